@@ -1,0 +1,146 @@
+package table
+
+import (
+	"encoding/binary"
+	"iter"
+)
+
+// NoTime is the Time of a message that has none.
+const NoTime = -1
+
+// Message places one message in Messages.Bytes, where its key, value and
+// headers lie end to end. It holds no pointer, because C fills and reads it.
+type Message struct {
+	Offset     int64
+	Time       int64 // Unix milliseconds, or NoTime
+	Start      int64
+	Partition  int32
+	KeyLen     int32 // -1 for a null key
+	ValueLen   int32 // -1 for a null value
+	HeadersLen int32
+}
+
+// Messages is a run of one topic's messages in one buffer.
+type Messages struct {
+	Topic string
+	List  []Message
+	Bytes []byte
+}
+
+// Size returns the bytes that the message takes in its buffer.
+func (m *Message) Size() int {
+	return int(max(m.KeyLen, 0)) + int(max(m.ValueLen, 0)) + int(m.HeadersLen)
+}
+
+// Timestamp returns the message's time as a q timestamp, null where it has none
+// or q cannot hold it.
+func (m *Message) Timestamp() int64 {
+	const epochMillis, maxMillis = EpochNanos / 1_000_000, (1<<63 - 1) / 1_000_000
+	if m.Time < 0 || m.Time-epochMillis > maxMillis {
+		return Timestamp.Null()
+	}
+	return (m.Time - epochMillis) * 1_000_000
+}
+
+// Len returns the number of messages.
+func (ms *Messages) Len() int { return len(ms.List) }
+
+// Key returns the key of message i: nil where it is null, never where it is empty.
+func (ms *Messages) Key(i int) []byte {
+	m := &ms.List[i]
+	return span(ms.Bytes, m.Start, m.KeyLen)
+}
+
+// Value returns the value of message i: nil where it is null, never where it is empty.
+func (ms *Messages) Value(i int) []byte {
+	m := &ms.List[i]
+	return span(ms.Bytes, m.Start+int64(max(m.KeyLen, 0)), m.ValueLen)
+}
+
+// Headers returns the headers of message i.
+func (ms *Messages) Headers(i int) Headers {
+	m := &ms.List[i]
+	return span(ms.Bytes, m.Start+int64(m.Size())-int64(m.HeadersLen), m.HeadersLen)
+}
+
+func span(b []byte, start int64, n int32) []byte {
+	switch {
+	case n < 0:
+		return nil
+	case n == 0:
+		return []byte{}
+	default:
+		end := start + int64(n)
+		return b[start:end:end]
+	}
+}
+
+// Append adds a message with the offset, time and partition of place. A nil key
+// or value is a null one.
+func (ms *Messages) Append(place Message, key, value []byte, headers Headers) {
+	place.Start = int64(len(ms.Bytes))
+	place.KeyLen, place.ValueLen, place.HeadersLen = nullableLen(key), nullableLen(value), int32(len(headers))
+	ms.Bytes = append(append(append(ms.Bytes, key...), value...), headers...)
+	ms.List = append(ms.List, place)
+}
+
+// AppendFrom adds a copy of message i of src.
+func (ms *Messages) AppendFrom(src *Messages, i int) {
+	ms.Append(src.List[i], src.Key(i), src.Value(i), src.Headers(i))
+}
+
+// Slice returns messages from to to-1, sharing the buffer.
+func (ms *Messages) Slice(from, to int) *Messages {
+	return &Messages{ms.Topic, ms.List[from:to:to], ms.Bytes}
+}
+
+func nullableLen(b []byte) int32 {
+	if b == nil {
+		return -1
+	}
+	return int32(len(b))
+}
+
+// Headers is a message's headers in order. Each is two little-endian int32s,
+// the lengths of the name and the value (-1 for null), then those bytes.
+type Headers []byte
+
+// Append adds a header. A nil value is a null one.
+func (h Headers) Append(name string, value []byte) Headers {
+	h = binary.LittleEndian.AppendUint32(h, uint32(len(name)))
+	h = binary.LittleEndian.AppendUint32(h, uint32(nullableLen(value)))
+	return append(append(h, name...), value...)
+}
+
+// All yields each header's name and value. Names can repeat.
+func (h Headers) All() iter.Seq2[[]byte, []byte] {
+	return func(yield func(name, value []byte) bool) {
+		for len(h) > 0 {
+			nameLen, valueLen := readInt(h[:4]), int32(readInt(h[4:8]))
+			if !yield(h[8:8+nameLen], span(h, 8+nameLen, valueLen)) {
+				return
+			}
+			h = h[8+nameLen+int64(max(valueLen, 0)):]
+		}
+	}
+}
+
+// Dict returns the headers as a dictionary of symbol to bytes, with (::) for a
+// null value.
+func (h Headers) Dict() *Dict {
+	if len(h) == 0 {
+		return noHeaders
+	}
+	names, values := NewVector(Symbol), NewList(Byte)
+	for name, value := range h.All() {
+		names.AppendText(name)
+		if value == nil {
+			values.AppendAbsent()
+		} else {
+			values.AppendText(value)
+		}
+	}
+	return &Dict{names, values}
+}
+
+var noHeaders = &Dict{NewVector(Symbol), NewList(Byte)}
