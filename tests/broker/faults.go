@@ -1,0 +1,44 @@
+package broker
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/qkafka/qkafka/devbroker"
+)
+
+// Fail answers every request of one kind, such as kmsg.OffsetCommit or
+// kmsg.Produce, with err until stop is called. That includes the fixture's own
+// requests. It skips the test on an outside cluster.
+func (b *Broker) Fail(key kmsg.Key, err *kerr.Error) (stop func()) {
+	b.t.Helper()
+	const untilRemoved = -1
+	return b.controlled().Fault(kfake.Fault{Keys: []kmsg.Key{key}, Err: err, Count: untilRemoved}).Remove
+}
+
+// Compact keeps only the last message of each key, in a topic that was created
+// with "cleanup.policy=compact". It skips the test on an outside cluster.
+func (b *Broker) Compact(topic string) {
+	b.t.Helper()
+	dev := b.controlled()
+	info := dev.TopicInfo(topic)
+	if info == nil || info.Configs["cleanup.policy"] == nil {
+		b.t.Fatalf("topic %s was not created with cleanup.policy=compact", topic)
+	}
+	dev.Compact()
+}
+
+// Stop shuts the broker down for good. It skips the test on an outside cluster.
+func (b *Broker) Stop() {
+	b.t.Helper()
+	b.controlled().Close()
+}
+
+func (b *Broker) controlled() *devbroker.Broker {
+	b.t.Helper()
+	if b.dev == nil {
+		b.t.Skipf("the cluster in $%s is not the test's to control", outsideBrokers)
+	}
+	return b.dev
+}
