@@ -1,0 +1,203 @@
+package json
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/cell"
+	"github.com/qkafka/qkafka/table/tape"
+)
+
+var (
+	errFunction = errors.New("a function cannot be published")
+	errNotUTF8  = errors.New("text is not UTF-8")
+	errTooDeep  = fmt.Errorf("nested more than %d levels deep", tape.MaxDepth)
+)
+
+// Encoder writes the rows of one table as JSON objects, one goroutine at a time.
+type Encoder struct {
+	columns []encodedColumn
+}
+
+type encodedColumn struct {
+	name   string
+	prefix []byte // all that comes before the value: {"name": or ,"name":
+	values *table.Vector
+	writer writer // one each, so that each column keeps its own last date
+}
+
+// NewEncoder returns an encoder for the rows of t. It refuses a table that holds
+// a function, or whose column names cannot be the keys of one object.
+func NewEncoder(t *table.Table) (*Encoder, error) {
+	e := &Encoder{columns: make([]encodedColumn, len(t.Columns))}
+	seen := map[string]bool{}
+	opener := byte('{')
+	for c, name := range t.Names {
+		prefix, ok := appendString([]byte{opener}, []byte(name))
+		if !ok {
+			return nil, fmt.Errorf("column name %q: %w", name, errNotUTF8)
+		}
+		if seen[name] {
+			return nil, fmt.Errorf("column %s comes twice", name)
+		}
+		for row, item := range t.Columns[c].Items {
+			if _, isFunction := item.(table.Function); isFunction {
+				return nil, cellError(row, name, errFunction)
+			}
+		}
+		e.columns[c] = encodedColumn{name: name, prefix: append(prefix, ':'), values: t.Columns[c]}
+		seen[name], opener = true, ','
+	}
+	return e, nil
+}
+
+func cellError(row int, column string, err error) error {
+	return fmt.Errorf("row %d column %s: %w", row, column, err)
+}
+
+// AppendRow appends one row as an object. On an error dst comes back as it was.
+func (e *Encoder) AppendRow(dst []byte, row int) ([]byte, error) {
+	if len(e.columns) == 0 {
+		return append(dst, "{}"...), nil
+	}
+	start := len(dst)
+	for i := range e.columns {
+		c := &e.columns[i]
+		dst = c.writer.item(append(dst, c.prefix...), c.values, row, 1)
+		if err := c.writer.err; err != nil {
+			c.writer.err = nil
+			return dst[:start], cellError(row, c.name, err)
+		}
+	}
+	return append(dst, '}'), nil
+}
+
+// AppendValue appends any value as JSON.
+func AppendValue(dst []byte, v table.Value) ([]byte, error) {
+	var w writer
+	dst = w.value(dst, v, 0)
+	return dst, w.err
+}
+
+// writer appends values, and keeps a fault for its caller to check once.
+type writer struct {
+	format cell.Formatter
+	err    error
+}
+
+// item appends item i of v, which lies inside depth containers.
+func (w *writer) item(dst []byte, v *table.Vector, i, depth int) []byte {
+	switch v.Type {
+	case table.Mixed:
+		return w.value(dst, v.Items[i], depth)
+	case table.List:
+		if v.IsAbsent(i) {
+			return append(dst, "null"...)
+		}
+		return w.list(dst, v.Elem, v.Start(i), v.Ends[i], depth)
+	default:
+		return w.atom(dst, v.Type, v.Bytes(i))
+	}
+}
+
+func (w *writer) atom(dst []byte, t table.Type, data []byte) []byte {
+	switch t {
+	case table.Symbol, table.Char:
+		if len(data) == 0 || t == table.Char && data[0] == ' ' {
+			return append(dst, "null"...)
+		}
+		return w.text(dst, data)
+	case table.GUID:
+		if [16]byte(data) == [16]byte{} {
+			return append(dst, "null"...)
+		}
+		return append(cell.AppendGUID(append(dst, '"'), data), '"')
+	}
+	bits := cell.Bits(t, data)
+	switch class := cell.Classify(t, bits); {
+	case class == cell.Null:
+		return append(dst, "null"...)
+	case class == cell.Finite && t < table.Timestamp:
+		return w.format.Append(dst, t, bits)
+	case t == table.Datetime && class == cell.Finite && math.Abs(math.Float64frombits(bits)) > cell.MaxDays:
+		w.err = errors.New("the datetime is beyond any date")
+		return dst
+	default:
+		return append(w.format.Append(append(dst, '"'), t, bits), '"')
+	}
+}
+
+func (w *writer) text(dst, text []byte) []byte {
+	dst, ok := appendString(dst, text)
+	if !ok {
+		w.err = errNotUTF8
+	}
+	return dst
+}
+
+func (w *writer) value(dst []byte, v table.Value, depth int) []byte {
+	if rows, ok := table.Unkeyed(v); ok {
+		return w.sequence(dst, "[]", rows.Len(), depth, func(dst []byte, i int) []byte {
+			return w.value(dst, rows.At(i), depth+1)
+		})
+	}
+	switch v := v.(type) {
+	case nil:
+		return append(dst, "null"...)
+	case table.Atom:
+		return w.atom(dst, v.Type, []byte(v.Data))
+	case *table.Vector:
+		return w.list(dst, v, 0, v.Len(), depth)
+	case *table.Dict:
+		return w.dict(dst, v, depth)
+	default:
+		w.err = errFunction
+		return dst
+	}
+}
+
+func (w *writer) list(dst []byte, v *table.Vector, from, to, depth int) []byte {
+	if v.Type == table.Char {
+		return w.text(dst, v.Data[from:to])
+	}
+	return w.sequence(dst, "[]", to-from, depth, func(dst []byte, i int) []byte {
+		return w.item(dst, v, from+i, depth+1)
+	})
+}
+
+// sequence appends count items between a pair of brackets.
+func (w *writer) sequence(dst []byte, brackets string, count, depth int, item func([]byte, int) []byte) []byte {
+	if depth >= tape.MaxDepth {
+		w.err = errTooDeep
+	}
+	dst = append(dst, brackets[0])
+	for i := 0; i < count && w.err == nil; i++ {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = item(dst, i)
+	}
+	return append(dst, brackets[1])
+}
+
+func (w *writer) dict(dst []byte, d *table.Dict, depth int) []byte {
+	keys, _ := table.Items(d.Keys)
+	values, _ := table.Items(d.Values)
+	if len(keys) != len(values) {
+		w.err = errors.New("a dictionary's keys and values differ in length")
+		return dst
+	}
+	seen := make(map[string]bool, len(keys))
+	return w.sequence(dst, "{}", len(keys), depth, func(dst []byte, i int) []byte {
+		key, ok := cell.ValueText(keys[i])
+		if !ok {
+			w.err = fmt.Errorf("a dictionary's key is %s, which JSON cannot hold", table.Describe(keys[i]))
+		} else if seen[key] {
+			w.err = fmt.Errorf("a dictionary has the key %.60q twice", key)
+		}
+		seen[key] = true
+		return w.value(append(w.text(dst, []byte(key)), ':'), values[i], depth+1)
+	})
+}
