@@ -1,0 +1,95 @@
+# Needs Go, gcc and GNU make, on Linux with glibc.
+
+GO      ?= go
+CC      := $(if $(filter default,$(origin CC)),gcc,$(CC))
+CFLAGS  ?= -O2 -g
+WARNINGS = -Wall -Wextra -Werror
+
+# Go marks a c-shared library as static TLS, and librdkafka has more of that than
+# dlopen can place, so librdkafka is a file of its own. Its name is ours, so that
+# a librdkafka.so.1 already in the host is not taken for it. To use a system
+# librdkafka, replace the file with a link to that one.
+RDKAFKA        = libqkafka-rdkafka.so
+RDKAFKA_MODULE = github.com/confluentinc/confluent-kafka-go/v2
+RDKAFKA_VENDOR = $(shell $(GO) mod download $(RDKAFKA_MODULE) && \
+	$(GO) list -m -f '{{.Dir}}' $(RDKAFKA_MODULE))/kafka/librdkafka_vendor
+
+Q_FILES  = $(patsubst q/%,build/%,$(wildcard q/*.q))
+EXAMPLES = $(patsubst %.c,build/%,$(wildcard examples/*.c))
+
+# $(call produce,commands) runs commands that write $$out, then renames that to
+# the target, so a second make or a running test never meets half a file.
+produce = mkdir -p $(@D) && tmp=$$(mktemp -d build/.tmp.XXXXXX) && trap 'rm -rf $$tmp' EXIT && \
+	out=$$tmp/$(@F) && $(1) && { [ ! -e $$out ] || mv -f $$out $@; }
+
+# $(call go_build,arguments) leaves it to Go to know what is stale. Given a copy
+# of the last output, it links only if something changed. Go does not watch the
+# target's other prerequisites, so when one of them is newer it gets no copy.
+go_build = $(call produce,$(if $(filter-out FORCE,$?),,{ [ ! -e $@ ] || cp $@ $$out; } &&) \
+	$(GO) build -o $$out $(1) && if cmp -s $$out $@; then rm $$out; fi)
+
+.PHONY: all test lint demo bench clean FORCE
+.SUFFIXES:
+
+all: build/libqkafka.so build/qkafka.h build/qkafka $(Q_FILES) $(EXAMPLES) build/licenses/NOTICE
+
+test: all
+	$(GO) test -race ./...
+	@command -v "$${Q:-q}" >/dev/null || echo '*** NO q FOUND by $$Q or PATH: EVERY q TEST WAS SKIPPED ***'
+
+lint:
+	$(GO) vet ./...
+	golangci-lint run
+	@! gofmt -l . | sed 's/$$/: needs gofmt/' | grep .
+
+demo: all
+	examples/demo.sh
+
+bench: all
+	$(GO) run ./tests/bench
+
+clean:
+	rm -rf build
+
+# A version script that exports the names with one prefix and hides the rest.
+build/link/%.map:
+	@$(call produce,echo '{ global: $*_*; local: *; };' >$$out)
+
+# -Bsymbolic keeps its calls to itself away from any other librdkafka in the host.
+RDKAFKA_LINK = -shared -Wl,-soname,$(RDKAFKA),--version-script=$<,-Bsymbolic,-z,defs,-z,noexecstack \
+	-Wl,--whole-archive "$(RDKAFKA_VENDOR)/librdkafka_glibc_linux_$(shell $(GO) env GOARCH).a" \
+	-Wl,--no-whole-archive -lm -ldl -lpthread -lrt
+
+build/$(RDKAFKA): build/link/rd_kafka.map go.mod Makefile
+	@echo link $@
+	@$(call produce,$(CC) -o $$out $(RDKAFKA_LINK) $(LDFLAGS))
+
+# CGO_LDFLAGS comes before the bundled archive on the link line, which leaves the
+# archive nothing to supply. The quotes let the checkout's path hold a space.
+LIBRARY_LINK = -Wl,-soname,libqkafka.so,-rpath,$$ORIGIN "-Wl,--version-script=$(CURDIR)/$<"
+
+build/libqkafka.so: private export CGO_LDFLAGS := "$(CURDIR)/build/$(RDKAFKA)" $(CGO_LDFLAGS)
+build/libqkafka.so: private export GO_LDFLAGS = -extldflags '$(LIBRARY_LINK)'
+build/libqkafka.so: build/link/qk.map FORCE | build/$(RDKAFKA)
+	@echo go build $@
+	@$(call go_build,-buildmode=c-shared -ldflags "$$GO_LDFLAGS" ./capi)
+
+build/qkafka: FORCE
+	@echo go build $@
+	@$(call go_build,./cmd/qkafka)
+
+build/qkafka.h: capi/qkafka.h
+	@$(call produce,cp $< $$out)
+
+build/%.q: q/%.q
+	@$(call produce,cp $< $$out)
+
+EXAMPLE_LINK = -Lbuild -lqkafka -Wl,-rpath,'$$ORIGIN/..'
+
+build/examples/%: examples/%.c $(wildcard examples/*.h) build/qkafka.h Makefile | build/libqkafka.so
+	@echo compile $@
+	@$(call produce,$(CC) $(CFLAGS) $(WARNINGS) -Ibuild -o $$out $< $(EXAMPLE_LINK) $(LDFLAGS))
+
+build/licenses/NOTICE: NOTICE LICENSE scripts/copy-licenses.sh build/libqkafka.so build/qkafka
+	@GO="$(GO)" scripts/copy-licenses.sh $(@D) "$(RDKAFKA_VENDOR)" ./capi ./cmd/qkafka
+	@$(call produce,cp $< $$out)
