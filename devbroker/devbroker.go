@@ -7,6 +7,8 @@ import (
 	"math"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 )
 
 // Config describes a broker. The zero value has no topics and picks a free port.
@@ -62,6 +64,7 @@ func (cfg Config) options() []kfake.Opt {
 	options := []kfake.Opt{
 		kfake.Ports(cfg.Port),
 		kfake.DefaultNumPartitions(1),
+		kfake.MaxVersions(versionsWithoutTelemetry()),
 		// Tests of eviction should not have to wait out Kafka's 6 s minimum.
 		kfake.GroupMinSessionTimeout(0),
 		// KIP-848 members learn of a rebalance by heartbeat, by default every 5 s.
@@ -74,4 +77,14 @@ func (cfg Config) options() []kfake.Opt {
 		options = append(options, kfake.SeedTopics(int32(topic.Partitions), topic.Name))
 	}
 	return options
+}
+
+// versionsWithoutTelemetry leaves client telemetry off, as Kafka does by default.
+// Offered it, every librdkafka client logs a line to its host's stderr.
+func versionsWithoutTelemetry() *kversion.Versions {
+	const unsupported = -1
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.GetTelemetrySubscriptions.Int16(), unsupported)
+	versions.SetMaxKeyVersion(kmsg.PushTelemetry.Int16(), unsupported)
+	return versions
 }

@@ -19,7 +19,12 @@ func brokerCommand() *cobra.Command {
 		Long: "Run an in-memory Kafka broker on 127.0.0.1 until interrupted.\n" +
 			"It prints \"listening on 127.0.0.1:N\" when ready, and keeps nothing when it stops.",
 		Example: "  qkafka broker --port 9092 --topic trades:4 --topic quotes",
-		Args:    cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("unexpected argument %q: give each topic its own --topic", args[0])
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			for _, spec := range topics {
 				topic, err := devbroker.ParseTopic(spec)
@@ -33,7 +38,7 @@ func brokerCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.IntVar(&cfg.Port, "port", 9092, "port to listen on; 0 picks a free one")
-	flags.StringSliceVar(&topics, "topic", nil, "topic to create, as `name[:partitions]`; may be repeated")
+	flags.StringArrayVar(&topics, "topic", nil, "topic to create, as `name[:partitions]`; may be repeated")
 	flags.BoolVar(&cfg.AutoCreate, "auto-create", false, "create an unknown topic when a producer asks for it")
 	return cmd
 }
