@@ -1,0 +1,239 @@
+package decode
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/tape"
+)
+
+var errFillsNothing = errors.New("the record fills no column (`path` or `columns` can reach into it, `ignore` can pass it by)")
+
+// builder makes one table of a batch. What a message adds is provisional until
+// commit, and rollback leaves no trace of it.
+type builder struct {
+	*target
+	*batch
+	source  []int32 // each row's message
+	leftOut int
+	filled  bool // the record at hand has matched a column
+	undo    undoLog
+	kept    extent
+	pending bool // the message at hand has been routed here
+
+	suspects     []*field // unused keys of the record that have twins
+	parentValues []int    // where each of parents is on the tape
+	parentsOf    uint64   // the root that they were found for
+	lastRows     int
+}
+
+// extent is how far a builder had come at its last commit.
+type extent struct{ rows, columns, fields, leftOut int }
+
+func newBuilder(o Options, shared *batch) (*builder, error) {
+	if o.Format != "" && formats[o.Format].parser == nil {
+		return nil, fmt.Errorf("option decode: no format %q", o.Format)
+	}
+	if formats[o.Format].payloadLetter != 0 {
+		o.path, o.columns, o.parent = nil, nil, nil
+	}
+	tg, err := newTarget(o)
+	if err != nil {
+		return nil, err
+	}
+	return &builder{target: tg, batch: shared, parentValues: make([]int, len(tg.parents))}, nil
+}
+
+func (b *builder) begin(scale float64) {
+	for _, c := range b.columns {
+		c.begin(scale)
+	}
+	b.source, b.leftOut = make([]int32, 0, int(float64(b.lastRows)*scale)+1), 0
+	b.kept = extent{columns: len(b.columns), fields: len(b.fields.list)}
+}
+
+func (b *builder) commit() {
+	if len(b.fields.list) > b.kept.fields {
+		b.reportNewKeys()
+	}
+	b.kept = extent{len(b.source), len(b.columns), len(b.fields.list), b.leftOut}
+	b.undo = b.undo[:0]
+}
+
+func (b *builder) reportNewKeys() {
+	for _, f := range b.fields.list[b.kept.fields:] {
+		if f.leftOut && len(b.reported) < maxNewKeys && !b.reported[f.key] {
+			b.reported[f.key] = true
+			b.newKeys = append(b.newKeys, NewKey{b.index, f.key})
+		}
+	}
+}
+
+func (b *builder) rollback() {
+	for _, u := range slices.Backward(b.undo) {
+		u.column.columnState = u.state
+	}
+	b.fields.truncate(b.kept.fields)
+	b.truncateColumns(b.kept.columns)
+	for _, c := range b.columns {
+		c.truncate(b.kept.rows)
+	}
+	b.source, b.leftOut, b.undo, b.suspects = b.source[:b.kept.rows], b.kept.leftOut, b.undo[:0], b.suspects[:0]
+}
+
+func (b *builder) put(c *column, at int) error {
+	b.filled = true
+	return c.put(&b.tape, at, len(b.source), &b.undo)
+}
+
+// landRecord adds the record at as a row.
+func (b *builder) landRecord(at int) error {
+	b.filled = false
+	if err := b.landMembers(b.fields, at); err != nil {
+		return err
+	}
+	if err := b.landPicks(b.positions, at); err != nil {
+		return err
+	}
+	if !b.filled {
+		return errFillsNothing
+	}
+	if err := b.landParents(); err != nil {
+		return err
+	}
+	return b.endRow()
+}
+
+func (b *builder) landMembers(fs *fields, at int) error {
+	t := &b.tape
+	if t.Nodes[at].Kind != tape.Object {
+		return nil
+	}
+	fs.serial++
+	prev, suspects := &fs.start, len(b.suspects)
+	for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
+		f := fs.after(prev, t.Key(i))
+		var err error
+		if f == nil && fs != b.fields {
+			f = fs.addUnused(string(t.Key(i)), false)
+		} else if f == nil {
+			if f, err = b.admit(t.Key(i)); err != nil {
+				return err
+			}
+		}
+		if f.seen, prev = fs.serial, f; f.direct != nil {
+			err = b.put(f.direct, i)
+		} else {
+			err = b.landField(f, i)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return b.checkCase(fs, suspects)
+}
+
+func (b *builder) landField(f *field, at int) error {
+	if f.leftOut {
+		b.leftOut++
+	}
+	if f.twins != nil {
+		b.suspects = append(b.suspects, f)
+	}
+	if f.column != nil {
+		if err := b.put(f.column, at); err != nil {
+			return err
+		}
+	}
+	if f.inner != nil {
+		if err := b.landMembers(f.inner, at); err != nil {
+			return err
+		}
+	}
+	return b.landPicks(f.picks, at)
+}
+
+func (b *builder) landPicks(picks []pick, at int) error {
+	for _, p := range picks {
+		if found := p.path.find(&b.tape, at); found >= 0 {
+			if err := b.put(p.column, found); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *builder) landParents() error {
+	for i, p := range b.parents {
+		// Searching once for each root keeps a message of many rows linear.
+		if b.parentsOf != b.roots {
+			b.parentValues[i] = p.path.find(&b.tape, b.root)
+		}
+		if at := b.parentValues[i]; at >= 0 {
+			if err := b.put(p.column, at); err != nil {
+				return err
+			}
+		}
+	}
+	b.parentsOf = b.roots
+	return nil
+}
+
+// checkCase refuses an object that lacks a key, yet holds it in another case.
+// The object's own suspects are those from first on.
+func (b *builder) checkCase(fs *fields, first int) error {
+	for _, f := range b.suspects[first:] {
+		for _, twin := range f.twins {
+			if twin.seen != fs.serial {
+				return &Error{Column: twin.feeds, Err: fmt.Errorf(
+					"key %q is missing, and key %q differs from it only by case (`columns` can map it, `types` \" \" can drop it)", twin.key, f.key)}
+			}
+		}
+	}
+	b.suspects = b.suspects[:first]
+	return nil
+}
+
+func (b *builder) endRow() error {
+	for _, c := range b.converted {
+		b.spare.Reset(nil)
+		if err := c.put(&b.spare, addMessageCell(&b.spare, c.name, b.messages, b.index), len(b.source), &b.undo); err != nil {
+			return err
+		}
+	}
+	b.source = append(b.source, int32(b.index))
+	return nil
+}
+
+func (b *builder) isStale() bool {
+	return slices.ContainsFunc(b.columns, func(c *column) bool { return c.stale })
+}
+
+func (b *builder) finish() Part {
+	part, seen := Part{Rows: &table.Table{}, Source: b.source}, len(b.columns)
+	b.addDeclared()
+	for _, c := range b.columns {
+		if c.sniffed && !b.options.Undelivered {
+			c.markDelivered()
+		}
+		if !b.shows(c) {
+			c.vec = c.layout.vector()
+			continue
+		}
+		if c.fill != nil {
+			c.fill(c.vec, b.messages, b.source)
+		}
+		if part.Rows.Add(c.name, c.finish(len(b.source))); c.sniffed {
+			part.Sniffed = append(part.Sniffed, c.name)
+		}
+	}
+	if len(b.source) == 0 {
+		// With no row to go by, the order of the columns is still open.
+		b.truncateColumns(seen)
+	}
+	b.lastRows, b.source = len(b.source), nil
+	return part
+}

@@ -1,0 +1,306 @@
+package decode
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/cell"
+	"github.com/qkafka/qkafka/table/json"
+	"github.com/qkafka/qkafka/table/tape"
+)
+
+// shortcut names the common values that a column can take with no sniff and no
+// general conversion.
+type shortcut uint8
+
+const (
+	noShortcut shortcut = iota
+	takesFloat
+	takesLong
+	takesSmallLong // a larger one may be the first that no float could hold
+	takesBool
+	takesString
+	takesSymbol
+	takesTimestamp
+)
+
+// column builds one column of a batch. Nulls are not written when they are met,
+// but when a later value or the end of the batch shows the gap.
+type column struct {
+	columnState
+	name      string
+	convert   cell.Converter
+	sniffed   bool
+	claimed   bool   // something fills it: a key, a path or the message's own place
+	delivered layout // what the user has had of a sniffed column
+	// fill, for a message column of its natural type, builds it when a batch ends.
+	fill     func(v *table.Vector, ms *table.Messages, indexes []int32)
+	lastSize size
+}
+
+// columnState is what a message can change, and a rejected one must put back.
+type columnState struct {
+	vec      *table.Vector
+	rows     int // rows that the column has reached
+	shortcut shortcut
+	first    int // the row that vec starts at
+	shape    shape
+	layout   layout
+	// stale says that rows before first hold values of a narrower type. The batch
+	// is then decoded again, so that every value comes straight from its message.
+	stale bool
+}
+
+func newColumn(name string, o *Options) *column {
+	c := &column{name: name, convert: cell.Converter{Epoch: o.epoch.of(name),
+		DateFormat: o.dateFormat.of(name), TimestampFormat: o.timestampFormat.of(name)}}
+	c.declare(layoutOf(o.declared(name)))
+	return c
+}
+
+// declare fixes the column's type, or leaves a mixed one to the sniff.
+func (c *column) declare(l layout) {
+	c.sniffed, c.layout, c.vec = l.typ == table.Mixed, l, l.vector()
+	c.chooseShortcut()
+}
+
+func (c *column) setShape(s shape) {
+	c.shape, c.layout = s, s.layout()
+	c.chooseShortcut()
+}
+
+func (c *column) chooseShortcut() {
+	switch l := c.layout; {
+	case l.typ == table.Float:
+		c.shortcut = takesFloat
+	case l.typ == table.Long && c.sniffed && c.shape.values&sawWide == 0:
+		c.shortcut = takesSmallLong
+	case l.typ == table.Long:
+		c.shortcut = takesLong
+	case l.typ == table.Bool:
+		c.shortcut = takesBool
+	case l.typ == table.Timestamp:
+		c.shortcut = takesTimestamp
+	case l.typ == table.Symbol && !c.sniffed:
+		c.shortcut = takesSymbol
+	case l.elem == table.Char && (!c.sniffed || c.shape.values&sawText != 0):
+		c.shortcut = takesString
+	default:
+		c.shortcut = noShortcut
+	}
+}
+
+// reach readies the column for its value in row.
+func (c *column) reach(row int) {
+	if c.rows != row {
+		appendNulls(c.vec, row-c.rows)
+	}
+	c.rows = row + 1
+}
+
+// putScalar lands a number or boolean if the column's shortcut covers it.
+func (c *column) putScalar(n *tape.Node, row int) bool {
+	var stored int64
+	ok := false
+	switch {
+	case n.Kind == tape.Number && c.shortcut == takesFloat:
+		var f float64
+		f, ok = cell.ShortFloat(n)
+		stored = int64(math.Float64bits(f))
+	case n.Kind == tape.Number:
+		stored, ok = cell.Long(n)
+		ok = ok && (c.shortcut == takesLong || c.shortcut == takesSmallLong && n.Bits <= 1<<53)
+	case n.Kind == tape.Bool && c.shortcut == takesBool:
+		c.reach(row)
+		c.vec.Data = append(c.vec.Data, byte(n.Bits))
+		return true
+	}
+	if ok {
+		c.reach(row)
+		c.vec.Data = binary.LittleEndian.AppendUint64(c.vec.Data, uint64(stored))
+	}
+	return ok
+}
+
+// putText lands text that holds no NUL if the column's shortcut covers it.
+func (c *column) putText(text []byte, row int) bool {
+	switch c.shortcut {
+	case takesString, takesSymbol:
+		c.reach(row)
+		c.vec.AppendText(text)
+		return true
+	case takesTimestamp:
+		stored, ok := c.convert.Timestamp(text)
+		if ok {
+			c.reach(row)
+			c.vec.Data = binary.LittleEndian.AppendUint64(c.vec.Data, uint64(stored))
+		}
+		return ok
+	default:
+		return false
+	}
+}
+
+// put lands any value in row. A change to a sniffed type is noted in log.
+func (c *column) put(t *tape.Tape, at, row int, log *undoLog) error {
+	switch n := &t.Nodes[at]; n.Kind {
+	case tape.Null:
+		return nil
+	case tape.Number, tape.Bool:
+		if c.putScalar(n, row) {
+			return nil
+		}
+	case tape.Text:
+		if text := t.Bytes(n.Text); (c.shortcut != takesSymbol || bytes.IndexByte(text, 0) < 0) && c.putText(text, row) {
+			return nil
+		}
+	}
+	if c.sniffed {
+		if s := c.shape.with(shapeOf(t, at, c.shape, &c.convert)); s != c.shape {
+			if c.delivered.alters(s.layout()) {
+				return c.fault(&cell.Mismatch{Want: cell.TypeName(c.vec), Got: cell.Show(t, at),
+					Why: "rows have been delivered with that sniffed type; `types` can declare another"})
+			}
+			c.widen(s, row, log)
+		}
+	}
+	c.reach(row)
+	if err := c.append(t, at); err != nil {
+		return c.fault(err)
+	}
+	return nil
+}
+
+func (c *column) fault(err error) error { return &Error{Column: c.name, Err: err} }
+
+func (c *column) append(t *tape.Tape, at int) error {
+	// An array that (::) gathered, for one, was never JSON text.
+	n := &t.Nodes[at]
+	lacksText := c.layout.elem == table.Char && n.IsContainer() && n.Text == tape.Span{}
+	if c.layout.typ != table.Mixed && !lacksText {
+		return c.convert.Append(c.vec, t, at)
+	}
+	value, err := valueOf(t, at, c.layout.wideAsText, &c.convert)
+	if err != nil {
+		return err
+	}
+	if !lacksText {
+		c.vec.Append(value)
+		return nil
+	}
+	if c.vec.Elem.Data, err = json.AppendValue(c.vec.Elem.Data, value); err != nil {
+		return fmt.Errorf("want string: %w", err)
+	}
+	c.vec.EndItem()
+	return nil
+}
+
+func (c *column) widen(s shape, row int, log *undoLog) {
+	*log = append(*log, undo{c, c.columnState})
+	narrow := c.layout
+	if c.setShape(s); c.layout != narrow {
+		c.stale = c.stale || c.rows > c.first
+		c.vec, c.first, c.rows = c.layout.vector(), row, row
+	}
+}
+
+// undoLog holds the columns as they were before one message widened them.
+type undoLog []undo
+
+type undo struct {
+	column *column
+	state  columnState
+}
+
+// truncate takes back everything from row on.
+func (c *column) truncate(row int) {
+	if c.rows > row {
+		c.vec.Truncate(row - c.first)
+		c.rows = row
+	}
+}
+
+// begin starts a batch that is expected to be scale times the last.
+func (c *column) begin(scale float64) {
+	c.vec, c.first, c.rows, c.stale = c.layout.vector(), 0, 0, false
+	c.lastSize.reserve(c.vec, scale)
+}
+
+// finish hands over the column, with so many rows.
+func (c *column) finish(rows int) *table.Vector {
+	v := c.vec
+	if c.first > 0 {
+		v = c.layout.vector()
+		appendNulls(v, c.first)
+		v.AppendRange(c.vec, 0, c.vec.Len())
+	}
+	appendNulls(v, rows-v.Len())
+	c.vec, c.lastSize = c.layout.vector(), sizeOf(v)
+	return v
+}
+
+// markDelivered keeps later widening from altering what the user now has.
+func (c *column) markDelivered() {
+	if c.shape.values == sawBlank {
+		c.setShape(shape{values: sawText})
+	}
+	c.delivered = c.layout
+}
+
+// size is the room that a column took.
+type size struct{ data, ends, items, elem int }
+
+func sizeOf(v *table.Vector) size {
+	s := size{data: len(v.Data), ends: len(v.Ends), items: len(v.Items)}
+	if v.Elem != nil {
+		s.elem = len(v.Elem.Data)
+	}
+	return s
+}
+
+func (s size) reserve(v *table.Vector, scale float64) {
+	room := func(n int) int {
+		if n == 0 {
+			return 0
+		}
+		return int(float64(n)*scale*1.03) + 16
+	}
+	v.Data, v.Ends, v.Items = slices.Grow(v.Data, room(s.data)), slices.Grow(v.Ends, room(s.ends)), slices.Grow(v.Items, room(s.items))
+	if v.Elem != nil {
+		v.Elem.Data = slices.Grow(v.Elem.Data, room(s.elem))
+	}
+}
+
+var (
+	nullLong  = uint64(table.Long.Null())
+	nullFloat = math.Float64bits(math.NaN())
+)
+
+// appendNulls is AppendNull many times over, which is most of a sparse batch.
+func appendNulls(v *table.Vector, count int) {
+	switch {
+	case v.Type.Width() == 8:
+		null, start := nullLong, len(v.Data)
+		if v.Type.IsFloat() {
+			null = nullFloat
+		}
+		v.Data = slices.Grow(v.Data, 8*count)[:start+8*count]
+		for rest := v.Data[start:]; len(rest) >= 8; rest = rest[8:] {
+			binary.LittleEndian.PutUint64(rest, null)
+		}
+	case v.Type == table.List:
+		start, end := len(v.Ends), v.Start(len(v.Ends))
+		v.Ends = slices.Grow(v.Ends, count)[:start+count]
+		for i := range v.Ends[start:] {
+			v.Ends[start+i] = end
+		}
+	default:
+		for range count {
+			v.AppendNull()
+		}
+	}
+}
