@@ -17,18 +17,18 @@ RDKAFKA_VENDOR = $(shell $(GO) mod download $(RDKAFKA_MODULE) && \
 Q_FILES  = $(patsubst q/%,build/%,$(wildcard q/*.q))
 EXAMPLES = $(patsubst %.c,build/%,$(wildcard examples/*.c))
 
-# $(call produce,commands) runs commands that write $$out, then renames that to
-# the target, so a second make or a running test never meets half a file.
+# Folders count too, so that deleting a file rebuilds.
+GO_FOLDERS = $(filter-out build/ docs/ examples/ q/ scripts/ tests/,$(wildcard */))
+GO_INPUTS := go.mod Makefile \
+	$(shell find $(GO_FOLDERS) \( -name '.*' -o -name testdata -o -name '*_test.go' \) -prune -o -print)
+
+# $(call produce,command) runs a command that writes $$out, then renames that to
+# the target, so a second make or a running test never meets half a file. The
+# target is dated from the start, so an edit made meanwhile still counts as newer.
 produce = mkdir -p $(@D) && tmp=$$(mktemp -d build/.tmp.XXXXXX) && trap 'rm -rf $$tmp' EXIT && \
-	out=$$tmp/$(@F) && $(1) && { [ ! -e $$out ] || mv -f $$out $@; }
+	out=$$tmp/$(@F) && touch $$tmp/start && $(1) && touch -r $$tmp/start $$out && mv -f $$out $@
 
-# $(call go_build,arguments) leaves it to Go to know what is stale. Given a copy
-# of the last output, it links only if something changed. Go does not watch the
-# target's other prerequisites, so when one of them is newer it gets no copy.
-go_build = $(call produce,$(if $(filter-out FORCE,$?),,{ [ ! -e $@ ] || cp $@ $$out; } &&) \
-	$(GO) build -o $$out $(1) && if cmp -s $$out $@; then rm $$out; fi)
-
-.PHONY: all test lint demo bench clean FORCE
+.PHONY: all test lint demo bench clean
 .SUFFIXES:
 
 all: build/libqkafka.so build/qkafka.h build/qkafka $(Q_FILES) $(EXAMPLES) build/licenses/NOTICE
@@ -70,13 +70,13 @@ LIBRARY_LINK = -Wl,-soname,libqkafka.so,-rpath,$$ORIGIN "-Wl,--version-script=$(
 
 build/libqkafka.so: private export CGO_LDFLAGS := "$(CURDIR)/build/$(RDKAFKA)" $(CGO_LDFLAGS)
 build/libqkafka.so: private export GO_LDFLAGS = -extldflags '$(LIBRARY_LINK)'
-build/libqkafka.so: build/link/qk.map FORCE | build/$(RDKAFKA)
+build/libqkafka.so: build/link/qk.map $(GO_INPUTS) | build/$(RDKAFKA)
 	@echo go build $@
-	@$(call go_build,-buildmode=c-shared -ldflags "$$GO_LDFLAGS" ./capi)
+	@$(call produce,$(GO) build -o $$out -buildmode=c-shared -ldflags "$$GO_LDFLAGS" ./capi)
 
-build/qkafka: FORCE
+build/qkafka: $(GO_INPUTS)
 	@echo go build $@
-	@$(call go_build,./cmd/qkafka)
+	@$(call produce,$(GO) build -o $$out ./cmd/qkafka)
 
 build/qkafka.h: capi/qkafka.h
 	@$(call produce,cp $< $$out)
