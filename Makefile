@@ -33,8 +33,9 @@ produce = mkdir -p $(@D) && tmp=$$(mktemp -d build/.tmp.XXXXXX) && trap 'rm -rf 
 
 all: build/libqkafka.so build/qkafka.h build/qkafka $(Q_FILES) $(EXAMPLES) build/licenses/NOTICE
 
+# -count=1, since Go's test cache cannot see what a q or C host loads from build/.
 test: all
-	$(GO) test -race ./...
+	$(GO) test -race -count=1 ./...
 	@command -v "$${Q:-q}" >/dev/null || echo '*** NO q FOUND by $$Q or PATH: EVERY q TEST WAS SKIPPED ***'
 
 lint:
