@@ -66,20 +66,24 @@ func (c *Converter) temporal(t table.Type, n *tape.Node, text []byte) (int64, re
 }
 
 func (c *Converter) instant(number *tape.Node, text []byte) (moment, refusal) {
-	if m, why := parsePattern(text, c.TimestampFormat); why != wrongKind {
-		return m, why
+	if c.hasPattern() {
+		for _, pattern := range [...]string{c.TimestampFormat, c.DateFormat} {
+			if m, why := parsePattern(text, pattern); why != wrongKind {
+				return m, why
+			}
+		}
 	}
 	if number != nil {
 		return unixTime(number, max(c.Epoch, 0))
 	}
 	m, why := c.parseInstant(text)
 	if why == wrongKind {
-		if m, why = parsePattern(text, c.DateFormat); why == wrongKind {
-			why = needsTimestampFormat
-		}
+		why = needsTimestampFormat
 	}
 	return m, why
 }
+
+func (c *Converter) hasPattern() bool { return c.TimestampFormat != "" || c.DateFormat != "" }
 
 func (c *Converter) date(t table.Type, number *tape.Node, text []byte) (moment, refusal) {
 	if m, why := parsePattern(text, c.DateFormat); why != wrongKind {
@@ -235,7 +239,7 @@ func (m moment) datetime() float64 {
 // reports false for whatever needs more than that.
 func (c *Converter) Timestamp(text []byte) (int64, bool) {
 	m, why := c.parseInstant(text)
-	if why != accepted || c.TimestampFormat != "" {
+	if why != accepted || c.hasPattern() {
 		return 0, false
 	}
 	n, why := m.nanoseconds()

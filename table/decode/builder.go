@@ -74,6 +74,7 @@ func (b *builder) reportNewKeys() {
 func (b *builder) rollback() {
 	for _, u := range slices.Backward(b.undo) {
 		u.column.columnState = u.state
+		u.state.vec.Truncate(u.state.rows - u.state.first)
 	}
 	b.fields.truncate(b.kept.fields)
 	b.truncateColumns(b.kept.columns)

@@ -53,6 +53,8 @@ func newTarget(o Options) (*target, error) {
 	}
 	if o.Template != nil {
 		tg.bindTemplate()
+	} else {
+		tg.bindDeclared()
 	}
 	return tg, nil
 }
@@ -137,6 +139,18 @@ func (tg *target) bindTemplate() {
 		}
 		c.claimed = true
 		tg.fields.bind(c, path{{key: key}})
+	}
+}
+
+// bindDeclared gives a column to each key that `types` names and `columns`
+// reaches into. Such a key would otherwise have none, as it is never new.
+func (tg *target) bindDeclared() {
+	for _, d := range tg.options.types {
+		if d.letter != dropLetter && tg.byName[d.name] == nil && *tg.fields.slot([]byte(d.name)) != nil {
+			c := tg.addColumn(d.name)
+			c.claimed = true
+			tg.fields.bind(c, path{{key: d.name}})
+		}
 	}
 }
 
