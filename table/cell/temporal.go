@@ -236,8 +236,14 @@ func (m moment) datetime() float64 {
 }
 
 // Timestamp reads text in a usual layout as a timestamp, as Append would. It
-// reports false for whatever needs more than that.
+// reports false for whatever needs more than that. It may read past text, within
+// its capacity.
 func (c *Converter) Timestamp(text []byte) (int64, bool) {
+	if cap(text) >= 32 {
+		if n, length := c.LeadingTimestamp((*[32]byte)(text[:32])); length == len(text) && length > 0 {
+			return n, true
+		}
+	}
 	m, why := c.parseInstant(text)
 	if why != accepted || c.hasPattern() {
 		return 0, false

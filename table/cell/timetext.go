@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/itchyny/timefmt-go"
+	"github.com/qkafka/qkafka/table/tape"
 )
 
 // The parsers here return wrongKind for text that is not in their layout at all,
@@ -147,15 +148,10 @@ func parseClock(text []byte, i int) (m moment, end int, why refusal) {
 
 // parseNanos reads the digits of a fraction of a second.
 func parseNanos(text []byte, start int) (nanos int64, end int, why refusal) {
-	if start+9 <= len(text) && text[start+8]-'0' < 10 {
-		nanos, end = eightDigits(binary.LittleEndian.Uint64(text[start:]))*10+int64(text[start+8]-'0'), start+9
+	if nanos, end = digits(text, start, 9); end == start {
+		return 0, 0, wrongKind
 	}
-	if end == 0 || nanos < 0 {
-		if nanos, end = digits(text, start, 9); end == start {
-			return 0, 0, wrongKind
-		}
-		nanos *= int64(powers[9-(end-start)])
-	}
+	nanos *= int64(powers[9-(end-start)])
 	for ; end < len(text) && text[end]-'0' < 10; end++ {
 		if text[end] != '0' {
 			return 0, 0, losesDigits
@@ -164,14 +160,33 @@ func parseNanos(text []byte, start int) (nanos int64, end int, why refusal) {
 	return nanos, end, accepted
 }
 
-// eightDigits returns the number that eight bytes spell, or -1.
-func eightDigits(word uint64) int64 {
-	if word -= 0x3030303030303030; (word|(word+0x7676767676767676))&0x8080808080808080 != 0 {
-		return -1
+// LeadingTimestamp is Timestamp for the commonest layout, at the start of text:
+// the date last read, hh:mm:ss, and perhaps a fraction and a Z. It returns the
+// length of that, or 0. The caller must see that nothing more follows.
+func (c *Converter) LeadingTimestamp(text *[32]byte) (stored int64, length int) {
+	const colons, zeros, safeDays = 0x0000ff0000ff0000, 0x30303a30303a3030, 106_000
+	clock := binary.LittleEndian.Uint64(text[11:]) ^ zeros
+	if [dateLen]byte(text[:]) != c.lastDate || text[0] == 0 || text[10] != 'T' && text[10] != ' ' || clock&colons != 0 ||
+		tape.CountDigits(clock^0x3030303030303030) != 8 || c.lastDays > safeDays || c.lastDays < -safeDays || c.hasPattern() {
+		return 0, 0
 	}
-	word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
-	word = (word*100 + word>>16) & 0x0000ffff0000ffff
-	return int64(uint32(word*10000 + word>>32))
+	clock = clock*10 + clock>>8
+	hour, minute, second := int64(byte(clock)), int64(byte(clock>>24)), int64(byte(clock>>48))
+	if hour > 23 || minute > 59 || second > 59 {
+		return 0, 0
+	}
+	stored, length = (c.lastDays*daySeconds+hour*3600+minute*60+second)*1e9, len("2024-01-02T10:57:42")
+	word := binary.LittleEndian.Uint64(text[20:])
+	if places := tape.CountDigits(word); text[19] == '.' && places > 0 {
+		stored, length = stored+int64(tape.Digits(word, places)*powers[9-places]), 20+places
+		if ninth := text[28] - '0'; places == 8 && ninth < 10 {
+			stored, length = stored+int64(ninth), 29
+		}
+	}
+	if text[length] == 'Z' {
+		length++
+	}
+	return stored, length
 }
 
 // parseZone returns the seconds by which a zone is ahead of UTC.

@@ -74,12 +74,15 @@ func (b *builder) reportNewKeys() {
 func (b *builder) rollback() {
 	for _, u := range slices.Backward(b.undo) {
 		u.column.columnState = u.state
-		u.state.vec.Truncate(u.state.rows - u.state.first)
+		u.column.trim()
 	}
 	b.fields.truncate(b.kept.fields)
 	b.truncateColumns(b.kept.columns)
 	for _, c := range b.columns {
-		c.truncate(b.kept.rows)
+		if c.rows > b.kept.rows {
+			c.rows = b.kept.rows
+			c.trim()
+		}
 	}
 	b.source, b.leftOut, b.undo, b.suspects = b.source[:b.kept.rows], b.kept.leftOut, b.undo[:0], b.suspects[:0]
 }

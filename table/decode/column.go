@@ -48,6 +48,7 @@ type columnState struct {
 	rows     int // rows that the column has reached
 	shortcut shortcut
 	first    int // the row that vec starts at
+	nulled   int // up to here, the room beyond vec's Data is filled with nulls
 	shape    shape
 	layout   layout
 	// stale says that rows before first hold values of a narrower type. The batch
@@ -120,10 +121,17 @@ func (c *column) putScalar(n *tape.Node, row int) bool {
 		return true
 	}
 	if ok {
-		c.reach(row)
-		c.vec.Data = binary.LittleEndian.AppendUint64(c.vec.Data, uint64(stored))
+		c.putWord(stored, row)
 	}
 	return ok
+}
+
+func (c *column) putWord(stored int64, row int) {
+	c.reach(row)
+	v := c.vec
+	// Appending in place, unlike the library's AppendUint64, stores no pointer.
+	v.Data = append(v.Data, 0, 0, 0, 0, 0, 0, 0, 0)
+	binary.LittleEndian.PutUint64(v.Data[len(v.Data)-8:], uint64(stored))
 }
 
 // putText lands text that holds no NUL if the column's shortcut covers it.
@@ -136,8 +144,7 @@ func (c *column) putText(text []byte, row int) bool {
 	case takesTimestamp:
 		stored, ok := c.convert.Timestamp(text)
 		if ok {
-			c.reach(row)
-			c.vec.Data = binary.LittleEndian.AppendUint64(c.vec.Data, uint64(stored))
+			c.putWord(stored, row)
 		}
 		return ok
 	default:
@@ -204,7 +211,7 @@ func (c *column) widen(s shape, row int, log *undoLog) {
 	narrow := c.layout
 	if c.setShape(s); c.layout != narrow {
 		c.stale = c.stale || c.rows > c.first
-		c.vec, c.first, c.rows = c.layout.vector(), row, row
+		c.vec, c.first, c.rows, c.nulled = c.layout.vector(), row, row, 0
 	}
 }
 
@@ -216,18 +223,20 @@ type undo struct {
 	state  columnState
 }
 
-// truncate takes back everything from row on.
-func (c *column) truncate(row int) {
-	if c.rows > row {
-		c.vec.Truncate(row - c.first)
-		c.rows = row
+// trim takes back what the vector holds beyond the rows that have been reached.
+func (c *column) trim() {
+	if c.nulled > 0 {
+		written := c.vec.Len()
+		c.vec.Truncate(c.rows - c.first)
+		appendNulls(c.vec, written-c.vec.Len())
 	}
+	c.vec.Truncate(c.rows - c.first)
 }
 
 // begin starts a batch that is expected to be scale times the last.
 func (c *column) begin(scale float64) {
 	c.vec, c.first, c.rows, c.stale = c.layout.vector(), 0, 0, false
-	c.lastSize.reserve(c.vec, scale)
+	c.nulled = c.lastSize.reserve(c.vec, scale)
 }
 
 // finish hands over the column, with so many rows.
@@ -262,32 +271,39 @@ func sizeOf(v *table.Vector) size {
 	return s
 }
 
-func (s size) reserve(v *table.Vector, scale float64) {
+// reserve makes room in an empty vector, and returns how much of it holds nulls.
+func (s size) reserve(v *table.Vector, scale float64) (nulled int) {
 	room := func(n int) int {
 		if n == 0 {
 			return 0
 		}
 		return int(float64(n)*scale*1.03) + 16
 	}
+	if v.Type.Width() == 8 {
+		v.Data = bytes.Repeat(binary.LittleEndian.AppendUint64(nil, nullOf(v.Type)), room(s.data)/8)
+		nulled, v.Data = len(v.Data), v.Data[:0]
+		return nulled
+	}
 	v.Data, v.Ends, v.Items = slices.Grow(v.Data, room(s.data)), slices.Grow(v.Ends, room(s.ends)), slices.Grow(v.Items, room(s.items))
 	if v.Elem != nil {
 		v.Elem.Data = slices.Grow(v.Elem.Data, room(s.elem))
 	}
+	return 0
 }
 
-var (
-	nullLong  = uint64(table.Long.Null())
-	nullFloat = math.Float64bits(math.NaN())
-)
+// nullOf returns the null of an eight-byte type.
+func nullOf(t table.Type) uint64 {
+	if t.IsFloat() {
+		return math.Float64bits(math.NaN())
+	}
+	return 1 << 63
+}
 
 // appendNulls is AppendNull many times over, which is most of a sparse batch.
 func appendNulls(v *table.Vector, count int) {
 	switch {
 	case v.Type.Width() == 8:
-		null, start := nullLong, len(v.Data)
-		if v.Type.IsFloat() {
-			null = nullFloat
-		}
+		null, start := nullOf(v.Type), len(v.Data)
 		v.Data = slices.Grow(v.Data, 8*count)[:start+8*count]
 		for rest := v.Data[start:]; len(rest) >= 8; rest = rest[8:] {
 			binary.LittleEndian.PutUint64(rest, null)

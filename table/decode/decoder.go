@@ -77,7 +77,8 @@ func New(o Options) (*Decoder, error) {
 		return nil, err
 	}
 	d.builders, d.records = []*builder{b}, b.records
-	d.direct = o.Format == "json" && len(o.path)+len(o.ignore.keys)+len(b.positions)+len(b.parents) == 0
+	d.direct = o.Format == "json" && len(o.ignore.keys)+len(b.positions)+len(b.parents) == 0 &&
+		!slices.ContainsFunc(o.path, func(s step) bool { return s.kind != byKey })
 	return d, nil
 }
 
@@ -157,7 +158,7 @@ func (d *Decoder) landMessage(r *Result) error {
 				return nil
 			}
 			b.rollback()
-			d.tape.Reset(d.tape.Source)
+			d.tape.Clear()
 		}
 	}
 	before := d.counts

@@ -13,14 +13,12 @@ import (
 
 // landDirect reports whether it landed the whole message in the tape's Source.
 func (b *builder) landDirect() bool {
-	src := b.tape.Source
-	for i := json.Start(src); ; {
-		if json.Peek(src, i) == '[' {
-			i = b.directRecords(src, i)
-		} else {
-			i = b.directRecord(src, i, 1)
-		}
-		if i >= 0 && i < len(src) {
+	src, i := b.tape.Source, 0
+	if json.Peek(src, 0) != '{' {
+		i = json.Start(src)
+	}
+	for {
+		if i = b.directPart(b.records.path, src, i, 1); i >= 0 && i < len(src) {
 			i = json.NextLine(src, i)
 		}
 		if i < 0 || i == len(src) {
@@ -31,10 +29,58 @@ func (b *builder) landDirect() bool {
 
 // Like the scanner's, these methods return where the value at src[i:] ends, or -1.
 
-func (b *builder) directRecords(src []byte, i int) int {
+// directPart lands the records that a path of keys leads to.
+func (b *builder) directPart(p path, src []byte, i, depth int) int {
+	switch {
+	case len(p) > 0:
+		return b.directEnvelope(p, src, i, depth)
+	case json.Peek(src, i) == '[':
+		return b.directRecords(src, i, depth)
+	default:
+		return b.directRecord(src, i, depth)
+	}
+}
+
+func (b *builder) directEnvelope(p path, src []byte, i, depth int) int {
+	if json.Peek(src, i) != '{' || depth >= tape.MaxDepth {
+		return -1
+	}
+	// An envelope has few keys, so a repeated one is simply searched for.
+	var keys [12]tape.Span
+	found := false
+	i = json.SkipSpace(src, i+1)
+	for n, more := 0, true; more; n++ {
+		key, start := plainKey(src, i)
+		if start < 0 || n == len(keys) {
+			return -1
+		}
+		for _, earlier := range keys[:n] {
+			if string(key) == string(src[earlier.Start:earlier.End]) {
+				return -1
+			}
+		}
+		keys[n], i = tape.SourceSpan(i+1, i+1+len(key)), json.SkipSpace(src, start)
+		if string(key) == p[0].key {
+			i, found = b.directPart(p[1:], src, i, depth+1), true
+		} else {
+			b.tape.Clear()
+			i = b.scanner.Value(&b.tape, i, depth)
+		}
+		if i < 0 {
+			return -1
+		}
+		i, more = json.NextItem(src, i)
+	}
+	if !found || json.Peek(src, i) != '}' {
+		return -1
+	}
+	return i + 1
+}
+
+func (b *builder) directRecords(src []byte, i, depth int) int {
 	i = json.SkipSpace(src, i+1)
 	for more := true; more; i, more = json.NextItem(src, i) {
-		if i = b.directRecord(src, i, 2); i < 0 {
+		if i = b.directRecord(src, i, depth+1); i < 0 {
 			return -1
 		}
 	}
@@ -58,50 +104,21 @@ func (b *builder) directObject(fs *fields, src []byte, i, depth int) int {
 	}
 	fs.serial++
 	f, row, suspects := &fs.start, len(b.source), len(b.suspects)
-	for i = json.SkipSpace(src, i+1); ; {
-		if next := f.next; next != nil && next.isSpelledAt(src, i) && (len(next.key) <= shortKey || next.endsAt(src, i)) {
-			f, i = next, i+len(next.key)+len(`"":`)
-		} else if f, i = fs.scanKey(f, src, i); f == nil {
-			return -1
-		}
-		if i = json.SkipSpace(src, i); i >= len(src) || f.seen == fs.serial {
-			return -1
-		}
-		f.seen = fs.serial
-
-		end := -1
-		if c := f.direct; c != nil && c.shortcut != noShortcut {
-			b.filled = true
-			if src[i] != '"' {
-				var n tape.Node
-				if src[i] <= '9' {
-					end = tape.ScanNumber(src, i, &n)
-				} else {
-					end = json.Scalar(src, i, &n)
-				}
-				if end >= 0 && n.Kind != tape.Null && (n.Flags&tape.Loose != 0 || !c.putScalar(&n, row)) {
-					end = -1
-				}
-			} else if stop := json.PlainEnd(src, i+1); json.Peek(src, stop) != '"' {
-				if c.shortcut == takesString {
-					if end = b.directEscaped(c, src, i+1, stop); end < 0 {
-						return -1
-					}
-				}
-			} else if c.putText(src[i+1:stop], row) {
-				end = stop + 1
+	for i++; ; i++ {
+		last, next, between := fs.sprint(f, src, json.SkipSpace(src, i), row)
+		b.filled = b.filled || last != f
+		if f, i = last, next; between {
+			if f, i = fs.scanKey(f, src, json.SkipSpace(src, i)); f == nil || f.seen == fs.serial {
+				return -1
 			}
-		}
-		if end < 0 {
-			if end = b.directValue(f, src, i, depth); end < 0 {
+			f.seen = fs.serial
+			if i = b.directValue(f, src, json.SkipSpace(src, i), depth); i < 0 {
 				return -1
 			}
 		}
-
-		if i = json.SkipSpace(src, end); json.Peek(src, i) != ',' {
+		if i = json.SkipSpace(src, i); json.Peek(src, i) != ',' {
 			break
 		}
-		i = json.SkipSpace(src, i+1)
 	}
 	if json.Peek(src, i) != '}' || len(b.suspects) > suspects && b.checkCase(fs, suspects) != nil {
 		return -1
@@ -109,35 +126,53 @@ func (b *builder) directObject(fs *fields, src []byte, i, depth int) int {
 	return i + 1
 }
 
-func (b *builder) directEscaped(c *column, src []byte, start, plainEnd int) (end int) {
-	c.reach(len(b.source))
-	c.vec.Elem.Data, end = b.scanner.Unescape(c.vec.Elem.Data, src, start, plainEnd)
-	c.vec.EndItem()
-	return end
-}
-
-// directValue lands a value that no shortcut covers.
+// directValue lands the value of a member that sprint has left.
 func (b *builder) directValue(f *field, src []byte, i, depth int) int {
+	if i >= len(src) {
+		return -1
+	}
+	if c := f.direct; c != nil && c.shortcut != noShortcut {
+		b.filled = true
+		if end := b.directShortcut(c, src, i); end != 0 {
+			return end
+		}
+	}
 	if f.inner != nil && f.column == nil && f.picks == nil && src[i] == '{' && json.Peek(src, i+1) != '}' {
 		return b.directObject(f.inner, src, i, depth+1)
 	}
-	b.tape.Reset(src)
+	b.tape.Clear()
 	if i = b.scanner.Value(&b.tape, i, depth); i < 0 || b.landField(f, 0) != nil {
 		return -1
 	}
 	return i
 }
 
-// shortKey is the longest key that a field's spelling holds whole.
-const shortKey = 16 - len(`"":`)
-
-// isSpelledAt may read past src, within its capacity.
-func (f *field) isSpelledAt(src []byte, i int) bool {
-	if i+16 > cap(src) {
-		return false
+// directShortcut returns 0 for a value that the column's shortcut does not cover.
+func (b *builder) directShortcut(c *column, src []byte, i int) (end int) {
+	row := len(b.source)
+	if src[i] != '"' {
+		var n tape.Node
+		if end = json.Scalar(src, i, &n); end > 0 && (n.Kind == tape.Null || c.putScalar(&n, row)) {
+			return end
+		}
+		return 0
 	}
-	next := src[i : i+16]
-	return binary.LittleEndian.Uint64(next)&f.mask[0] == f.spelling[0] && binary.LittleEndian.Uint64(next[8:])&f.mask[1] == f.spelling[1]
+	switch stop := json.PlainEnd(src, i+1); {
+	case json.Peek(src, stop) == '"':
+		if c.putText(src[i+1:stop], row) {
+			return stop + 1
+		}
+	case c.shortcut == takesString:
+		c.reach(row)
+		c.vec.Elem.Data, end = b.scanner.Unescape(c.vec.Elem.Data, src, i+1, stop)
+		c.vec.EndItem()
+	}
+	return end
+}
+
+// isSpelled reports whether two words of text start as the field's key does.
+func (f *field) isSpelled(low, high uint64) bool {
+	return (low&f.mask[0]^f.spelling[0])|(high&f.mask[1]^f.spelling[1]) == 0
 }
 
 // endsAt checks the rest of a long key whose start is spelled at src[i:].
@@ -148,11 +183,24 @@ func (f *field) endsAt(src []byte, i int) bool {
 
 // scanKey reads a key and its colon. The field is nil unless the key is known.
 func (fs *fields) scanKey(prev *field, src []byte, i int) (*field, int) {
+	if f := prev.next; f != nil && i+16 <= len(src) &&
+		f.isSpelled(binary.LittleEndian.Uint64(src[i:]), binary.LittleEndian.Uint64(src[i+8:])) &&
+		(len(f.key)+len(`"":`) <= 16 || f.endsAt(src, i)) {
+		return f, i + len(f.key) + len(`"":`)
+	}
+	key, end := plainKey(src, i)
+	if end < 0 {
+		return nil, -1
+	}
+	return fs.after(prev, key), end
+}
+
+// plainKey returns a key that has no escapes and the place after its colon, or -1.
+func plainKey(src []byte, i int) ([]byte, int) {
 	end := json.PlainEnd(src, i+1)
 	colon := json.SkipSpace(src, end+1)
 	if json.Peek(src, colon) != ':' || src[i] != '"' || src[end] != '"' {
 		return nil, -1
 	}
-	prev.next = *fs.slot(src[i+1 : end])
-	return prev.next, colon + 1
+	return src[i+1 : end], colon + 1
 }

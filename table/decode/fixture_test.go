@@ -68,7 +68,8 @@ func decoder(t testing.TB, given dict) *decode.Decoder {
 
 // messages returns the payloads on trades partition 2, from offset 100.
 func messages(payloads ...string) *table.Messages {
-	ms := &table.Messages{Topic: "trades"}
+	// The word-wise code runs only with room after a message, and must not trust what lies there.
+	ms := &table.Messages{Topic: "trades", Bytes: []byte(strings.Repeat(`1,"}`, 400))[:0]}
 	for i, payload := range payloads {
 		data := append([]byte{}, payload...)
 		if payload == tombstone {

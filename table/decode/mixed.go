@@ -23,7 +23,7 @@ func valueOf(t *tape.Tape, at int, wideAsText bool, convert *cell.Converter) (ta
 	case k == sawBytes:
 		return &table.Vector{Type: table.Byte, Data: bytes.Clone(t.Text(at))}, nil
 	case k == sawText, k == sawHuge, k&sawWide != 0 && wideAsText:
-		return &table.Vector{Type: table.Char, Data: bytes.Clone(textOf(t, at))}, nil
+		return &table.Vector{Type: table.Char, Data: append([]byte(nil), textOf(t, at)...)}, nil
 	default:
 		one := table.Vector{Type: k.layout().typ}
 		if err := convert.Append(&one, t, at); err != nil {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/qkafka/qkafka/table"
@@ -39,7 +40,7 @@ func (g generator) number() string {
 func (g generator) text() string {
 	var b strings.Builder
 	for range g.IntN(5) {
-		b.WriteString(g.pick("a", "long enough", "é", `\n`, `\"`, `\\`, `\u20ac`, `\ud83d\ude00`, "!#[]"))
+		b.WriteString(g.pick("a", "long enough", "é", `\n`, `\"`, `\\`, `\u20ac`, `\ud83d\ude00`, "!#[]", strings.Repeat("text ", g.IntN(150))))
 	}
 	return `"` + b.String() + `"`
 }
@@ -129,8 +130,14 @@ func requireScannerAgrees(t *testing.T, payload []byte) {
 // requirePathsAgree decodes with and without the direct path, which a key to ignore turns off.
 func requirePathsAgree(t *testing.T, given dict, payloads ...string) {
 	ms := messages(payloads...)
-	direct := decoder(t, given).Decode(ms)
-	taped := decoder(t, append(dict{"ignore", dict{"no message has this key", nil}}, given...)).Decode(ms)
+	quick, plain := decoder(t, given), decoder(t, append(dict{"ignore", dict{"no message has this key", nil}}, given...))
+	// The second time, keys are known and columns have room.
+	for range 2 {
+		requireSameResult(t, plain.Decode(ms), quick.Decode(ms), payloads)
+	}
+}
+
+func requireSameResult(t *testing.T, taped, direct *decode.Result, payloads []string) {
 	require.Equal(t, taped.Rejects, direct.Rejects, "%q", payloads)
 	require.Equal(t, taped.NewKeys, direct.NewKeys)
 	require.Equal(t, taped.LeftOut, direct.LeftOut)
@@ -149,6 +156,7 @@ func requireSameTable(t *testing.T, want, got *table.Table) {
 var variedOptions = []dict{
 	nil,
 	{"template", dict{"a", "f", "b", "C"}},
+	{"path", "a"},
 	{"types", dict{"a", "s", "b", "p", "A", " "}},
 	{"columns", dict{"x", list{"a", "b"}, "y", list{"b", nil, "a"}}, "types", dict{"x", "j"}},
 }
@@ -169,6 +177,39 @@ func TestDirectPathAgreesWithTape(t *testing.T) {
 		}
 		requirePathsAgree(t, variedOptions[i%len(variedOptions)], payloads...)
 	}
+}
+
+func TestShortValuesLandAsTheyDoFromTheTape(t *testing.T) {
+	g := newGenerator()
+	digits := func(most int) string { return fmt.Sprintf("%019d", g.Int64())[19-g.IntN(most+1):] }
+	number := func() string {
+		return g.pick("", "-") + g.pick("0", "1", "9") + digits(17) + g.pick("", "", "."+digits(10))
+	}
+	text := func() string { return `"` + digits(18) + `"` }
+	moment := func() string {
+		return fmt.Sprintf(`"%sT%02d:%02d:%02d%s%s"`, g.pick("2024-01-02", "2024-01-02", "2024-01-02", "2292-04-10"),
+			g.IntN(25), g.IntN(61), g.IntN(61), g.pick("", "."+digits(10)), g.pick("", "Z", "+01"))
+	}
+	for letter, item := range map[string]func() string{"f": number, "j": number, "*": number, "s": text, "C": text, "p": moment} {
+		for range 300 {
+			payloads := repeat(20, func(int) string {
+				key := g.pick("a", "a", "thirteen_long", "fourteen_long_", strings.Repeat("k", 29))
+				return g.damaged(`{"` + key + g.pick(`":`, `": `) + item() + g.pick("}", `,"b":1}`, `, "b":1}`))
+			})
+			requirePathsAgree(t, dict{"types", dict{"a", letter, "thirteen_long", letter, "fourteen_long_", letter, strings.Repeat("k", 29), letter}}, payloads...)
+		}
+	}
+}
+
+func TestTimestampsAgreeWithStandardLibrary(t *testing.T) {
+	g := newGenerator()
+	var want []int64
+	payloads := repeat(5000, func(i int) string {
+		at := time.Unix(int64(i/10)*20e6-5e9+g.Int64N(3600), g.Int64N(1e9)).Truncate(time.Duration(math.Pow10(g.IntN(10))))
+		want = append(want, at.UnixNano()-table.EpochNanos)
+		return `{"t":"` + at.In(time.FixedZone("", g.IntN(2)*(g.IntN(48)-24)*1800)).Format(time.RFC3339Nano) + `"}`
+	})
+	require.Equal(t, want, table.View[int64](decoder(t, nil).Decode(messages(payloads...)).Parts[0].Rows.Column("t")))
 }
 
 func TestFloatsAreCorrectlyRounded(t *testing.T) {

@@ -1,6 +1,7 @@
 package json
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"unicode/utf16"
@@ -21,10 +22,18 @@ func special(word uint64) uint64 {
 	return ((word ^ lowBits*2 - lowBits*0x21) | (word ^ lowBits*'\\' - lowBits)) &^ word & highBits
 }
 
+// PlainLength returns how many of a word's first bytes a string holds as they are.
+func PlainLength(word uint64) int { return bits.TrailingZeros64(special(word)) >> 3 }
+
 // PlainEnd returns the first place from i that holds a quote, a backslash or a
 // control character, or len(b). It may read past b, within its capacity.
 func PlainEnd(b []byte, i int) int {
-	for ; i < len(b) && i+8 <= cap(b); i += 8 {
+	for start := i; i < len(b) && i+8 <= cap(b); i += 8 {
+		if i-start == longText {
+			if i = skipLongText(b, i); i+8 > cap(b) {
+				break
+			}
+		}
 		if marks := special(binary.LittleEndian.Uint64(b[i : i+8])); marks != 0 {
 			return min(i+bits.TrailingZeros64(marks)>>3, len(b))
 		}
@@ -33,6 +42,46 @@ func PlainEnd(b []byte, i int) int {
 		i++
 	}
 	return min(i, len(b))
+}
+
+// longText is the length from which a string is likely to go on for long.
+const longText = 32
+
+// skipLongText returns a place from i, at or shortly before the end of the plain
+// text. The library's searches use vector instructions, which leaves only control
+// characters to look for here.
+func skipLongText(b []byte, i int) int {
+	// A bounded stretch keeps text with many escapes linear.
+	const stretch = 512
+	for {
+		text := b[i:min(i+stretch, len(b))]
+		if end := bytes.IndexByte(text, '"'); end >= 0 {
+			text = text[:end]
+		}
+		if end := bytes.IndexByte(text, '\\'); end >= 0 {
+			text = text[:end]
+		}
+		var controls uint64
+		rest := text
+		for ; len(rest) >= 32; rest = rest[32:] {
+			controls |= belowSpace(rest) | belowSpace(rest[8:]) | belowSpace(rest[16:]) | belowSpace(rest[24:])
+		}
+		if len(text) >= 32 {
+			rest = text[len(text)-32:]
+			controls |= belowSpace(rest) | belowSpace(rest[8:]) | belowSpace(rest[16:]) | belowSpace(rest[24:])
+		}
+		if controls&highBits != 0 || len(text) < 32 {
+			return i
+		}
+		if i += len(text); len(text) < stretch {
+			return i
+		}
+	}
+}
+
+func belowSpace(text []byte) uint64 {
+	word := binary.LittleEndian.Uint64(text)
+	return (word - lowBits*' ') &^ word
 }
 
 var unescapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}

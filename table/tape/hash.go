@@ -6,27 +6,35 @@ import (
 	"math/rand/v2"
 )
 
-// The seed keeps a producer from choosing keys that collide.
-var seed = rand.Uint64()
+// The seeds keep a producer from choosing keys that collide.
+var seeds = [2]uint64{rand.Uint64(), rand.Uint64()}
 
 // Hash returns a hash of a key. It may read past the key, within its capacity.
 func Hash(key []byte) uint64 {
-	h := seed + uint64(len(key))
-	for ; len(key) > 8; key = key[8:] {
-		h = mix(h ^ binary.LittleEndian.Uint64(key))
+	var h uint64
+	for ; len(key) > 16; key = key[16:] {
+		h = HashWords(h^binary.LittleEndian.Uint64(key), binary.LittleEndian.Uint64(key[8:]))
 	}
-	var last uint64
-	if cap(key) >= 8 {
-		last = binary.LittleEndian.Uint64(key[:8]) & (1<<(8*uint(len(key))) - 1)
-	} else {
-		for i, c := range key {
-			last |= uint64(c) << (8 * i)
-		}
+	size := len(key)
+	if cap(key) < 16 {
+		key = append(make([]byte, 0, 16), key...)
 	}
-	return mix(h ^ last*0xff51afd7ed558ccd)
+	low, high := LeadingBytes(size)
+	return HashWords(h^binary.LittleEndian.Uint64(key[:8])&low, binary.LittleEndian.Uint64(key[8:16])&high)
 }
 
-func mix(x uint64) uint64 {
-	hi, lo := bits.Mul64(x, 0x9e3779b97f4a7c15)
-	return hi ^ lo
+// HashWords is Hash for a key of up to 16 bytes, padded with zeros to two words.
+func HashWords(low, high uint64) uint64 {
+	hi, lo := bits.Mul64(low^seeds[0], high^seeds[1])
+	return (hi ^ lo) * 0x9e3779b97f4a7c15 >> 32
 }
+
+// LeadingBytes returns the masks that keep the first n bytes of two words.
+func LeadingBytes(n int) (low, high uint64) { return leading[n][0], leading[n][1] }
+
+var leading = func() (masks [17][2]uint64) {
+	for n := range masks {
+		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
+	}
+	return masks
+}()

@@ -65,7 +65,14 @@ type Tape struct {
 
 // Reset empties the tape for another message.
 func (t *Tape) Reset(source []byte) {
-	t.Nodes, t.Source, t.Scratch = t.Nodes[:0], source, t.Scratch[:t.names]
+	t.Source = source
+	t.Clear()
+}
+
+// Clear empties the tape, but keeps its Source.
+func (t *Tape) Clear() {
+	t.Nodes = t.Nodes[:0]
+	t.Scratch = t.Scratch[:t.names]
 }
 
 // Name stores a key for the life of the tape, so that a format with a schema

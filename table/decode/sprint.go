@@ -1,0 +1,145 @@
+package decode
+
+import (
+	"encoding/binary"
+	"math"
+	"unsafe"
+
+	"github.com/qkafka/qkafka/table/json"
+	"github.com/qkafka/qkafka/table/tape"
+)
+
+// window is the text from the start of a member. It is long enough for all that
+// sprint reads of one, and may run past the end of the message.
+type window [128]byte
+
+// word returns the eight bytes at i, which is below 64 wherever it is called.
+func (w *window) word(i int) uint64 { return binary.LittleEndian.Uint64(w[i&63:]) }
+
+func (w *window) at(i int) byte { return w[i&127] }
+
+// sprint is the inner loop of the direct path, where most of a batch's time
+// goes. From src[i:] it lands members for as long as each has a known, short key
+// and a short, plain value, and its column has room. It returns the last field
+// landed, and either the start of the first member that it left alone or, with
+// between unset, the end of the last value.
+//
+// It works by whole words, and for speed alone it spells out what it would
+// otherwise call. It decides nothing: what it leaves is not thereby wrong.
+func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, between bool) {
+	for i+len(window{}) <= cap(src) {
+		w := (*window)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(src)), i))
+		low, high := w.word(0), w.word(8)
+		f := prev.next
+		if f == nil || !f.isSpelled(low, high) {
+			size := json.PlainLength(w.word(1))
+			if size == 8 {
+				size += json.PlainLength(w.word(9))
+			}
+			lowMask, highMask := tape.LeadingBytes(size)
+			for slot := tape.HashWords(w.word(1)&lowMask, w.word(9)&highMask); ; slot++ {
+				if f = fs.slots[slot&uint64(len(fs.slots)-1)]; f == nil {
+					return prev, i, true
+				} else if f.isSpelled(low, high) {
+					break
+				}
+			}
+			prev.next = f
+		}
+		c, start := f.direct, len(f.key)+len(`"":`)
+		if c == nil || f.seen == fs.serial || start > 16 && (start > 32 || !f.endsAt(src, i)) {
+			break
+		}
+		if w.at(start) == ' ' {
+			start++
+		}
+
+		v, left, end := c.vec, len(src)-i, 0
+		if c.shortcut == takesSymbol || c.shortcut == takesString {
+			size := json.PlainLength(w.word(start + 1))
+			if size == 8 {
+				size += json.PlainLength(w.word(start + 9))
+			}
+			text := v
+			if c.shortcut == takesString {
+				text = v.Elem
+			}
+			used := len(text.Data)
+			if end = start + size + 2; w.at(start) != '"' || w.at(end-1) != '"' || end >= left ||
+				c.rows != row || used+17 > cap(text.Data) || len(v.Ends) == cap(v.Ends) {
+				break
+			}
+			room := (*[17]byte)(text.Data[used : used+17])
+			*(*[16]byte)(room[:]) = [16]byte(w[(start+1)&63:])
+			if room[size] = 0; c.shortcut == takesSymbol {
+				size++
+			}
+			text.Data = text.Data[:used+size]
+			v.Ends = v.Ends[:len(v.Ends)+1]
+			v.Ends[len(v.Ends)-1] = used + size
+		} else {
+			var stored uint64
+			switch c.shortcut {
+			case takesFloat, takesLong, takesSmallLong:
+				negative := 0
+				if w.at(start) == '-' {
+					negative = 1
+				}
+				start += negative
+				word := w.word(start)
+				whole := tape.CountDigits(word)
+				if whole == 0 || byte(word) == '0' && whole > 1 {
+					return prev, i, true
+				}
+				// A second word holds either the fraction or more of a long number.
+				stored, end = tape.Digits(word, whole), start+whole
+				scale := uint64(1)
+				if point := w.at(end) == '.'; point || whole == 8 {
+					if point {
+						end++
+					}
+					word = w.word(end)
+					more := tape.CountDigits(word)
+					if more > 0 {
+						stored, end = stored*tape.Powers[more]+tape.Digits(word, more), end+more
+					}
+					if point && (more == 0 || c.shortcut != takesFloat) || stored > 1<<53 {
+						return prev, i, true
+					} else if point {
+						scale = tape.Powers[more]
+					}
+				}
+				if after := w.at(end); after != ',' && after != '}' {
+					return prev, i, true
+				}
+				if c.shortcut == takesFloat {
+					stored = math.Float64bits(float64(int64(stored))/float64(int64(scale))) | uint64(negative)<<63
+				} else {
+					stored = stored ^ -uint64(negative) + uint64(negative)
+				}
+			case takesTimestamp:
+				timestamp, size := c.convert.LeadingTimestamp((*[32]byte)(w[(start+1)&63:]))
+				if stored, end = uint64(timestamp), start+size+2; size == 0 || w.at(start) != '"' || w.at(end-1) != '"' {
+					return prev, i, true
+				}
+			default:
+				return prev, i, true
+			}
+			used := 8 * (row - c.first + 1)
+			if end >= left || used > c.nulled && (c.rows != row || used > cap(v.Data)) {
+				break
+			}
+			v.Data = v.Data[:used]
+			binary.LittleEndian.PutUint64(v.Data[used-8:], stored)
+		}
+
+		c.rows, f.seen, prev = row+1, fs.serial, f
+		if w.at(end) != ',' {
+			return prev, i + end, false
+		}
+		if i += end + 1; w.at(end+1) == ' ' {
+			i++
+		}
+	}
+	return prev, i, true
+}
