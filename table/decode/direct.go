@@ -157,17 +157,16 @@ func (b *builder) directShortcut(c *column, src []byte, i int) (end int) {
 		}
 		return 0
 	}
-	switch stop := json.PlainEnd(src, i+1); {
-	case json.Peek(src, stop) == '"':
-		if c.putText(src[i+1:stop], row) {
-			return stop + 1
-		}
-	case c.shortcut == takesString:
+	if c.shortcut == takesString {
 		c.reach(row)
-		c.vec.Elem.Data, end = b.scanner.Unescape(c.vec.Elem.Data, src, i+1, stop)
-		c.vec.EndItem()
+		c.vec.Elem.Data, end = b.scanner.AppendText(c.vec.Elem.Data, src, i+1)
+		c.vec.Ends = append(c.vec.Ends, len(c.vec.Elem.Data))
+		return end
 	}
-	return end
+	if stop := json.PlainEnd(src, i+1); json.Peek(src, stop) == '"' && c.putText(src[i+1:stop], row) {
+		return stop + 1
+	}
+	return 0
 }
 
 // isSpelled reports whether two words of text start as the field's key does.

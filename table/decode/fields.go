@@ -17,6 +17,7 @@ type field struct {
 	// spelling is the first 16 bytes of "key": as JSON has it, under mask.
 	spelling, mask [2]uint64
 	next           *field  // the field that came after this one last time
+	misses         uint64  // how often next has been wrong
 	seen           uint64  // the object that last held the key
 	direct         *column // column, if that is the value's only use
 	key            string
@@ -45,7 +46,7 @@ type fields struct {
 	folded map[string][]*field
 }
 
-func newFields() *fields { return &fields{slots: make([]*field, 16), folded: map[string][]*field{}} }
+func newFields() *fields { return &fields{slots: make([]*field, 256), folded: map[string][]*field{}} }
 
 // slot returns where the field of a key is, or would go.
 func (fs *fields) slot(key []byte) **field {
@@ -59,7 +60,7 @@ func (fs *fields) slot(key []byte) **field {
 
 func (fs *fields) add(f *field) {
 	f.spell()
-	if fs.list = append(fs.list, f); 4*len(fs.list) <= len(fs.slots) {
+	if fs.list = append(fs.list, f); 16*len(fs.list) <= len(fs.slots) {
 		*fs.slot([]byte(f.key)) = f
 		return
 	}

@@ -3,6 +3,7 @@ package decode
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"unsafe"
 
 	"github.com/qkafka/qkafka/table/json"
@@ -32,6 +33,10 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 		low, high := w.word(0), w.word(8)
 		f := prev.next
 		if f == nil || !f.isSpelled(low, high) {
+			if f != nil {
+				prev.misses++
+				prev.next = nil
+			}
 			size := json.PlainLength(w.word(1))
 			if size == 8 {
 				size += json.PlainLength(w.word(9))
@@ -44,7 +49,10 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 					break
 				}
 			}
-			prev.next = f
+			// Where keys come in no order, wrong guesses cost more than right ones save.
+			if prev.misses < 8+fs.serial/64 {
+				prev.next = f
+			}
 		}
 		c, start := f.direct, len(f.key)+len(`"":`)
 		if c == nil || f.seen == fs.serial || start > 16 && (start > 32 || !f.endsAt(src, i)) {
@@ -81,21 +89,30 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 			var stored uint64
 			switch c.shortcut {
 			case takesFloat, takesLong, takesSmallLong:
-				negative := 0
-				if w.at(start) == '-' {
-					negative = 1
-				}
-				start += negative
+				var negative uint64
 				word := w.word(start)
-				whole := tape.CountDigits(word)
-				if whole == 0 || byte(word) == '0' && whole > 1 {
+				if byte(word) == '-' {
+					negative, start = 1, start+1
+					word = w.word(start)
+				}
+				marks := tape.NonDigits(word)
+				whole, scale := bits.TrailingZeros64(marks)>>3, uint64(1)
+				point := w.at(start+whole) == '.'
+				if whole == 0 || byte(word) == '0' && whole > 1 || point && c.shortcut != takesFloat {
 					return prev, i, true
 				}
-				// A second word holds either the fraction or more of a long number.
-				stored, end = tape.Digits(word, whole), start+whole
-				scale := uint64(1)
-				if point := w.at(end) == '.'; point || whole == 8 {
-					if point {
+				switch next := marks & (marks - 1); {
+				case !point && whole < 8:
+					stored, end = tape.Digits(word, whole), start+whole
+				case point && next != 0:
+					// It all lies in one word, which has only to close up over the point.
+					size, before := bits.TrailingZeros64(next)>>3, (marks^(marks-1))>>8
+					stored, end = tape.Digits(word&before|word>>8&^before, size-1), start+size
+					if scale = tape.Powers[(size-1-whole)&7]; scale == 1 {
+						return prev, i, true
+					}
+				default:
+					if stored, end = tape.Digits(word, whole), start+whole; point {
 						end++
 					}
 					word = w.word(end)
@@ -103,7 +120,7 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 					if more > 0 {
 						stored, end = stored*tape.Powers[more]+tape.Digits(word, more), end+more
 					}
-					if point && (more == 0 || c.shortcut != takesFloat) || stored > 1<<53 {
+					if point && more == 0 || stored > 1<<53 {
 						return prev, i, true
 					} else if point {
 						scale = tape.Powers[more]
@@ -113,9 +130,9 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 					return prev, i, true
 				}
 				if c.shortcut == takesFloat {
-					stored = math.Float64bits(float64(int64(stored))/float64(int64(scale))) | uint64(negative)<<63
+					stored = math.Float64bits(float64(int64(stored))/float64(int64(scale))) | negative<<63
 				} else {
-					stored = stored ^ -uint64(negative) + uint64(negative)
+					stored = stored ^ -negative + negative
 				}
 			case takesTimestamp:
 				timestamp, size := c.convert.LeadingTimestamp((*[32]byte)(w[(start+1)&63:]))

@@ -97,7 +97,7 @@ func (s *Scanner) value(t *tape.Tape, b []byte, i, depth int, key tape.Span) int
 			n.Text = tape.SourceSpan(i+1, end)
 			return end + 1
 		}
-		n.Text, end = s.escaped(t, b, i+1, end)
+		n.Text, end = s.escaped(t, b, i+1)
 		return end
 	case '{':
 		n.Kind = tape.Object
@@ -186,7 +186,7 @@ func (s *Scanner) object(t *tape.Tape, b []byte, start, depth int) int {
 			clashes |= marks & mark
 			marks |= mark
 			end++
-		} else if key, end = s.escaped(t, b, i+1, end); end < 0 {
+		} else if key, end = s.escaped(t, b, i+1); end < 0 {
 			return -1
 		} else {
 			clashes = 1

@@ -1,7 +1,6 @@
 package json
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"unicode/utf16"
@@ -28,12 +27,7 @@ func PlainLength(word uint64) int { return bits.TrailingZeros64(special(word)) >
 // PlainEnd returns the first place from i that holds a quote, a backslash or a
 // control character, or len(b). It may read past b, within its capacity.
 func PlainEnd(b []byte, i int) int {
-	for start := i; i < len(b) && i+8 <= cap(b); i += 8 {
-		if i-start == longText {
-			if i = skipLongText(b, i); i+8 > cap(b) {
-				break
-			}
-		}
+	for ; i < len(b) && i+8 <= cap(b); i += 8 {
 		if marks := special(binary.LittleEndian.Uint64(b[i : i+8])); marks != 0 {
 			return min(i+bits.TrailingZeros64(marks)>>3, len(b))
 		}
@@ -44,63 +38,46 @@ func PlainEnd(b []byte, i int) int {
 	return min(i, len(b))
 }
 
-// longText is the length from which a string is likely to go on for long.
-const longText = 32
-
-// skipLongText returns a place from i, at or shortly before the end of the plain
-// text. The library's searches use vector instructions, which leaves only control
-// characters to look for here.
-func skipLongText(b []byte, i int) int {
-	// A bounded stretch keeps text with many escapes linear.
-	const stretch = 512
-	for {
-		text := b[i:min(i+stretch, len(b))]
-		if end := bytes.IndexByte(text, '"'); end >= 0 {
-			text = text[:end]
+// appendPlain appends b[i:PlainEnd(b, i)], and returns that end. Copying and
+// searching in one loop leaves the processor one length to guess, and not two.
+func appendPlain(dst, b []byte, i int) ([]byte, int) {
+	const block = 32
+	for used := len(dst); i+block <= len(b) && used+block <= cap(dst); used, i = used+block, i+block {
+		from, to := (*[block]byte)(b[i:]), (*[block]byte)(dst[used:used+block])
+		*(*[16]byte)(to[:]), *(*[16]byte)(to[16:]) = [16]byte(from[:]), [16]byte(from[16:])
+		first, second := special(binary.LittleEndian.Uint64(from[:])), special(binary.LittleEndian.Uint64(from[8:]))
+		third, fourth := special(binary.LittleEndian.Uint64(from[16:])), special(binary.LittleEndian.Uint64(from[24:]))
+		if first|second|third|fourth != 0 {
+			n := bits.TrailingZeros64(gather(first) | gather(second)<<8 | gather(third)<<16 | gather(fourth)<<24)
+			return dst[:used+n], i + n
 		}
-		if end := bytes.IndexByte(text, '\\'); end >= 0 {
-			text = text[:end]
-		}
-		var controls uint64
-		rest := text
-		for ; len(rest) >= 32; rest = rest[32:] {
-			controls |= belowSpace(rest) | belowSpace(rest[8:]) | belowSpace(rest[16:]) | belowSpace(rest[24:])
-		}
-		if len(text) >= 32 {
-			rest = text[len(text)-32:]
-			controls |= belowSpace(rest) | belowSpace(rest[8:]) | belowSpace(rest[16:]) | belowSpace(rest[24:])
-		}
-		if controls&highBits != 0 || len(text) < 32 {
-			return i
-		}
-		if i += len(text); len(text) < stretch {
-			return i
-		}
+		dst = dst[:used+block]
 	}
+	end := PlainEnd(b, i)
+	return append(dst, b[i:end]...), end
 }
 
-func belowSpace(text []byte) uint64 {
-	word := binary.LittleEndian.Uint64(text)
-	return (word - lowBits*' ') &^ word
-}
+// gather packs the marks of eight bytes into eight bits.
+func gather(marks uint64) uint64 { return marks * 0x0002040810204081 >> 56 }
 
 var unescapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// escaped resolves the string that starts at b[start:] and is plain up to i.
-func (s *Scanner) escaped(t *tape.Tape, b []byte, start, i int) (tape.Span, int) {
+// escaped resolves the string whose text starts at b[start:].
+func (s *Scanner) escaped(t *tape.Tape, b []byte, start int) (tape.Span, int) {
 	first := len(t.Scratch)
 	var end int
-	if t.Scratch, end = s.Unescape(t.Scratch, b, start, i); end < 0 {
+	if t.Scratch, end = s.AppendText(t.Scratch, b, start); end < 0 {
 		return tape.Span{}, -1
 	}
 	return t.ScratchFrom(first), end
 }
 
-// Unescape appends the text of the string that starts at b[start:] and is plain
-// up to i. It returns the place after the closing quote, or -1.
-func (s *Scanner) Unescape(dst, b []byte, start, i int) ([]byte, int) {
+// AppendText appends the text of a string, from b[start:] just inside its quote.
+// It returns the place after the closing quote, or -1.
+func (s *Scanner) AppendText(dst, b []byte, start int) ([]byte, int) {
 	for {
-		dst = append(dst, b[start:i]...)
+		var i int
+		dst, i = appendPlain(dst, b, start)
 		if c := Peek(b, i); c == '"' {
 			return dst, i + 1
 		} else if c != '\\' {
@@ -121,7 +98,6 @@ func (s *Scanner) Unescape(dst, b []byte, start, i int) ([]byte, int) {
 			}
 			dst = utf8.AppendRune(dst, r)
 		}
-		i = PlainEnd(b, start)
 	}
 }
 
@@ -151,8 +127,8 @@ func appendString(dst, text []byte) ([]byte, bool) {
 	}
 	dst = append(dst, '"')
 	for {
-		end := PlainEnd(text, 0)
-		if dst = append(dst, text[:end]...); end == len(text) {
+		var end int
+		if dst, end = appendPlain(dst, text, 0); end == len(text) {
 			return append(dst, '"'), true
 		}
 		const hex = "0123456789abcdef"

@@ -5,11 +5,15 @@ import "math/bits"
 // These read eight bytes of text at once, as a little-endian word, with no
 // branch for the processor to guess.
 
-// CountDigits returns how many of a word's first bytes are digits.
-func CountDigits(word uint64) int {
+// NonDigits sets the top bit of each byte of a word that is not a digit. Marks
+// after a byte that is not ASCII may be false.
+func NonDigits(word uint64) uint64 {
 	word ^= 0x3030303030303030
-	return bits.TrailingZeros64((word+0x7676767676767676|word)&0x8080808080808080) >> 3
+	return (word + 0x7676767676767676 | word) & 0x8080808080808080
 }
+
+// CountDigits returns how many of a word's first bytes are digits.
+func CountDigits(word uint64) int { return bits.TrailingZeros64(NonDigits(word)) >> 3 }
 
 // Digits returns the number that a word's first count bytes spell, 1 to 8 of them.
 func Digits(word uint64, count int) uint64 {
