@@ -35,11 +35,22 @@ func (m *Message) Size() int {
 // Timestamp returns the message's time as a q timestamp, null where it has none
 // or q cannot hold it.
 func (m *Message) Timestamp() int64 {
-	const epochMillis, maxMillis = EpochNanos / 1_000_000, (1<<63 - 1) / 1_000_000
+	const maxMillis = (1<<63 - 1) / 1_000_000
 	if m.Time < 0 || m.Time-epochMillis > maxMillis {
 		return Timestamp.Null()
 	}
 	return (m.Time - epochMillis) * 1_000_000
+}
+
+const epochMillis = EpochNanos / 1_000_000
+
+// UnixMillis returns the Unix millisecond in which a q timestamp falls.
+func UnixMillis(timestamp int64) int64 {
+	millis := timestamp / 1_000_000
+	if timestamp%1_000_000 < 0 {
+		millis--
+	}
+	return millis + epochMillis
 }
 
 // Len returns the number of messages.
@@ -87,6 +98,20 @@ func (ms *Messages) Append(place Message, key, value []byte, headers Headers) {
 // AppendFrom adds a copy of message i of src.
 func (ms *Messages) AppendFrom(src *Messages, i int) {
 	ms.Append(src.List[i], src.Key(i), src.Value(i), src.Headers(i))
+}
+
+// AppendAll adds copies of src's messages, which must lie in its buffer in order.
+func (ms *Messages) AppendAll(src *Messages) {
+	if src.Len() == 0 {
+		return
+	}
+	first, last := src.List[0].Start, &src.List[src.Len()-1]
+	shift, from := int64(len(ms.Bytes))-first, ms.Len()
+	ms.Bytes = append(ms.Bytes, src.Bytes[first:last.Start+int64(last.Size())]...)
+	ms.List = append(ms.List, src.List...)
+	for i := from; i < ms.Len(); i++ {
+		ms.List[i].Start += shift
+	}
 }
 
 // Slice returns messages from to to-1, sharing the buffer.

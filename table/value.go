@@ -162,3 +162,11 @@ func Describe(v Value) string {
 		return "a function"
 	}
 }
+
+// TypeError says that an argument is not the kind of value that a call takes.
+type TypeError string
+
+func (e TypeError) Error() string { return string(e) }
+
+// TypeErrorf formats a TypeError.
+func TypeErrorf(format string, args ...any) error { return TypeError(fmt.Sprintf(format, args...)) }

@@ -87,6 +87,15 @@ func (s *Set) Put(name string, value table.Value) {
 	s.values[name] = value
 }
 
+// Dict returns the options as a dictionary.
+func (s *Set) Dict() *table.Dict {
+	values := make([]table.Value, len(s.names))
+	for i, name := range s.names {
+		values[i] = s.values[name]
+	}
+	return table.NewDict(s.names, values...)
+}
+
 // Has reports whether the option was given.
 func (s *Set) Has(name string) bool {
 	_, ok := s.values[name]
@@ -108,6 +117,16 @@ func (s *Set) Inherit(base *Set, names ...string) {
 	for _, name := range names {
 		if base.Has(name) && !s.Has(name) {
 			s.Put(name, base.values[name])
+		}
+	}
+}
+
+// Allow refuses every given option but those named, for a caller that takes
+// only some of what the parser it calls would read.
+func (s *Set) Allow(names ...string) {
+	for _, name := range s.names {
+		if !slices.Contains(names, name) {
+			s.Fail(name, "not an option here; the options are %s", strings.Join(slices.Sorted(slices.Values(names)), ", "))
 		}
 	}
 }
@@ -180,10 +199,6 @@ func (s *Set) Choice(name, otherwise string, choices ...string) string {
 
 // Err returns the first fault, which may be an option that nothing asked for.
 func (s *Set) Err() error {
-	for _, name := range s.names {
-		if !slices.Contains(s.known, name) {
-			s.Fail(name, "not an option here; the options are %s", strings.Join(slices.Sorted(slices.Values(s.known)), ", "))
-		}
-	}
+	s.Allow(s.known...)
 	return s.err
 }

@@ -1,0 +1,2 @@
+// Package qhost is the library as q sees it.
+package qhost

@@ -1,0 +1,120 @@
+package handle
+
+import (
+	"time"
+
+	"github.com/qkafka/qkafka/pub"
+	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/table"
+)
+
+// Publish sends a parcel made by package pub.
+func (a *Alias) Publish(parcel *pub.Parcel, mode pub.Mode) error {
+	publisher, err := a.producing()
+	if err != nil {
+		return err
+	}
+	return publisher.Publish(parcel, mode)
+}
+
+// Flush waits up to limit for every queued message to be delivered.
+func (a *Alias) Flush(limit time.Duration) error {
+	if publisher, _ := a.clients(); publisher != nil {
+		return publisher.Flush(limit)
+	}
+	return nil
+}
+
+// Undelivered hands over the messages that have failed, for resending.
+func (a *Alias) Undelivered() *table.Table {
+	if publisher, _ := a.clients(); publisher != nil {
+		return publisher.Undelivered()
+	}
+	return pub.NoneUndelivered()
+}
+
+// consume runs a call on the subscriber, making it if need be.
+func (a *Alias) consume(call func(*sub.Subscriber) error) error {
+	subscriber, err := a.consuming()
+	if err != nil {
+		return err
+	}
+	return call(subscriber)
+}
+
+// Subscribe starts or replaces a subscription, and resumes it if it is held.
+func (a *Alias) Subscribe(request sub.Request) error {
+	return a.consume(func(s *sub.Subscriber) error { return s.Subscribe(request) })
+}
+
+// Unsubscribe ends a subscription, if there is one.
+func (a *Alias) Unsubscribe(topic string) {
+	if _, subscriber := a.clients(); subscriber != nil {
+		subscriber.Unsubscribe(topic)
+	}
+}
+
+// Resume retries a topic's held batch.
+func (a *Alias) Resume(topic string) error {
+	return a.consume(func(s *sub.Subscriber) error { return s.Resume(topic) })
+}
+
+// Skip sends the message that holds a topic to the rejects table, and resumes.
+func (a *Alias) Skip(topic string) error {
+	return a.consume(func(s *sub.Subscriber) error { return s.Skip(topic) })
+}
+
+// Subscriptions lists the subscriptions.
+func (a *Alias) Subscriptions() *table.Table {
+	if _, subscriber := a.clients(); subscriber != nil {
+		return subscriber.List()
+	}
+	return sub.NoSubscriptions()
+}
+
+// Commit commits what a target has processed: rows with topic, partition and
+// offset, or the misc of a batch from one partition.
+func (a *Alias) Commit(processed table.Value) error {
+	positions, err := sub.ParseProcessed(processed)
+	if err != nil {
+		return err
+	}
+	return a.consume(func(s *sub.Subscriber) error { return s.Commit(positions) })
+}
+
+// Assign replaces the partitions assigned by hand: a dictionary of topic to
+// partitions, rows of topic, partition and perhaps offset, or nil for none.
+func (a *Alias) Assign(parts table.Value) error {
+	return a.consume(func(s *sub.Subscriber) error {
+		return a.lookUp(func(r *sub.Reader) error { return s.Assign(parts, r.Consumer) })
+	})
+}
+
+// Offsets describes the assigned partitions.
+func (a *Alias) Offsets() (rows *table.Table, err error) {
+	err = a.consume(func(s *sub.Subscriber) error {
+		return a.lookUp(func(r *sub.Reader) (err error) {
+			rows, err = s.Offsets(r.Consumer)
+			return err
+		})
+	})
+	return rows, err
+}
+
+// Checkpoint returns each partition's next offset, for the rows accepted so far.
+func (a *Alias) Checkpoint() (rows *table.Table, err error) {
+	err = a.consume(func(s *sub.Subscriber) (err error) {
+		rows, err = s.Checkpoint()
+		return err
+	})
+	return rows, err
+}
+
+// Metadata describes every partition of the broker's topics.
+func (a *Alias) Metadata() (rows *table.Table, err error) {
+	err = a.lookUp(func(r *sub.Reader) (err error) {
+		rows, err = sub.Metadata(r.Consumer, time.Now().Add(a.Timeout()))
+		return err
+	})
+	return rows, err
+}

@@ -1,0 +1,143 @@
+package handle
+
+import (
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/table"
+)
+
+// borrow returns a reader that nothing else is using. Readers are kept between
+// calls, since connecting costs more than a small read.
+func (a *Alias) borrow() (*sub.Reader, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.closed {
+		return nil, ErrClosed
+	}
+	if last := len(a.idle) - 1; last >= 0 {
+		reader := a.idle[last]
+		a.idle = a.idle[:last]
+		return reader, nil
+	}
+	return sub.NewReader(a.config)
+}
+
+func (a *Alias) giveBack(reader *sub.Reader) {
+	const mostIdle = 4
+	a.mu.Lock()
+	keep := !a.closed && len(a.idle) < mostIdle
+	if keep {
+		a.idle = append(a.idle, reader)
+	}
+	a.mu.Unlock()
+	if !keep {
+		reader.Close()
+	}
+}
+
+func (a *Alias) lookUp(call func(*sub.Reader) error) error {
+	reader, err := a.borrow()
+	if err != nil {
+		return err
+	}
+	defer a.giveBack(reader)
+	return call(reader)
+}
+
+func (a *Alias) closeReaders(reads []*Read) {
+	freed := make(chan struct{})
+	go func() {
+		defer close(freed)
+		for _, read := range reads {
+			read.Close()
+		}
+		for _, reader := range a.idle { // nothing else touches it once the alias is closed
+			reader.Close()
+		}
+	}()
+	select {
+	case <-freed:
+	case <-time.After(a.Timeout()):
+	}
+}
+
+// Read is a bounded read in progress. Its owner closes it.
+type Read struct {
+	alias *Alias
+
+	mu     sync.Mutex
+	reader *sub.Reader // nil once closed
+	read   *sub.Read
+}
+
+// Read starts a read of a topic, up to where it ends now.
+func (a *Alias) Read(request sub.ReadRequest) (*Read, error) {
+	var decoding *sub.Decoding
+	if _, subscriber := a.clients(); subscriber != nil {
+		decoding = subscriber.Decoding(request.Topic)
+	}
+	reader, err := a.borrow()
+	if err != nil {
+		return nil, err
+	}
+	r := &Read{alias: a, reader: reader}
+	if r.read, err = sub.NewRead(reader, request, decoding, a.Timeout()); err != nil {
+		a.giveBack(reader)
+		return nil, err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.reads[r] = true
+	return r, nil
+}
+
+// Next returns the next chunk, or io.EOF after the last. It returns neither
+// about every tenth of a second, so that the host can notice an interrupt.
+func (r *Read) Next() (*sub.Chunk, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.reader == nil {
+		return nil, ErrClosed
+	}
+	return r.read.Next(100 * time.Millisecond)
+}
+
+// All returns the whole of a read that is not Chunked as one chunk, and closes it.
+func (r *Read) All() (*sub.Chunk, error) {
+	defer r.Close()
+	all := &sub.Chunk{}
+	var rows, rejects []*table.Table
+	for {
+		chunk, err := r.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			all.Rows, all.Rejects = table.Concat(rows), table.Concat(rejects)
+			return all, nil
+		case err != nil:
+			return nil, err
+		case chunk != nil:
+			if rows = append(rows, chunk.Rows); chunk.Rejects != nil {
+				rejects, all.StoreIn = append(rejects, chunk.Rejects), chunk.StoreIn
+			}
+		}
+	}
+}
+
+// Close ends the read, if it has not ended.
+func (r *Read) Close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.reader == nil {
+		return
+	}
+	r.read.Stop()
+	r.alias.giveBack(r.reader)
+	r.reader = nil
+	r.alias.mu.Lock()
+	defer r.alias.mu.Unlock()
+	delete(r.alias.reads, r)
+}

@@ -1,0 +1,184 @@
+package kafka
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	keyBrokers = "metadata.broker.list"
+	keyGroup   = "group.id"
+	keyReset   = "auto.offset.reset"
+	keyRefresh = "topic.metadata.refresh.interval.ms"
+)
+
+// Reset says where a partition with no committed offset starts.
+type Reset int
+
+// The values of auto.offset.reset.
+const (
+	ResetEarliest Reset = iota
+	ResetLatest
+	ResetError
+)
+
+// Config is a checked cfg. It may hold secrets, so it is never printed.
+type Config struct {
+	user settings
+
+	Brokers, Group string
+	Reset          Reset
+	// MaxPoll is how long a member may go without polling.
+	MaxPoll time.Duration
+	// Refresh is how often to look for new topics and partitions.
+	Refresh time.Duration
+	// The producer's limits: on one message, and on all that are queued.
+	MessageBytes, QueueMessages, QueueBytes int64
+}
+
+// ConsumerDefaults are the fetch settings that differ from librdkafka's unless
+// cfg says otherwise.
+var ConsumerDefaults = map[string]string{
+	// A full prefetch queue would otherwise stop fetching for a second.
+	"fetch.queue.backoff.ms":     "2",
+	"queued.min.messages":        "50000",
+	"queued.max.messages.kbytes": "16384",
+	// Seeks and offset queries wait behind the open fetch.
+	"fetch.wait.max.ms": "100",
+	keyRefresh:          "5000",
+}
+
+// NewConfig checks librdkafka keys and values. It connects to nothing.
+func NewConfig(cfg map[string]string) (*Config, error) {
+	c := &Config{user: settings{}}
+	for _, given := range slices.Sorted(maps.Keys(cfg)) {
+		key, value := given, cfg[given]
+		if name := properties()[key].aliasOf; name != "" {
+			key = name
+		}
+		if earlier, twice := c.user[key]; twice && earlier != value {
+			return nil, fmt.Errorf("cfg %s: given twice, under two names, with different values", given)
+		}
+		if err := checkSetting(given, value); err != nil {
+			return nil, err
+		}
+		c.user[key] = value
+	}
+	if err := errors.Join(c.consumerSettings(Member).try(consumerRole), c.readLimits()); err != nil {
+		return nil, err
+	}
+	return c, c.producerSettings().try(producerRole)
+}
+
+func checkSetting(key, value string) error {
+	if strings.ContainsRune(key+value, 0) {
+		return fmt.Errorf("cfg %q: holds a NUL", key)
+	}
+	effective, err := settings{key: value}.effective(key)
+	if err != nil {
+		return err
+	}
+	switch key {
+	case "enable.auto.commit", "enable.auto.offset.store":
+		if effective[key] == "true" {
+			return fmt.Errorf("cfg %s: would commit rows that no target has taken; use the sub option commit", key)
+		}
+	case "delivery.report.only.error":
+		if effective[key] == "true" {
+			return fmt.Errorf("cfg %s: every delivery report is needed to know what was delivered", key)
+		}
+	case "transactional.id":
+		return fmt.Errorf("cfg %s: publishing in transactions is not supported", key)
+	}
+	return nil
+}
+
+func (c *Config) readLimits() error {
+	all := settings(maps.Clone(ConsumerDefaults))
+	all[keyReset] = "earliest"
+	maps.Copy(all, c.user)
+	values, err := all.effective(keyReset, keyRefresh, "max.poll.interval.ms", "message.max.bytes",
+		"queue.buffering.max.messages", "queue.buffering.max.kbytes")
+	number := func(key string) int64 {
+		n, _ := strconv.ParseInt(values[key], 10, 64)
+		return n
+	}
+	c.Brokers, c.Group = c.user[keyBrokers], c.user[keyGroup]
+	c.Reset = map[string]Reset{"largest": ResetLatest, "error": ResetError}[values[keyReset]]
+	c.MaxPoll = time.Duration(number("max.poll.interval.ms")) * time.Millisecond
+	if c.Refresh = time.Duration(number(keyRefresh)) * time.Millisecond; c.Refresh <= 0 {
+		c.Refresh = time.Hour
+	}
+	c.MessageBytes = number("message.max.bytes")
+	c.QueueBytes = number("queue.buffering.max.kbytes") << 10
+	if c.QueueMessages = number("queue.buffering.max.messages"); c.QueueMessages == 0 {
+		c.QueueMessages = 1 << 62
+	}
+	return err
+}
+
+// settingsFor returns cfg without the other role's keys, over defaults.
+func (c *Config) settingsFor(r role, defaults map[string]string) settings {
+	s := settings{}
+	// Errors reach errcb, so librdkafka need not print them too.
+	if c.user["debug"] == "" {
+		s["log_level"] = "2"
+	}
+	maps.Copy(s, defaults)
+	for key, value := range c.user {
+		if only := properties()[key].only; only == "" || only == r {
+			s[key] = value
+		}
+	}
+	return s
+}
+
+func (c *Config) consumerSettings(use Use) settings {
+	s := c.settingsFor(consumerRole, ConsumerDefaults)
+	s["enable.auto.commit"], s["enable.auto.offset.store"] = "false", "false"
+	s["enable.partition.eof"] = "true"
+	// Every partition is started at an offset of our choosing, so librdkafka
+	// resets only when that offset is gone, and must then skip nothing more.
+	s[keyReset] = "earliest"
+	if s[keyGroup] == "" {
+		// librdkafka assigns nothing without one. It is never joined or committed to.
+		s[keyGroup] = "qkafka-no-group"
+	}
+	if use != Member {
+		delete(s, "group.instance.id")
+	}
+	if use == Reader {
+		delete(s, "statistics.interval.ms")
+		s["allow.auto.create.topics"] = "false"
+		// A read asks only for what is already there.
+		s["fetch.wait.max.ms"], s["fetch.min.bytes"] = "5", "1"
+	}
+	return s
+}
+
+func (c *Config) producerSettings() settings {
+	s := c.settingsFor(producerRole, nil)
+	if _, chosen := s["enable.idempotence"]; !chosen && !c.excludesIdempotence() {
+		s["enable.idempotence"] = "true"
+	}
+	return s
+}
+
+func (c *Config) excludesIdempotence() bool {
+	inFlight, _ := strconv.Atoi(c.user["max.in.flight.requests.per.connection"])
+	acks, given := c.user["request.required.acks"]
+	return inFlight > 5 || given && acks != "-1" && !strings.EqualFold(acks, "all") ||
+		c.user["message.send.max.retries"] == "0" || c.user["queuing.strategy"] == "lifo"
+}
+
+func (c *Config) needBrokers() error {
+	if c.Brokers == "" {
+		return errors.New("cfg names no broker: set bootstrap.servers or metadata.broker.list")
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+#include "loops.h"
+
+#include <string.h>
+
+/* Returns the size of the message's headers, and writes them unless out is NULL. */
+static size_t pack_headers(const rd_kafka_message_t *message, char *out) {
+    rd_kafka_headers_t *headers;
+    if (rd_kafka_message_headers(message, &headers)) return 0;
+    const char *name;
+    const void *value;
+    size_t size = 0, value_len;
+    for (size_t i = 0; !rd_kafka_header_get_all(headers, i, &name, &value, &value_len); i++) {
+        int32_t lens[2] = {(int32_t)strlen(name), value ? (int32_t)value_len : -1};
+        if (out) {
+            memcpy(out + size, lens, sizeof lens);
+            memcpy(out + size + sizeof lens, name, lens[0]);
+            if (value) memcpy(out + size + sizeof lens + lens[0], value, value_len);
+        }
+        size += sizeof lens + lens[0] + (value ? value_len : 0);
+    }
+    return size;
+}
+
+static rd_kafka_headers_t *unpack_headers(const char *at, int32_t size) {
+    rd_kafka_headers_t *headers = size ? rd_kafka_headers_new(4) : NULL;
+    for (const char *end = at + size; at < end;) {
+        int32_t lens[2];
+        memcpy(lens, at, sizeof lens);
+        const char *name = at + sizeof lens, *value = name + lens[0];
+        rd_kafka_header_add(headers, name, lens[0], lens[1] < 0 ? NULL : value, lens[1] < 0 ? 0 : lens[1]);
+        at = value + (lens[1] < 0 ? 0 : lens[1]);
+    }
+    return headers;
+}
+
+size_t rk_size(const rd_kafka_message_t *message) {
+    return message->key_len + message->len + pack_headers(message, NULL);
+}
+
+static void copy_sized(const rd_kafka_message_t *message, size_t size, rk_record *record, char *bytes, int64_t start) {
+    size_t body = message->key_len + message->len;
+    *record = (rk_record){
+        .offset = message->offset,
+        .time = rd_kafka_message_timestamp(message, NULL),
+        .start = start,
+        .partition = message->partition,
+        .key_len = message->key ? (int32_t)message->key_len : -1,
+        .value_len = message->payload ? (int32_t)message->len : -1,
+        .headers_len = (int32_t)(size - body),
+    };
+    if (message->key) memcpy(bytes + start, message->key, message->key_len);
+    if (message->payload) memcpy(bytes + start + message->key_len, message->payload, message->len);
+    if (size > body) pack_headers(message, bytes + start + body);
+}
+
+void rk_copy(const rd_kafka_message_t *message, rk_record *record, char *bytes, int64_t start) {
+    copy_sized(message, rk_size(message), record, bytes, start);
+}
+
+int rk_take(rk_inlet *inlet, rk_record *records, int most, char *bytes, int64_t room) {
+    const rd_kafka_topic_t *topic = NULL;
+    int taken = 0;
+    inlet->used = 0;
+    while (taken < most) {
+        if (inlet->head == inlet->count) {
+            int want = most - taken < RK_GULP ? most - taken : RK_GULP;
+            ssize_t got = rd_kafka_consume_batch_queue(inlet->queue, 0, inlet->messages, want);
+            inlet->head = 0;
+            inlet->count = got > 0 ? (int)got : 0;
+            if (!inlet->count) break;
+        }
+        rd_kafka_message_t *message = inlet->messages[inlet->head];
+        if (message->err || (taken && message->rkt != topic)) break;
+        size_t size = rk_size(message);
+        if ((int64_t)size > room - inlet->used) break;
+        if (!taken) snprintf(inlet->topic, sizeof inlet->topic, "%s", rd_kafka_topic_name(topic = message->rkt));
+        copy_sized(message, size, &records[taken++], bytes, inlet->used);
+        inlet->used += size;
+        inlet->head++;
+        rd_kafka_message_destroy(message);
+    }
+    return taken;
+}
+
+int rk_produce(rd_kafka_t *producer, rd_kafka_topic_t *topic, const rk_record *records, int count,
+               const char *bytes, uintptr_t ticket, int *errors) {
+    rd_kafka_message_t messages[RK_GULP];
+    int plain = 1;
+    if (count > RK_GULP) count = RK_GULP;
+    for (int i = 0; i < count; i++) {
+        const rk_record *record = &records[i];
+        size_t key_len = record->key_len < 0 ? 0 : record->key_len;
+        char *key = (char *)bytes + record->start;
+        messages[i] = (rd_kafka_message_t){
+            .partition = record->partition,
+            .key = record->key_len < 0 ? NULL : key,
+            .key_len = key_len,
+            .payload = record->value_len < 0 ? NULL : key + key_len,
+            .len = record->value_len < 0 ? 0 : record->value_len,
+            ._private = (void *)ticket,
+        };
+        plain &= record->time < 0 && !record->headers_len;
+    }
+    /* The batch call is the faster, but it takes neither a time nor headers. */
+    if (plain) rd_kafka_produce_batch(topic, -1, RK_MSG_F_COPY | RK_MSG_F_PARTITION, messages, count);
+    for (int i = 0; i < count; i++) {
+        rd_kafka_message_t *m = &messages[i];
+        if (!plain) {
+            rd_kafka_headers_t *headers =
+                unpack_headers(bytes + records[i].start + m->key_len + m->len, records[i].headers_len);
+            m->err = rd_kafka_producev(producer, RK_VTYPE_RKT, topic, RK_VTYPE_PARTITION, m->partition,
+                                       RK_VTYPE_MSGFLAGS, RK_MSG_F_COPY, RK_VTYPE_KEY, m->key, m->key_len,
+                                       RK_VTYPE_VALUE, m->payload, m->len, RK_VTYPE_OPAQUE, m->_private,
+                                       RK_VTYPE_TIMESTAMP, records[i].time < 0 ? (int64_t)0 : records[i].time,
+                                       RK_VTYPE_HEADERS, headers, RK_VTYPE_END);
+            if (m->err && headers) rd_kafka_headers_destroy(headers);
+        }
+        if (m->err == RK_RESP_ERR__QUEUE_FULL) return i;
+        errors[i] = m->err;
+    }
+    return count;
+}

@@ -1,0 +1,155 @@
+package kafka
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+// Notice is a fault that no call is there to return, on its way to errcb.
+type Notice struct {
+	Code string
+	// Position names the message, as far as there is one: see Nowhere.
+	Position
+	Text string
+}
+
+// Nowhere is the Position of a notice about no topic, partition or offset.
+var Nowhere = Position{Partition{"", -1}, NoOffset}
+
+// The codes of notices.
+const (
+	CodeDecode    = "decode"
+	CodeTarget    = "target"
+	CodeSchema    = "schema"
+	CodeCommit    = "commit"
+	CodeDelivery  = "delivery"
+	CodeGap       = "gap"
+	CodeRebalance = "rebalance"
+	CodeRegistry  = "registry"
+	CodeLibrary   = "kafka"
+)
+
+// Listener hears what a client has to say. Any goroutine may call it.
+type Listener interface {
+	Notify(Notice)
+	Stats(json string)
+}
+
+// Guard runs work, turning a panic into a notice: one that escaped a goroutine
+// would kill the host.
+func Guard(listener Listener, work func()) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			listener.Notify(Notice{CodeLibrary, Nowhere, fmt.Sprintf("internal error: %v", cause)})
+		}
+	}()
+	work()
+}
+
+// Repeats lets each kind of fault through once in a while, since an outage
+// raises the same ones many times a second.
+type Repeats struct {
+	mu   sync.Mutex
+	last map[any]time.Time
+}
+
+// Due reports whether a fault of this kind should be told now.
+func (r *Repeats) Due(kind any) bool {
+	const quiet = 30 * time.Second
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if last, told := r.last[kind]; told && time.Since(last) < quiet {
+		return false
+	}
+	if r.last == nil {
+		r.last = map[any]time.Time{}
+	}
+	r.last[kind] = time.Now()
+	return true
+}
+
+// trouble passes on a client's error events, and keeps the most telling recent
+// one, since a call that times out does not know why.
+type trouble struct {
+	listener Listener // nil where only calls report
+	repeats  Repeats
+
+	mu   sync.Mutex
+	code confluent.ErrorCode
+	text string
+	at   time.Time
+}
+
+const troubleLife = time.Minute
+
+func (t *trouble) note(code confluent.ErrorCode, text string) {
+	t.mu.Lock()
+	if weight(code) >= weight(t.code) || time.Since(t.at) > troubleLife {
+		t.code, t.text, t.at = code, text, time.Now()
+	}
+	t.mu.Unlock()
+	if t.listener != nil && t.repeats.Due(code) {
+		t.listener.Notify(Notice{CodeLibrary, Nowhere, describe(code, text)})
+	}
+}
+
+func weight(code confluent.ErrorCode) int {
+	switch code {
+	case confluent.ErrAuthentication, confluent.ErrSsl, confluent.ErrFatal:
+		return 2
+	case confluent.ErrAllBrokersDown, confluent.ErrNoError:
+		return 0
+	default:
+		return 1
+	}
+}
+
+// explain adds the recent trouble, if any, to a failed call's error.
+func (t *trouble) explain(err error) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if time.Since(t.at) > troubleLife {
+		return err
+	}
+	return fmt.Errorf("%w (%s)", err, describe(t.code, t.text))
+}
+
+func describe(code confluent.ErrorCode, text string) string {
+	if name := code.String(); !strings.Contains(text, name) {
+		return name + ": " + text
+	}
+	return text
+}
+
+// Errors in librdkafka's wording, for calls that fail as its own would.
+var (
+	ErrTimedOut  error = codeError(confluent.ErrTimedOut)
+	ErrQueueFull error = codeError(confluent.ErrQueueFull)
+)
+
+func codeError(code confluent.ErrorCode) confluent.Error { return confluent.NewError(code, "", false) }
+
+func codeOf(err error) confluent.ErrorCode {
+	var failure confluent.Error
+	if errors.As(err, &failure) {
+		return failure.Code()
+	}
+	return confluent.ErrNoError
+}
+
+// IsRebalancing reports whether a commit failed only because the group is
+// changing, which settles by itself.
+func IsRebalancing(err error) bool {
+	switch codeOf(err) {
+	case confluent.ErrRebalanceInProgress, confluent.ErrIllegalGeneration,
+		confluent.ErrStaleMemberEpoch, confluent.ErrAssignmentLost:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,190 @@
+package kafka
+
+// #include <stdlib.h>
+// #include "loops.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/qkafka/qkafka/table"
+)
+
+// Report says what became of some messages of one topic and ticket.
+type Report struct {
+	Ticket uint64
+	Count  int
+	// ValueBytes is what the messages counted for against the queue's limit.
+	ValueBytes int
+	// Err is nil for delivered messages. Otherwise Failed holds them.
+	Err    error
+	Failed table.Messages
+}
+
+// Producer queues messages and reports on each exactly once. One goroutine at a
+// time may call Produce or Close.
+//
+// It is a bare librdkafka client, because the Go client's producer makes an
+// object of every delivery report, which costs more than sending the message.
+type Producer struct {
+	handle  *C.rd_kafka_t
+	events  *C.rd_kafka_queue_t
+	topics  map[string]*C.rd_kafka_topic_t
+	report  func(*Report)
+	trouble trouble
+
+	stopping atomic.Bool
+	stopped  chan struct{}
+}
+
+// NewProducer makes a producer, which calls report from any goroutine.
+func NewProducer(config *Config, listener Listener, report func(*Report)) (*Producer, error) {
+	if err := config.needBrokers(); err != nil {
+		return nil, err
+	}
+	handle, err := config.producerSettings().newClient(C.RK_PRODUCER, C.RK_EVENT_DR|C.RK_EVENT_ERROR|C.RK_EVENT_STATS)
+	if err != nil {
+		return nil, err
+	}
+	p := &Producer{
+		handle: handle, events: C.rd_kafka_queue_get_main(handle), report: report,
+		topics: map[string]*C.rd_kafka_topic_t{}, stopped: make(chan struct{}),
+	}
+	p.trouble.listener = listener
+	go func() {
+		defer close(p.stopped)
+		Guard(listener, p.serve)
+	}()
+	return p, nil
+}
+
+// Produce queues copies of messages until the queue is full, and returns how
+// many it took. A Partition of -1 leaves the choice to the partitioner.
+func (p *Producer) Produce(ms *table.Messages, ticket uint64) (int, error) {
+	topic, err := p.topic(ms.Topic)
+	if err != nil {
+		return 0, err
+	}
+	bytes := unsafe.SliceData(ms.Bytes)
+	if bytes == nil {
+		bytes = new(byte) // an empty value must not look like a null one
+	}
+	codes := make([]C.int, min(ms.Len(), C.RK_GULP))
+	taken := 0
+	for taken < ms.Len() {
+		want := min(ms.Len()-taken, len(codes))
+		n := int(C.rk_produce(p.handle, topic, (*C.rk_record)(unsafe.Pointer(&ms.List[taken])), C.int(want),
+			(*C.char)(unsafe.Pointer(bytes)), C.uintptr_t(ticket), &codes[0]))
+		for i, code := range codes[:n] {
+			if code != 0 {
+				refused := &Report{Ticket: ticket, Count: 1, ValueBytes: len(ms.Value(taken + i)), Err: p.failure(code)}
+				refused.Failed.Topic = ms.Topic
+				refused.Failed.AppendFrom(ms, taken+i)
+				p.report(refused)
+			}
+		}
+		if taken += n; n < want {
+			break
+		}
+	}
+	return taken, nil
+}
+
+func (p *Producer) topic(name string) (*C.rd_kafka_topic_t, error) {
+	if topic := p.topics[name]; topic != nil {
+		return topic, nil
+	}
+	if err := CheckTopic(name); err != nil {
+		return nil, err
+	}
+	cName := C.CString(name)
+	defer C.free(unsafe.Pointer(cName))
+	topic := C.rd_kafka_topic_new(p.handle, cName, nil)
+	if topic == nil {
+		return nil, fmt.Errorf("librdkafka refuses topic %s", name)
+	}
+	p.topics[name] = topic
+	return topic, nil
+}
+
+func (p *Producer) failure(code C.int) error {
+	switch err := codeError(confluent.ErrorCode(code)); err.Code() {
+	case confluent.ErrFatal:
+		var why errorText
+		C.rd_kafka_fatal_error(p.handle, &why[0], C.size_t(len(why)))
+		return errors.New("the producer has failed for good; open the alias again: " + why.String())
+	case confluent.ErrMsgTimedOut:
+		return p.Explain(err)
+	default:
+		return err
+	}
+}
+
+// Explain adds to err the connection's recent trouble, if there was any.
+func (p *Producer) Explain(err error) error { return p.trouble.explain(err) }
+
+// Hurry sends what is queued without lingering, and returns when all of it has
+// been reported or the time is up.
+func (p *Producer) Hurry(limit time.Duration) {
+	C.rd_kafka_flush(p.handle, C.int(max(limit.Milliseconds(), 1)))
+}
+
+func (p *Producer) serve() {
+	var messages []*C.rd_kafka_message_t
+	for !p.stopping.Load() {
+		event := C.rd_kafka_queue_poll(p.events, 1000)
+		switch C.rd_kafka_event_type(event) {
+		case C.RK_EVENT_DR:
+			count := C.rd_kafka_event_message_count(event)
+			messages = slices.Grow(messages[:0], int(count))[:count]
+			p.reportAll(messages[:C.rd_kafka_event_message_array(event, unsafe.SliceData(messages), count)])
+			clear(messages)
+		case C.RK_EVENT_ERROR:
+			p.trouble.note(confluent.ErrorCode(C.rd_kafka_event_error(event)), C.GoString(C.rd_kafka_event_error_string(event)))
+		case C.RK_EVENT_STATS:
+			p.trouble.listener.Stats(C.GoString(C.rd_kafka_event_stats(event)))
+		}
+		C.rd_kafka_event_destroy(event)
+	}
+}
+
+// reportAll makes one report of each run of messages that fared alike.
+func (p *Producer) reportAll(messages []*C.rd_kafka_message_t) {
+	// The ticket is a number in a pointer's place, so Go must not load it as one.
+	ticket := func(m *C.rd_kafka_message_t) uint64 { return *(*uint64)(unsafe.Pointer(&m._private)) }
+	for len(messages) > 0 {
+		first := messages[0]
+		report := &Report{Ticket: ticket(first)}
+		if first.err != 0 {
+			report.Err = p.failure(first.err)
+		}
+		for ; len(messages) > 0 && messages[0].err == first.err && ticket(messages[0]) == report.Ticket; messages = messages[1:] {
+			report.Count++
+			report.ValueBytes += int(messages[0].len)
+			if first.err != 0 {
+				appendMessage(&report.Failed, messages[0])
+			}
+		}
+		p.report(report)
+	}
+}
+
+// Close drops what is still queued, unreported, and frees the client.
+func (p *Producer) Close() {
+	p.stopping.Store(true)
+	C.rd_kafka_queue_yield(p.events)
+	<-p.stopped
+	C.rd_kafka_purge(p.handle, C.RK_PURGE_F_QUEUE|C.RK_PURGE_F_INFLIGHT|C.RK_PURGE_F_NON_BLOCKING)
+	for _, topic := range p.topics {
+		C.rd_kafka_topic_destroy(topic)
+	}
+	C.rd_kafka_queue_destroy(p.events)
+	C.rd_kafka_destroy_flags(p.handle, 0)
+}

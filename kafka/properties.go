@@ -1,0 +1,143 @@
+package kafka
+
+// #include <stdlib.h>
+// #include "librdkafka.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"unsafe"
+)
+
+// role is the kind of client that a key is for, as librdkafka marks it.
+type role string
+
+const (
+	consumerRole role = "C"
+	producerRole role = "P"
+)
+
+type property struct {
+	only    role   // empty for both
+	aliasOf string // empty for a key's own name
+}
+
+// properties is read from librdkafka, so that it is right for any version.
+var properties = sync.OnceValue(func() map[string]property {
+	type memory struct {
+		text *C.char
+		size C.size_t
+	}
+	// The stream keeps the addresses of these fields, so they must be C's.
+	out := (*memory)(C.calloc(1, C.size_t(unsafe.Sizeof(memory{}))))
+	defer C.free(unsafe.Pointer(out))
+	stream := C.open_memstream(&out.text, &out.size)
+	C.rd_kafka_conf_properties_show(stream)
+	C.fclose(stream)
+	defer C.free(unsafe.Pointer(out.text))
+
+	alias := regexp.MustCompile("Alias for `([^`]+)`")
+	all := map[string]property{}
+	for line := range strings.Lines(C.GoString(out.text)) {
+		cells := strings.SplitN(line, "|", 3)
+		name := strings.TrimSpace(cells[0])
+		// A topic property of the same name comes later, and is not the one set.
+		if _, seen := all[name]; seen || len(cells) < 3 {
+			continue
+		}
+		p := property{only: role(strings.Trim(cells[1], " *"))}
+		if match := alias.FindStringSubmatch(cells[2]); match != nil {
+			p.aliasOf = match[1]
+		}
+		all[name] = p
+	}
+	return all
+})
+
+// settings is configuration as librdkafka takes it.
+type settings map[string]string
+
+type errorText [512]C.char
+
+func (e *errorText) String() string { return C.GoString(&e[0]) }
+
+var secretKey = regexp.MustCompile(`password|secret|passphrase|\.pem$|token$|user\.info|oauthbearer\.config|jaas`)
+
+// conf returns the settings as an object, which the caller owns.
+func (s settings) conf() (*C.rd_kafka_conf_t, error) {
+	conf := C.rd_kafka_conf_new()
+	for key, value := range s {
+		cKey, cValue := C.CString(key), C.CString(value)
+		var why errorText
+		result := C.rd_kafka_conf_set(conf, cKey, cValue, &why[0], C.size_t(len(why)))
+		C.free(unsafe.Pointer(cKey))
+		C.free(unsafe.Pointer(cValue))
+		if result == 0 {
+			continue
+		}
+		C.rd_kafka_conf_destroy(conf)
+		if result != C.RK_CONF_UNKNOWN && secretKey.MatchString(key) {
+			return nil, fmt.Errorf("cfg %s: librdkafka refuses the value", key)
+		}
+		return nil, fmt.Errorf("cfg %s: %s", key, &why)
+	}
+	return conf, nil
+}
+
+// effective returns the values that librdkafka would use for keys: its default
+// for one not set, and its own spelling of one that is.
+func (s settings) effective(keys ...string) (settings, error) {
+	conf, err := s.conf()
+	if err != nil {
+		return nil, err
+	}
+	defer C.rd_kafka_conf_destroy(conf)
+	values := settings{}
+	for _, key := range keys {
+		cKey := C.CString(key)
+		var value errorText
+		size := C.size_t(len(value))
+		C.rd_kafka_conf_get(conf, cKey, &value[0], &size)
+		C.free(unsafe.Pointer(cKey))
+		values[key] = value.String()
+	}
+	return values, nil
+}
+
+// newClient makes a bare librdkafka client that reports the given events.
+func (s settings) newClient(kind C.rd_kafka_type_t, events C.int) (*C.rd_kafka_t, error) {
+	conf, err := s.conf()
+	if err != nil {
+		return nil, err
+	}
+	C.rd_kafka_conf_set_events(conf, events)
+	var why errorText
+	client := C.rd_kafka_new(kind, conf, &why[0], C.size_t(len(why)))
+	if client == nil {
+		C.rd_kafka_conf_destroy(conf)
+		return nil, errors.New("cfg: " + why.String())
+	}
+	return client, nil
+}
+
+// try makes and drops a client that has nowhere to connect to. Only then does
+// librdkafka check keys against each other and open the files that they name.
+func (s settings) try(r role) error {
+	delete(s, keyBrokers)
+	delete(s, "sasl.oauthbearer.method")
+	delete(s, "debug")
+	s["log_level"] = "0"
+	kind := C.rd_kafka_type_t(C.RK_PRODUCER)
+	if r == consumerRole {
+		kind = C.RK_CONSUMER
+	}
+	client, err := s.newClient(kind, C.RK_EVENT_ERROR)
+	if err == nil {
+		C.rd_kafka_destroy_flags(client, C.RK_DESTROY_F_NO_CONSUMER_CLOSE)
+	}
+	return err
+}

@@ -1,0 +1,258 @@
+// Package pub publishes messages. One that it has accepted is delivered, or the
+// user is told: by the call that waits for it, by flush, by a notice or at close.
+package pub
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/table"
+)
+
+// ErrClosed is the error of a publish after Close.
+var ErrClosed = errors.New("the producer is closed")
+
+// recordOverhead is the most that Kafka's framing adds to a message.
+const recordOverhead = 36
+
+// Publisher is an alias's producer and the account of what it was given.
+type Publisher struct {
+	config   *kafka.Config
+	listener kafka.Listener
+	timeout  func() time.Duration
+	producer *kafka.Producer
+	reported chan struct{} // gets a token after each report
+
+	// sending is held while queueing, which keeps the order of calls.
+	sending sync.Mutex
+	// using is held while the producer is in use, and guards closed.
+	using  sync.RWMutex
+	closed bool
+
+	mu          sync.Mutex
+	queued      load
+	progress    time.Time // the last delivery, or when the queue stopped being empty
+	lastTicket  uint64
+	tickets     map[uint64]*outcome
+	unflushed   outcome // failures that no waiting call has signalled
+	undelivered undelivered
+	repeats     kafka.Repeats
+}
+
+// load is an amount of messages, as the queue's limits count them.
+type load struct{ messages, bytes int64 }
+
+// outcome is what has become of some messages so far.
+type outcome struct {
+	waiting, failed int
+	cause           error
+}
+
+func (o *outcome) fail(count int, cause error) {
+	if o.failed += count; o.cause == nil {
+		o.cause = cause
+	}
+}
+
+func (o *outcome) err() error {
+	if o.failed == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s not delivered: %w", messages(o.failed), o.cause)
+}
+
+func messages[N int | int64](n N) string {
+	if n == 1 {
+		return "1 message"
+	}
+	return fmt.Sprintf("%d messages", n)
+}
+
+// New makes a publisher. Its calls give up after timeout with no delivery.
+func New(config *kafka.Config, listener kafka.Listener, timeout func() time.Duration) (*Publisher, error) {
+	p := &Publisher{
+		config: config, listener: listener, timeout: timeout,
+		reported: make(chan struct{}, 1), tickets: map[uint64]*outcome{},
+	}
+	var err error
+	p.producer, err = kafka.NewProducer(config, listener, p.account)
+	return p, err
+}
+
+// Mode says how long a publish keeps its caller.
+type Mode int
+
+// The modes.
+const (
+	Queued    Mode = iota // until the messages are queued
+	Delivered             // until they are delivered
+	Detached              // as Queued, with no caller to hand back to: failures become notices
+)
+
+// Publish sends a parcel. Nothing is queued unless all of it is fit to send.
+func (p *Publisher) Publish(parcel *Parcel, mode Mode) error {
+	total, err := p.measure(parcel)
+	if err != nil || total.messages == 0 {
+		return err
+	}
+	p.using.RLock()
+	defer p.using.RUnlock()
+	if p.closed {
+		return ErrClosed
+	}
+	if mode != Delivered {
+		return p.queue(parcel, total, 0, mode)
+	}
+
+	result := &outcome{waiting: int(total.messages)}
+	p.mu.Lock()
+	p.lastTicket++
+	ticket := p.lastTicket
+	p.tickets[ticket] = result
+	p.mu.Unlock()
+	if err = p.queue(parcel, total, ticket, mode); err == nil {
+		p.await(func() bool { return result.waiting == 0 }, p.stalledSince(time.Now()))
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.tickets, ticket)
+	if err == nil && result.waiting > 0 {
+		err = p.stillQueued(int64(result.waiting))
+	}
+	return errors.Join(err, result.err())
+}
+
+func (p *Publisher) measure(parcel *Parcel) (total load, err error) {
+	for _, run := range parcel.Runs {
+		for i := range run.List {
+			m := &run.List[i]
+			if size := int64(m.Size()); size+recordOverhead > p.config.MessageBytes || int64(m.ValueLen) > p.config.QueueBytes {
+				return total, fmt.Errorf("message %d is too large: %d bytes and its framing, where message.max.bytes is %d and the queue holds %d; nothing was queued",
+					total.messages, size, p.config.MessageBytes, p.config.QueueBytes)
+			}
+			total.messages++
+			total.bytes += int64(max(m.ValueLen, 0))
+		}
+	}
+	return total, nil
+}
+
+func (p *Publisher) queue(parcel *Parcel, total load, ticket uint64, mode Mode) error {
+	p.sending.Lock()
+	defer p.sending.Unlock()
+	start := time.Now()
+	expired := p.stalledSince(start)
+	if mode == Detached {
+		// Each of a long line of such messages must not wait out the same outage.
+		expired = p.stalledSince(time.Time{})
+	}
+	if parcel.Wait >= 0 {
+		expired = func() bool { return time.Since(start) >= parcel.Wait }
+		// A bounded call is all or nothing, unless it can wait and never fits whole.
+		if (parcel.Wait == 0 || p.fits(total, load{})) && !p.await(func() bool { return p.fits(total, p.queued) }, expired) {
+			return p.full(0, total)
+		}
+	}
+	sent := int64(0)
+	for r, run := range parcel.Runs {
+		for run.Len() > 0 {
+			n, err := p.produce(run, ticket)
+			sent += int64(n)
+			if run = run.Slice(n, run.Len()); err == nil && run.Len() > 0 && !p.awaitReport(expired) {
+				err = p.full(sent, total)
+			}
+			if err == nil {
+				continue
+			}
+			if mode == Detached {
+				p.abandon(append([]*table.Messages{run}, parcel.Runs[r+1:]...), err)
+				return nil
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Publisher) produce(run *table.Messages, ticket uint64) (int, error) {
+	n, err := p.producer.Produce(run, ticket)
+	bytes := int64(0)
+	for i := range run.List[:n] {
+		bytes += int64(max(run.List[i].ValueLen, 0))
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// Reports can come first and take the count below zero for a moment.
+	if p.queued.messages <= 0 {
+		p.progress = time.Now()
+	}
+	p.queued.messages += int64(n)
+	p.queued.bytes += bytes
+	return n, err
+}
+
+func (p *Publisher) fits(more, queued load) bool {
+	return queued.messages+more.messages <= p.config.QueueMessages && queued.bytes+more.bytes <= p.config.QueueBytes
+}
+
+func (p *Publisher) full(sent int64, total load) error {
+	if sent == 0 {
+		return p.producer.Explain(fmt.Errorf("%w: no room for %s; nothing was queued", kafka.ErrQueueFull, messages(total.messages)))
+	}
+	return p.producer.Explain(fmt.Errorf("%w: only the first %d of %s were queued", kafka.ErrQueueFull, sent, messages(total.messages)))
+}
+
+func (p *Publisher) stillQueued(count int64) error {
+	return p.producer.Explain(fmt.Errorf("%w: %s not delivered yet, and still queued", kafka.ErrTimedOut, messages(count)))
+}
+
+// Flush waits up to limit for every queued message. It also fails if any has
+// failed since the last flush with no call waiting for it.
+func (p *Publisher) Flush(limit time.Duration) error {
+	p.using.RLock()
+	defer p.using.RUnlock()
+	if p.closed {
+		return ErrClosed
+	}
+	start := time.Now()
+	p.await(p.isEmpty, func() bool { return time.Since(start) >= limit })
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.isEmpty() {
+		return p.stillQueued(p.queued.messages)
+	}
+	err := p.unflushed.err()
+	p.unflushed = outcome{}
+	return err
+}
+
+// Close delivers what is queued for as long as that makes progress, and says
+// how many messages it could not.
+func (p *Publisher) Close() error {
+	expired := p.stalledSince(time.Now())
+	p.using.Lock()
+	defer p.using.Unlock()
+	p.closed = true
+	p.await(p.isEmpty, expired)
+	p.mu.Lock()
+	lost := p.unflushed
+	if !p.isEmpty() {
+		lost.fail(int(p.queued.messages), p.producer.Explain(kafka.ErrTimedOut))
+	}
+	p.mu.Unlock()
+
+	// A thread that is stuck resolving or connecting would hold up the host.
+	freed := make(chan struct{})
+	go func() {
+		defer close(freed)
+		p.producer.Close()
+	}()
+	select {
+	case <-freed:
+	case <-time.After(200 * time.Millisecond):
+	}
+	return lost.err()
+}

@@ -1,0 +1,160 @@
+package sub
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/option"
+)
+
+// bounds says which of a topic's messages a read takes.
+type bounds struct {
+	partitions []int32 // nil for all
+	offsets    extent
+	// offsetsBy, unless nil, lists the only partitions to read, with their offsets.
+	offsetsBy map[int32]extent
+	// since and until are Unix milliseconds, both included.
+	since, until int64
+	limit, tail  int64
+}
+
+// extent is the offsets from from to to-1.
+type extent struct{ from, to int64 }
+
+func (e extent) within(o extent) extent { return extent{max(e.from, o.from), min(e.to, o.to)} }
+
+const unbounded = math.MaxInt64
+
+func parseBounds(set *option.Set) *bounds {
+	b := &bounds{
+		offsets: extent{0, unbounded}, since: math.MinInt64, until: never,
+		limit: set.Int("limit", 0, unbounded), tail: set.Int("tail", 0, unbounded),
+	}
+	if value, given := set.Get("partition"); given {
+		numbers, ok := option.Wholes(value)
+		if !ok {
+			set.Want("partition", "a whole number or a list of them")
+		}
+		b.partitions = parsePartitionIDs(set, "partition", numbers)
+	}
+	value, given := set.Get("offset")
+	if dict, isDict := value.(*table.Dict); isDict {
+		b.offsetsBy = parseExtents(set, dict)
+	} else if given {
+		b.offsets = parseExtent(set, value)
+	}
+	if stamp, given := set.Timestamp("msgtime"); given {
+		b.since = firstMillis(stamp)
+	}
+	if stamp, given := set.Timestamp("until"); given {
+		b.until = table.UnixMillis(stamp)
+	}
+	return b
+}
+
+func parsePartitionIDs(set *option.Set, name string, numbers []int64) []int32 {
+	ids := make([]int32, len(numbers))
+	for i, n := range numbers {
+		var err error
+		if ids[i], err = partitionID(n); err != nil {
+			set.Fail(name, "%v", err)
+		}
+	}
+	return ids
+}
+
+func parseExtent(set *option.Set, value table.Value) extent {
+	pair, ok := option.Wholes(value)
+	if !ok || len(pair) != 2 {
+		set.Want("offset", "a from-to pair of whole numbers, or a dictionary of partition to such a pair")
+		return extent{}
+	}
+	e := extent{max(pair[0], 0), unbounded}
+	if pair[1] != table.Long.Null() {
+		e.to = min(pair[1], unbounded-1) + 1
+	}
+	if slices.ContainsFunc(pair, func(n int64) bool { return n < 0 && n != table.Long.Null() }) {
+		set.Fail("offset", "is below 0; for the last messages use the option tail")
+	}
+	return e
+}
+
+func parseExtents(set *option.Set, dict *table.Dict) map[int32]extent {
+	numbers, ok := option.Wholes(dict.Keys)
+	if texts, areText := option.Texts(dict.Keys); !ok && areText { // as JSON's keys are
+		numbers, ok = make([]int64, len(texts)), true
+		for i, text := range texts {
+			var err error
+			numbers[i], err = strconv.ParseInt(text, 10, 64)
+			ok = ok && err == nil
+		}
+	}
+	pairs, isList := table.Items(dict.Values)
+	if !ok || !isList {
+		set.Want("offset", "a dictionary of partition to a from-to pair")
+		return nil
+	}
+	extents := map[int32]extent{}
+	for i, id := range parsePartitionIDs(set, "offset", numbers) {
+		extents[id] = parseExtent(set, pairs[i])
+	}
+	return extents
+}
+
+// extentOf returns the offsets that the bounds allow in a partition.
+func (b *bounds) extentOf(id int32) extent {
+	switch {
+	case b.partitions != nil && !slices.Contains(b.partitions, id):
+		return extent{}
+	case b.offsetsBy != nil:
+		return b.offsetsBy[id]
+	default:
+		return b.offsets
+	}
+}
+
+func (b *bounds) takesTime(m *table.Message) bool { return m.Time >= b.since && m.Time <= b.until }
+
+// plan returns the offsets to fetch of each partition, as the topic stands now.
+// narrow, unless nil, says what a select has no use for.
+func (b *bounds) plan(reader *kafka.Consumer, topic string, narrow *bounds, deadline time.Time) ([]stretch, error) {
+	partitions, err := partitionsOf(reader, topic, deadline)
+	if err != nil {
+		return nil, err
+	}
+	for name, ids := range map[string][]int32{"partition": b.partitions, "offset": slices.Collect(maps.Keys(b.offsetsBy))} {
+		if len(ids) > 0 && int(slices.Max(ids)) >= len(partitions) {
+			return nil, fmt.Errorf("option %s: %s has no partition %d", name, topic, slices.Max(ids))
+		}
+	}
+	// limit and tail count from the ends of the read, which must not move.
+	if narrow == nil || b.limit != unbounded || b.tail != unbounded {
+		narrow = b
+	}
+	b.since = max(b.since, narrow.since)
+	wanted := func(id int32) extent { return b.extentOf(id).within(narrow.extentOf(id)) }
+	partitions = slices.DeleteFunc(partitions, func(p kafka.Partition) bool { return wanted(p.ID).from >= wanted(p.ID).to })
+
+	highs, err := reader.OffsetsAt(partitions, kafka.High, deadline)
+	if err != nil {
+		return nil, err
+	}
+	at := int64(kafka.Low)
+	if b.since > 0 {
+		at = b.since
+	}
+	firsts, err := reader.OffsetsAt(partitions, at, deadline)
+	var stretches []stretch
+	for _, p := range partitions {
+		if e := wanted(p.ID).within(extent{firsts[p], highs[p]}); firsts[p] != kafka.NoOffset && e.from < e.to {
+			stretches = append(stretches, stretch{Partition: p, extent: e})
+		}
+	}
+	return stretches, err
+}

@@ -1,0 +1,74 @@
+package sub
+
+import (
+	"slices"
+
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/decode"
+	"github.com/qkafka/qkafka/table/option"
+)
+
+// Decoding is how a subscription decodes its topic, for a read to do the same.
+type Decoding struct {
+	options  *option.Set
+	template *table.Table
+}
+
+// readColumns are the message columns that every read starts with.
+var readColumns = table.New("sijpX", "topic", "partition", "offset", "msgtime", "msgkey")
+
+// readDecoding reads a read's decode options, over those of the subscription.
+func readDecoding(set *option.Set, inherited *Decoding) decode.Options {
+	if inherited != nil {
+		inherited.bequeath(set)
+	}
+	options := decode.ParseOptions(set)
+	if set.Has("route") {
+		set.Fail("route", "is for subscriptions; a read gives one table")
+	}
+	meta := readColumns.Slice(0, 0)
+	if slices.Contains(options.Meta, "headers") {
+		meta.Add("headers", table.Of())
+	}
+	options.Meta = slices.Clone(meta.Names)
+	if given := options.Template; given != nil {
+		options.Template = meta
+		for i, name := range given.Names {
+			if at := slices.Index(meta.Names, name); at >= 0 {
+				meta.Columns[at] = given.Columns[i]
+			} else {
+				meta.Add(name, given.Columns[i])
+			}
+		}
+	}
+	return options
+}
+
+func (d *Decoding) bequeath(set *option.Set) {
+	set.Inherit(d.options, "ignore_errors", "tombstones", "store_rejects", "rejects_table")
+	if format := d.options.Text("decode", "json"); set.Text("decode", format) != format {
+		return // the rest is about another format
+	}
+	// Types merge by column. The target's table lends its types, but a read
+	// has nobody to tell of a key left out, so it keeps them all.
+	types := option.From(nil)
+	if d.template != nil && !set.Has("template") {
+		for i, name := range d.template.Names {
+			if letter := d.template.Columns[i].Letter(); letter != ' ' && !slices.Contains(decode.MessageColumns, name) {
+				types.Put(name, table.String(string(letter)))
+			}
+		}
+	}
+	for _, layer := range []*option.Set{d.options, set} {
+		value, _ := layer.Get("types")
+		names, letters, ok := option.Entries(value)
+		if !ok {
+			return // ParseOptions says why
+		}
+		for i, name := range names {
+			types.Put(name, letters[i])
+		}
+	}
+	set.Put("types", types.Dict())
+	set.Inherit(d.options, decode.Inheritable...)
+}

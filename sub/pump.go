@@ -1,0 +1,226 @@
+package sub
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/table"
+)
+
+// What may wait undecoded. Beyond it, messages stay in librdkafka's queue,
+// which stops the fetching when it is full.
+const (
+	backlogMessages = kafka.RunMessages
+	backlogBytes    = kafka.RunBytes
+)
+
+// tick is the longest that the pump sleeps, so that timed work gets done and a
+// member stays in its group.
+const tick = 250 * time.Millisecond
+
+// pumpState is what only the pump touches.
+type pumpState struct {
+	due time.Time // of the next reconcile
+	// joined is the topics that the member last subscribed to.
+	joined []string
+	// known is the partitions found at the last discovery, made for knownFor.
+	known      []kafka.Partition
+	knownFor   []*subscription
+	discoverAt time.Time
+}
+
+// runPump holds the lock, except inside unlocked.
+func (s *Subscriber) runPump() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.shutDown()
+	for !s.closing {
+		busy := s.takeIn(s.member)
+		busy = s.takeIn(s.direct) || busy
+		busy = s.prepare() || busy
+		for _, client := range s.clients() {
+			s.unlocked(client.Serve)
+		}
+		if s.stale || !time.Now().Before(s.pump.due) {
+			s.reconcile()
+		} else if !busy {
+			s.unlocked(func() { s.bell.Wait(time.Until(s.pump.due)) })
+		}
+	}
+}
+
+func (s *Subscriber) unlocked(work func()) {
+	s.mu.Unlock()
+	defer s.mu.Lock()
+	work()
+}
+
+func (s *Subscriber) clients() (clients []*kafka.Consumer) {
+	for _, client := range []*kafka.Consumer{s.direct, s.member} {
+		if client != nil {
+			clients = append(clients, client)
+		}
+	}
+	return clients
+}
+
+// dueBy brings the next reconcile forward.
+func (s *Subscriber) dueBy(at time.Time) {
+	if at.Before(s.pump.due) {
+		s.pump.due = at
+	}
+}
+
+func (s *Subscriber) shutDown() {
+	s.closing = true
+	clients := s.clients()
+	s.unlocked(func() {
+		close(s.commits.quit)
+		_ = s.commitAccepted(s.deadline()) // Close reports what is left
+		for _, client := range clients {
+			client.Close()
+		}
+		s.bell.Close()
+	})
+}
+
+func (s *Subscriber) hasRoom() bool {
+	messages, bytes := 0, 0
+	for _, st := range s.streams {
+		for _, run := range st.backlog {
+			messages, bytes = messages+run.Len(), bytes+len(run.Bytes)
+		}
+	}
+	return messages < backlogMessages && bytes < backlogBytes
+}
+
+// takeIn moves waiting messages to the backlogs, and reports whether there were any.
+func (s *Subscriber) takeIn(client *kafka.Consumer) (took bool) {
+	if client == nil || !s.hasRoom() {
+		return false
+	}
+	for more := true; more; more = client.Pending() {
+		var run *kafka.Buffer
+		var mark *kafka.Mark
+		s.unlocked(func() { run, mark = client.Take() })
+		switch {
+		case run != nil:
+			s.admit(client, run)
+		case mark == nil:
+			return took
+		case mark.Err != nil:
+			s.notify(kafka.CodeLibrary, mark.Position, fmt.Errorf("%s: %w", mark.Partition, mark.Err))
+		default:
+			s.admitEnd(client, mark.Position)
+		}
+		took = true
+	}
+	return took
+}
+
+// fetchedBy returns the partition if the client's messages for it are wanted.
+func (st *stream) fetchedBy(client *kafka.Consumer, id int32) *partition {
+	if p := st.partitions[id]; p != nil && p.client == client && p.state == fetching && p.wanted() {
+		return p
+	}
+	return nil
+}
+
+// admit adds to the backlog those of a run's messages that are wanted and in order.
+func (s *Subscriber) admit(client *kafka.Consumer, run *kafka.Buffer) {
+	st := s.streams[run.Topic]
+	kept := run.List[:0]
+	for rest := run.List; len(rest) > 0 && st != nil; {
+		n := samePartition(rest)
+		if p := st.fetchedBy(client, rest[0].Partition); p != nil {
+			kept = s.admitInOrder(p, kept, rest[:n])
+		}
+		rest = rest[n:]
+	}
+	if run.List = kept; len(kept) > 0 {
+		st.backlog = append(st.backlog, run)
+	} else {
+		run.Release()
+	}
+}
+
+func (s *Subscriber) admitInOrder(p *partition, kept, messages []table.Message) []table.Message {
+	log := logBounds{client: p.client, partition: p.Partition}
+	until := p.stream.sub.until
+	for i := range messages {
+		m := &messages[i]
+		if m.Offset != p.fetched && !s.jump(p, m.Offset, &log) {
+			continue
+		}
+		if m.Time > until {
+			p.stopped = true
+			s.passEmpty(p)
+			s.touch()
+			break
+		}
+		p.fetched, p.queued = m.Offset+1, m.Offset+1
+		kept = append(kept, *m)
+	}
+	return kept
+}
+
+func (s *Subscriber) admitEnd(client *kafka.Consumer, end kafka.Position) {
+	if st := s.streams[end.Topic]; st != nil {
+		p := st.fetchedBy(client, end.ID)
+		if p != nil && end.Offset != p.fetched && s.jump(p, end.Offset, &logBounds{client: client, partition: p.Partition}) {
+			s.passEmpty(p)
+		}
+	}
+}
+
+// passEmpty moves a partition with nothing waiting over offsets that hold no message.
+func (s *Subscriber) passEmpty(p *partition) {
+	if p.next >= p.queued {
+		p.advance(p.next, p.stream.sub)
+		s.commits.want()
+		s.checkMilestones()
+	}
+}
+
+// jump moves a partition to an offset that was not the one expected, telling
+// the host if messages were lost. It reports false for an offset already seen.
+func (s *Subscriber) jump(p *partition, offset int64, log *logBounds) bool {
+	expected := p.fetched
+	if err := log.lost(expected, offset); err != nil {
+		s.host.Notify(kafka.Notice{Code: kafka.CodeGap, Position: p.at(min(expected, offset)), Text: err.Error()})
+	} else if offset < expected {
+		return false
+	}
+	if p.fetched = offset; offset < expected {
+		p.next, p.queued = min(p.next, offset), offset
+	}
+	return true
+}
+
+// logBounds is a partition's watermarks, fetched from the client on first use.
+type logBounds struct {
+	client    *kafka.Consumer
+	partition kafka.Partition
+	known     bool
+	low, high int64
+}
+
+// lost says whether the broker gave offset in place of expected because it no
+// longer has that. Compaction and transaction markers also leave holes, but
+// inside the watermarks.
+func (l *logBounds) lost(expected, offset int64) error {
+	if !l.known {
+		l.low, l.high = l.client.Watermarks(l.partition)
+		l.known = true
+	}
+	switch {
+	case offset > expected && l.low > expected:
+		return fmt.Errorf("%s: offsets %d to %d were removed before they were read", l.partition, expected, min(l.low, offset)-1)
+	case offset < expected && l.high < expected && l.high != kafka.NoOffset:
+		return fmt.Errorf("%s: offset %d is past the log's end at %d, so it was cut back or made anew; it starts again at %d",
+			l.partition, expected, l.high, offset)
+	default:
+		return nil
+	}
+}

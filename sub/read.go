@@ -1,0 +1,188 @@
+package sub
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/decode"
+	"github.com/qkafka/qkafka/table/option"
+)
+
+// ReadRequest is a call to read a topic as far as it has been written.
+type ReadRequest struct {
+	Topic   string
+	Options table.Value
+	// Chunked gives rows as they come, in flat memory. A sniffed type can then
+	// differ from one chunk to the next.
+	Chunked bool
+	// Sample, unless 0, reads only so many messages from the end of each
+	// partition, and passes over those that do not decode.
+	Sample int64
+	// Only, unless nil, names the columns to build.
+	Only []string
+	// Narrow holds further bounds, as read options, that the caller will apply
+	// anyway. They spare fetching.
+	Narrow table.Value
+}
+
+// Chunk is some of a read's rows.
+type Chunk struct {
+	Rows *table.Table
+	// Rejects, unless nil, are for the table StoreIn.
+	Rejects *table.Table
+	StoreIn string
+}
+
+// Read is a bounded read in progress. It does work only inside Next.
+type Read struct {
+	request ReadRequest
+	reader  *Reader
+	timeout time.Duration
+	bounds  *bounds
+	options decode.Options
+	decoder *decode.Decoder
+
+	plan []stretch
+	tail *tailSearch
+	scan *scan
+	left int64 // messages that limit still allows
+	// chunks wait to be handed out; a whole read's, until ended is set.
+	chunks []*Chunk
+	ended  bool
+	given  bool
+	// firstReject is kept for a sample, in case nothing else comes of it.
+	firstReject error
+}
+
+// NewRead checks a request and notes where the topic ends. decoding is that of
+// the topic's subscription, or nil.
+func NewRead(reader *Reader, request ReadRequest, decoding *Decoding, timeout time.Duration) (*Read, error) {
+	set := option.From(request.Options)
+	r := &Read{request: request, reader: reader, timeout: timeout, bounds: parseBounds(set), options: readDecoding(set, decoding)}
+	narrowing := option.From(request.Narrow)
+	narrow := parseBounds(narrowing)
+	if err := errors.Join(set.Err(), narrowing.Err()); err != nil {
+		return nil, err
+	}
+	r.options.Only, r.options.Undelivered, r.options.MaxCells = request.Only, !request.Chunked, batchCells
+	if request.Sample > 0 {
+		r.bounds.tail, r.options.StoreRejects = min(r.bounds.tail, request.Sample), false
+	}
+	var err error
+	if r.decoder, err = decode.New(r.options); err != nil {
+		return nil, err
+	}
+	if r.plan, err = r.bounds.plan(reader.Consumer, request.Topic, narrow, time.Now().Add(timeout)); err != nil {
+		return nil, err
+	}
+	r.tail = newTailSearch(r.plan, r.bounds.tail)
+	return r, nil
+}
+
+func (r *Read) scanOf(stretches []stretch) *scan {
+	return newScan(r.reader, stretches, r.bounds.takesTime, r.timeout)
+}
+
+// Next returns the next chunk, or io.EOF after the last. It returns neither
+// after about limit, so that the host can notice an interrupt. A whole read
+// gives at least one chunk, and all its chunks have the same columns.
+func (r *Read) Next(limit time.Duration) (*Chunk, error) {
+	deadline := time.Now().Add(limit)
+	for !r.ended && (len(r.chunks) == 0 || !r.request.Chunked) {
+		if !time.Now().Before(deadline) {
+			return nil, nil
+		}
+		if err := r.step(deadline); err != nil {
+			return nil, err
+		}
+	}
+	if len(r.chunks) == 0 {
+		return nil, io.EOF
+	}
+	chunk := r.chunks[0]
+	r.chunks[0], r.chunks = nil, r.chunks[1:]
+	return chunk, nil
+}
+
+func (r *Read) step(deadline time.Time) error {
+	if r.scan == nil {
+		if settled, err := r.tail.step(r, deadline); !settled {
+			return err
+		}
+		r.scan, r.left, r.chunks = r.scanOf(slices.Clone(r.plan)), r.bounds.limit, nil
+	}
+	if r.left == 0 {
+		return r.end()
+	}
+	run, err := r.scan.next(deadline)
+	if errors.Is(err, io.EOF) {
+		return r.end()
+	}
+	if run == nil {
+		return err
+	}
+	defer run.Release()
+	ms := run.Slice(0, int(min(int64(run.Len()), r.left)))
+	for r.left -= int64(ms.Len()); ms.Len() > 0; {
+		taken, err := r.decode(ms)
+		if err != nil {
+			return err
+		}
+		ms = ms.Slice(taken, ms.Len())
+	}
+	return nil
+}
+
+func (r *Read) decode(ms *table.Messages) (taken int, err error) {
+	result := r.decoder.Decode(ms)
+	if result.Err != nil {
+		return 0, result.Err
+	}
+	chunk := &Chunk{Rows: result.Parts[0].Rows}
+	switch {
+	case len(result.Rejects) == 0 || r.options.IgnoreErrors && !r.options.StoreRejects:
+	case r.options.StoreRejects:
+		chunk.Rejects, chunk.StoreIn = decode.RejectsTable(ms, result.Rejects), r.options.RejectsTable
+	case r.request.Sample == 0:
+		return 0, result.Rejects[0].Err
+	case r.firstReject == nil:
+		r.firstReject = result.Rejects[0].Err
+	}
+	if chunk.Rows.Len() > 0 || chunk.Rejects != nil {
+		r.chunks, r.given = append(r.chunks, chunk), r.given || chunk.Rows.Len() > 0
+	}
+	return result.Taken, nil
+}
+
+// end brings a whole read's chunks to one set of types. Where that takes the
+// messages, the read starts again, now knowing the types.
+func (r *Read) end() error {
+	r.scan.stop()
+	if r.firstReject != nil && !r.given {
+		return r.firstReject
+	}
+	if !r.request.Chunked {
+		if slices.ContainsFunc(r.chunks, func(c *Chunk) bool { return !r.decoder.Conform(c.Rows) }) {
+			r.scan = nil
+			return nil
+		}
+		if len(r.chunks) == 0 {
+			r.chunks = []*Chunk{{Rows: r.decoder.Decode(&table.Messages{Topic: r.request.Topic}).Parts[0].Rows}}
+		}
+	}
+	r.ended = true
+	return nil
+}
+
+// Stop ends the read, and leaves its reader fit for another.
+func (r *Read) Stop() {
+	for _, s := range []*scan{r.tail.scan, r.scan} {
+		if s != nil {
+			s.stop()
+		}
+	}
+	r.chunks, r.ended = nil, true
+}

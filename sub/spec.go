@@ -1,0 +1,198 @@
+package sub
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/decode"
+	"github.com/qkafka/qkafka/table/option"
+)
+
+// Kind is what a target is given.
+type Kind int
+
+// The kinds of target.
+const (
+	Rows   Kind = iota // a function, given decoded rows
+	Stored             // a table, which rows are upserted into
+	Raw                // a function, given the messages as they are
+	Pass               // nothing: a route whose records are counted and passed by
+)
+
+// Target describes where a subscription's rows go. Running it is the host's job.
+type Target struct {
+	Kind Kind
+	// Name is a Stored target's table.
+	Name string
+	// Route is the value that picks this target, or "" for every other value.
+	Route string
+	// Template is a Stored target's table, if it has a shape to keep.
+	Template *table.Table
+	// Options are a route's own.
+	Options table.Value
+}
+
+// Request is a call to subscribe.
+type Request struct {
+	// Topic is a name, or a pattern if it starts with ^.
+	Topic string
+	// Targets has one target, or if Routed one for each route.
+	Targets []Target
+	Routed  bool
+	Options table.Value
+	// KeepSniff says that the targets hold rows of the last subscription to
+	// Topic, so types that it sniffed can only widen.
+	KeepSniff bool
+	// Host is kept for the host, and comes back with each batch.
+	Host any
+}
+
+// spec is a checked Request.
+type spec struct {
+	Request
+	pattern *regexp.Regexp
+	given   *option.Set
+	decode  decode.Options
+
+	perWake    int
+	manual     bool
+	grouped    bool
+	start      start
+	until      int64 // Unix milliseconds
+	deadLetter string
+	// caughtUp and reached say that the host wants to hear of these.
+	caughtUp, reached bool
+}
+
+const (
+	never          = math.MaxInt64
+	defaultPerWake = 65536
+	batchCells     = 2 << 20
+)
+
+// routeOptions are those that a route can have of its own.
+var routeOptions = []string{"types", "template", "meta", "columns", "parent", "epoch", "dateformat", "timestampformat"}
+
+func parseRequest(r Request) (*spec, error) {
+	set := option.From(r.Options)
+	s := &spec{Request: r, given: set, decode: decode.ParseOptions(set), until: never}
+	s.perWake = int(set.Int("max_per_wake", 1, defaultPerWake))
+	s.manual = set.Choice("commit", "auto", "auto", "manual") == "manual"
+	s.grouped = set.Bool("group", true)
+	s.start = parseStart(set, s.grouped)
+	if stamp, given := set.Timestamp("until"); given {
+		s.until = table.UnixMillis(stamp)
+	}
+	s.caughtUp, s.reached = hasFunction(set, "caughtup"), hasFunction(set, "reached")
+	s.deadLetter = set.Text("dead_letter", "")
+	if err := errors.Join(s.parseTopic(), s.checkCombination()); err != nil {
+		return nil, err
+	}
+	if err := s.applyTargets(); err != nil {
+		return nil, err
+	}
+	_, err := decode.New(s.decode)
+	return s, err
+}
+
+func hasFunction(set *option.Set, name string) bool {
+	value, given := set.Get(name)
+	if _, ok := value.(table.Function); given && !ok {
+		set.Want(name, "a function")
+	}
+	return given
+}
+
+func (s *spec) parseTopic() (err error) {
+	if !strings.HasPrefix(s.Topic, "^") {
+		return kafka.CheckTopic(s.Topic)
+	}
+	if s.pattern, err = regexp.Compile(s.Topic); err != nil {
+		return fmt.Errorf("topic pattern: %w", err)
+	}
+	return nil
+}
+
+func (s *spec) checkCombination() error {
+	set := s.given
+	if s.reached && s.until == never {
+		set.Fail("reached", "needs until")
+	}
+	if s.manual && !s.grouped {
+		set.Fail("commit", "there is nothing to commit to without a group")
+	}
+	if s.Routed != set.Has("route") {
+		set.Fail("route", "goes with a dictionary of targets, and such a dictionary needs it")
+	}
+	if s.deadLetter != "" {
+		if err := kafka.CheckTopic(s.deadLetter); err != nil {
+			set.Fail("dead_letter", "%v", err)
+		} else if s.deadLetter == s.Topic {
+			set.Fail("dead_letter", "is the subscribed topic, so its rejects would come round for ever")
+		}
+	}
+	return set.Err()
+}
+
+// applyTargets gives the decode options what the targets know.
+func (s *spec) applyTargets() error {
+	if len(s.Targets) == 0 {
+		return errors.New("no targets")
+	}
+	s.decode.MaxCells = batchCells
+	if s.decode.Tombstones == "" {
+		s.decode.Tombstones = "row"
+		if s.Routed || s.Targets[0].Kind == Stored {
+			s.decode.Tombstones = "reject"
+		}
+	}
+	if !s.Routed {
+		s.Targets[0].shape(&s.decode)
+		return nil
+	}
+	for i, target := range s.Targets {
+		set := option.From(target.Options)
+		set.Allow(routeOptions...)
+		route := decode.Route{Value: target.Route, Pass: target.Kind == Pass, Options: decode.ParseOptions(set)}
+		if target.Kind == Raw {
+			route.Options = decode.Options{Only: []string{}}
+		}
+		if slices.ContainsFunc(s.Targets[:i], func(t Target) bool { return t.Route == target.Route }) {
+			return fmt.Errorf("route %s is given twice", target.Route)
+		}
+		target.shape(&route.Options)
+		if err := set.Err(); err != nil {
+			return fmt.Errorf("route %s: %w", target.Route, err)
+		}
+		s.decode.Routes = append(s.decode.Routes, route)
+	}
+	return nil
+}
+
+func (t *Target) shape(options *decode.Options) {
+	if t.Template != nil {
+		options.Template = t.Template
+	}
+}
+
+// wholeRaw reports whether batches go to the host with no decoding at all.
+func (s *spec) wholeRaw() bool { return !s.Routed && s.Targets[0].Kind == Raw }
+
+// strict reports whether a message that does not decode holds its batch.
+func (s *spec) strict() bool {
+	return !s.decode.IgnoreErrors && !s.decode.StoreRejects && s.deadLetter == ""
+}
+
+// takes reports whether the subscription is to this topic.
+func (s *spec) takes(topic string) bool {
+	if s.pattern == nil {
+		return topic == s.Topic
+	}
+	return s.pattern.MatchString(topic) && topic != s.deadLetter && !strings.HasPrefix(topic, "__")
+}

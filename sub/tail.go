@@ -1,0 +1,80 @@
+package sub
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"github.com/qkafka/qkafka/kafka"
+)
+
+// tailSearch finds where each stretch's last n messages start. Offsets cannot
+// say: compaction, transactions and the time bounds all leave holes.
+type tailSearch struct {
+	n int64
+	// open holds, for each partition not yet settled, the offsets being looked
+	// at and those found in them.
+	open map[kafka.Partition]*tailWindow
+	scan *scan
+}
+
+type tailWindow struct {
+	stretch *stretch
+	extent
+	missing int64 // messages still to find before the window's end
+	found   []int64
+}
+
+func newTailSearch(stretches []stretch, n int64) *tailSearch {
+	t := &tailSearch{n: n, open: map[kafka.Partition]*tailWindow{}}
+	for i := range stretches {
+		if s := &stretches[i]; n == 0 {
+			s.from = s.to
+		} else if s.to-s.from > n {
+			t.open[s.Partition] = &tailWindow{stretch: s, extent: extent{s.to - n, s.to}, missing: n}
+		}
+	}
+	return t
+}
+
+// step searches until the deadline, and reports whether every stretch is settled.
+func (t *tailSearch) step(r *Read, deadline time.Time) (bool, error) {
+	for len(t.open) > 0 {
+		if t.scan == nil {
+			var windows []stretch
+			for p, w := range t.open {
+				windows = append(windows, stretch{Partition: p, extent: w.extent})
+			}
+			t.scan = r.scanOf(windows)
+		}
+		run, err := t.scan.next(deadline)
+		switch {
+		case errors.Is(err, io.EOF):
+			t.scan = nil
+			t.settle()
+		case run == nil:
+			return false, err
+		default:
+			w := t.open[positionOf(&run.Messages, 0).Partition]
+			for i := range run.List {
+				w.found = append(w.found, run.List[i].Offset)
+			}
+			w.found = w.found[max(int64(len(w.found))-w.missing, 0):]
+			run.Release()
+		}
+	}
+	return true, nil
+}
+
+// settle closes the windows that held enough, and moves the others further back.
+func (t *tailSearch) settle() {
+	for p, w := range t.open {
+		if w.missing -= int64(len(w.found)); w.missing == 0 {
+			w.stretch.from = w.found[0]
+		}
+		if w.missing == 0 || w.from == w.stretch.from {
+			delete(t.open, p)
+		}
+		w.extent, w.found = extent{max(w.from-4*(w.to-w.from), w.stretch.from), w.from}, nil
+	}
+}
