@@ -91,8 +91,9 @@ func (c *Converter) parseDate(text []byte) (days int64, end int, why refusal) {
 
 // parseInstant reads a date, and then perhaps a time and a zone.
 func (c *Converter) parseInstant(text []byte) (moment, refusal) {
-	days, i, why := c.lastDays, dateLen, accepted
+	days, i := c.lastDays, dateLen
 	if len(text) < dateLen || string(text[:dateLen]) != string(c.lastDate[:]) || text[0] == 0 {
+		var why refusal
 		if days, i, why = c.parseDate(text); why != accepted {
 			return moment{}, why
 		}

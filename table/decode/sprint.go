@@ -37,12 +37,12 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 				prev.misses++
 				prev.next = nil
 			}
-			size := json.PlainLength(w.word(1))
-			if size == 8 {
-				size += json.PlainLength(w.word(9))
+			var rest uint64
+			key, long := json.PlainPrefix(w.word(1))
+			if long {
+				rest, _ = json.PlainPrefix(w.word(9))
 			}
-			lowMask, highMask := tape.LeadingBytes(size)
-			for slot := tape.HashWords(w.word(1)&lowMask, w.word(9)&highMask); ; slot++ {
+			for slot := tape.HashWords(key, rest); ; slot++ {
 				if f = fs.slots[slot&uint64(len(fs.slots)-1)]; f == nil {
 					return prev, i, true
 				} else if f.isSpelled(low, high) {

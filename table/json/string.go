@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"unicode/utf16"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/qkafka/qkafka/table/tape"
 )
@@ -19,6 +20,13 @@ const (
 // beside the control characters, so that one comparison finds both.
 func special(word uint64) uint64 {
 	return ((word ^ lowBits*2 - lowBits*0x21) | (word ^ lowBits*'\\' - lowBits)) &^ word & highBits
+}
+
+// PlainPrefix returns a word with only those first bytes left that a string holds
+// as they are, and whether that is all of them.
+func PlainPrefix(word uint64) (uint64, bool) {
+	marks := special(word)
+	return word & (marks&-marks>>7 - 1), marks == 0
 }
 
 // PlainLength returns how many of a word's first bytes a string holds as they are.
@@ -41,24 +49,31 @@ func PlainEnd(b []byte, i int) int {
 // appendPlain appends b[i:PlainEnd(b, i)], and returns that end. Copying and
 // searching in one loop leaves the processor one length to guess, and not two.
 func appendPlain(dst, b []byte, i int) ([]byte, int) {
-	const block = 32
-	for used := len(dst); i+block <= len(b) && used+block <= cap(dst); used, i = used+block, i+block {
-		from, to := (*[block]byte)(b[i:]), (*[block]byte)(dst[used:used+block])
-		*(*[16]byte)(to[:]), *(*[16]byte)(to[16:]) = [16]byte(from[:]), [16]byte(from[16:])
-		first, second := special(binary.LittleEndian.Uint64(from[:])), special(binary.LittleEndian.Uint64(from[8:]))
-		third, fourth := special(binary.LittleEndian.Uint64(from[16:])), special(binary.LittleEndian.Uint64(from[24:]))
-		if first|second|third|fourth != 0 {
-			n := bits.TrailingZeros64(gather(first) | gather(second)<<8 | gather(third)<<16 | gather(fourth)<<24)
-			return dst[:used+n], i + n
-		}
-		dst = dst[:used+block]
+	used := len(dst)
+	n, found := copyPlain(dst[used:cap(dst)], b[i:])
+	if dst, i = dst[:used+n], i+n; found {
+		return dst, i
 	}
 	end := PlainEnd(b, i)
 	return append(dst, b[i:end]...), end
 }
 
-// gather packs the marks of eight bytes into eight bits.
-func gather(marks uint64) uint64 { return marks * 0x0002040810204081 >> 56 }
+// copyPlain copies by blocks, for as long as both slices have one left. It returns
+// how much was plain, and whether it found where that ends.
+func copyPlain(to, from []byte) (n int, found bool) {
+	const block = 16
+	src, dst := unsafe.Pointer(unsafe.SliceData(from)), unsafe.Pointer(unsafe.SliceData(to))
+	// Bounds checks would be a third of this loop, and last stands in for them.
+	for last := min(len(from), len(to)) - block; n <= last; n += block {
+		text := (*[block]byte)(unsafe.Add(src, n))
+		first, second := special(binary.LittleEndian.Uint64(text[:])), special(binary.LittleEndian.Uint64(text[8:]))
+		if *(*[block]byte)(unsafe.Add(dst, n)) = *text; first|second != 0 {
+			size := bits.TrailingZeros64(first)
+			return n + (size+bits.TrailingZeros64(second)&-(size>>6))>>3, true
+		}
+	}
+	return n, false
+}
 
 var unescapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 

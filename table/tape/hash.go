@@ -19,22 +19,12 @@ func Hash(key []byte) uint64 {
 	if cap(key) < 16 {
 		key = append(make([]byte, 0, 16), key...)
 	}
-	low, high := LeadingBytes(size)
+	low, high := uint64(1)<<(8*size)-1, uint64(1)<<(8*max(size-8, 0))-1
 	return HashWords(h^binary.LittleEndian.Uint64(key[:8])&low, binary.LittleEndian.Uint64(key[8:16])&high)
 }
 
 // HashWords is Hash for a key of up to 16 bytes, padded with zeros to two words.
 func HashWords(low, high uint64) uint64 {
 	hi, lo := bits.Mul64(low^seeds[0], high^seeds[1])
-	return (hi ^ lo) * 0x9e3779b97f4a7c15 >> 32
+	return hi ^ lo>>32
 }
-
-// LeadingBytes returns the masks that keep the first n bytes of two words.
-func LeadingBytes(n int) (low, high uint64) { return leading[n][0], leading[n][1] }
-
-var leading = func() (masks [17][2]uint64) {
-	for n := range masks {
-		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
-	}
-	return masks
-}()
