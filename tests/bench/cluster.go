@@ -1,0 +1,130 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// patience bounds any one wait, so that a hang becomes an error.
+const patience = 5 * time.Minute
+
+var codecs = map[string]kgo.CompressionCodec{
+	"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(),
+	"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
+}
+
+// cluster is the Kafka of one case. Closing it removes what the case made.
+type cluster struct {
+	ctx    context.Context
+	opts   options
+	addr   string
+	broker *exec.Cmd // nil on an outside cluster
+	admin  *kadm.Client
+	topics map[string]bool
+	// stocked has the topics that sides only read, by their count of trades.
+	stocked map[int]*stock
+}
+
+func connect(ctx context.Context, opts options) (*cluster, error) {
+	c := &cluster{ctx: ctx, opts: opts, addr: opts.brokers, topics: map[string]bool{}, stocked: map[int]*stock{}}
+	if c.addr == "" {
+		if err := c.startBroker(); err != nil {
+			return nil, fmt.Errorf("start the broker (run make first): %w", err)
+		}
+	}
+	client, err := c.newClient()
+	if err != nil {
+		return nil, err
+	}
+	c.admin = kadm.NewClient(client)
+	return c, nil
+}
+
+func (c *cluster) startBroker() error {
+	c.broker = child(c.ctx, "build/qkafka", "broker", "--port", "0")
+	out, err := c.broker.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := c.broker.Start(); err != nil {
+		return err
+	}
+	line, err := bufio.NewReader(out).ReadString('\n')
+	c.addr = strings.TrimSpace(strings.TrimPrefix(line, "listening on "))
+	return err
+}
+
+func (c *cluster) close() {
+	defer c.admin.Close()
+	if c.broker != nil {
+		_ = c.broker.Process.Kill()
+		_ = c.broker.Wait()
+		return
+	}
+	for topic := range c.topics {
+		if err := c.deleteTopic(topic); err != nil {
+			log.Print(err)
+		}
+	}
+}
+
+func (c *cluster) newClient(opts ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append(opts,
+		kgo.SeedBrokers(strings.Split(c.addr, ",")...),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerBatchCompression(codecs[c.opts.compression]),
+		kgo.MetadataMinAge(10*time.Millisecond),
+	)...)
+}
+
+func uniqueName() string { return "qkafka_bench_" + rand.Text() }
+
+// newTopic returns once every partition has a leader.
+func (c *cluster) newTopic() (string, error) {
+	const defaultReplication = -1
+	topic := uniqueName()
+	if _, err := c.admin.CreateTopic(c.ctx, int32(c.opts.partitions), defaultReplication, nil, topic); err != nil {
+		return "", fmt.Errorf("create topic %s: %w", topic, err)
+	}
+	c.topics[topic] = true
+	return topic, c.awaitStable(topic)
+}
+
+func (c *cluster) deleteTopic(topic string) error {
+	// An interrupted run still cleans up.
+	if _, err := c.admin.DeleteTopic(context.WithoutCancel(c.ctx), topic); err != nil {
+		return fmt.Errorf("delete topic %s: %w", topic, err)
+	}
+	delete(c.topics, topic)
+	return nil
+}
+
+// awaitStable waits until a consumer can read to the end of every partition.
+func (c *cluster) awaitStable(topic string) error {
+	for deadline := time.Now().Add(patience); ; time.Sleep(time.Millisecond) {
+		ends, endsErr := c.admin.ListEndOffsets(c.ctx, topic)
+		readable, err := c.admin.ListCommittedOffsets(c.ctx, topic)
+		err = errors.Join(endsErr, err, ends.Error(), readable.Error())
+		if err == nil && len(ends[topic]) == c.opts.partitions && sumOffsets(readable) >= sumOffsets(ends) {
+			return nil
+		}
+		if c.ctx.Err() != nil || time.Now().After(deadline) {
+			return errors.Join(fmt.Errorf("topic %s did not become readable", topic), err)
+		}
+	}
+}
+
+func sumOffsets(offsets kadm.ListedOffsets) (sum int64) {
+	offsets.Each(func(o kadm.ListedOffset) { sum += o.Offset })
+	return sum
+}

@@ -1,0 +1,101 @@
+// Command goclients is the Go baselines: each consumes trades in a group and
+// decodes them with goccy into columns. The harness runs it; see its process.go.
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"time"
+
+	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// A client passes each message to the sink until the sink is full.
+var clients = map[string]func(topic string, cfg map[string]string, to *sink) error{
+	"confluent": pollConfluent,
+	"franz":     pollFranz,
+}
+
+func main() {
+	if len(os.Args) != 2 || clients[os.Args[1]] == nil {
+		log.Fatal("usage: goclients confluent|franz")
+	}
+	// The live heap is small, so the default would collect almost without pause.
+	debug.SetGCPercent(400)
+	cfg := map[string]string{}
+	for setting := range strings.FieldsSeq(os.Getenv("BENCH_CFG") + " " + os.Getenv("BENCH_CONSUMER")) {
+		key, value, _ := strings.Cut(setting, "=")
+		cfg[key] = value
+	}
+	to := &sink{openers: number(os.Getenv("BENCH_OPENERS")), want: number(os.Getenv("BENCH_ROWS"))}
+	if err := clients[os.Args[1]](os.Getenv("BENCH_TOPIC"), cfg, to); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("rows %d\nchecksum %d\n", to.rows, to.checksum)
+}
+
+func pollConfluent(topic string, cfg map[string]string, to *sink) error {
+	settings := confluent.ConfigMap{}
+	for key, value := range cfg {
+		settings[key] = value
+	}
+	consumer, err := confluent.NewConsumer(&settings)
+	if err != nil {
+		return err
+	}
+	defer consumer.Close()
+	err = consumer.Subscribe(topic, nil)
+	for err == nil && !to.full() {
+		switch event := consumer.Poll(100).(type) {
+		case *confluent.Message:
+			err = to.add(event.Value)
+		case confluent.Error:
+			err = event
+		}
+	}
+	return err
+}
+
+func pollFranz(topic string, cfg map[string]string, to *sink) error {
+	client, err := kgo.NewClient(
+		kgo.SeedBrokers(strings.Split(cfg["bootstrap.servers"], ",")...),
+		kgo.ConsumerGroup(cfg["group.id"]), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit(),
+		kgo.FetchMaxWait(time.Duration(number(cfg["fetch.wait.max.ms"]))*time.Millisecond),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+	)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	for err == nil && !to.full() {
+		fetches := client.PollFetches(context.Background())
+		err = fetches.Err()
+		for records := fetches.RecordIter(); err == nil && !records.Done(); {
+			err = to.add(records.Next().Value)
+		}
+	}
+	return err
+}
+
+func number(text string) int {
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		log.Fatal(err)
+	}
+	return n
+}
+
+// mark tells the harness that a point is reached, and waits while it measures.
+func mark(name string) {
+	fmt.Println(name)
+	if _, err := bufio.NewReader(os.Stdin).ReadString('\n'); err != nil {
+		log.Fatal(err)
+	}
+}

@@ -1,0 +1,124 @@
+// Command bench measures qkafka against tuned baselines, from the root of a built
+// checkout. Every side runs in a process of its own, is timed from outside, and
+// must account for every row. A missed target is reported; only a wrong result fails.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"regexp"
+	"slices"
+	"syscall"
+)
+
+type options struct {
+	only                       *regexp.Regexp
+	runs, messages, partitions int
+	brokers, compression       string
+	during                     string
+}
+
+func main() {
+	log.SetFlags(0)
+	opts := options{only: regexp.MustCompile("")}
+	flag.Func("only", "run the sides whose case/side name matches this `regexp`", func(text string) (err error) {
+		opts.only, err = regexp.Compile(text)
+		return err
+	})
+	flag.IntVar(&opts.runs, "runs", 5, "runs of each side, alternating; the median is reported")
+	flag.IntVar(&opts.messages, "messages", 2_000_000, "messages in a run; some cases take a multiple")
+	flag.IntVar(&opts.partitions, "partitions", 4, "partitions of each topic")
+	flag.StringVar(&opts.brokers, "brokers", "", "use the cluster at this `address`, not an in-memory broker")
+	flag.StringVar(&opts.compression, "compression", "none", "none, gzip, snappy, lz4 or zstd")
+	flag.StringVar(&opts.during, "during", "", "shell `command` to run through each timed span, with the side's $PID")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, opts)
+	stop()
+	if err != nil {
+		log.Fatal("bench: ", err)
+	}
+}
+
+func run(ctx context.Context, opts options) error {
+	if _, known := codecs[opts.compression]; !known {
+		return fmt.Errorf("-compression %s: not a codec", opts.compression)
+	}
+	if min(opts.runs, opts.messages, opts.partitions) < 1 {
+		return errors.New("-runs, -messages and -partitions must be at least 1")
+	}
+	var results []result
+	var failures error
+	for _, c := range cases {
+		c.sides = slices.DeleteFunc(slices.Clone(c.sides), func(s side) bool { return !opts.only.MatchString(c.nameOf(s)) })
+		if len(c.sides) > 0 && ctx.Err() == nil {
+			r, err := runCase(ctx, c, opts)
+			results, failures = append(results, r), errors.Join(failures, err)
+		}
+	}
+	if len(results) == 0 {
+		return fmt.Errorf("-only %s: matches no case/side", opts.only)
+	}
+	printReport(results, opts)
+	return failures
+}
+
+// runCase alternates the sides, so that a slow spell of the machine falls on all
+// of them. A side that fails is dropped and the others go on.
+func runCase(ctx context.Context, c benchCase, opts options) (result, error) {
+	r := result{benchCase: c, samples: map[string][]figures{}}
+	kafka, err := connect(ctx, opts)
+	if err != nil {
+		return r, err
+	}
+	defer kafka.close()
+	runs := opts.runs
+	if c.once {
+		runs = 1
+	}
+	var failures error
+	for run := range runs {
+		for _, s := range c.sides {
+			if len(r.samples[s.name]) < run || ctx.Err() != nil {
+				continue
+			}
+			measured, err := runSide(kafka, s)
+			switch {
+			case errors.Is(err, errNoQ):
+				r.skipped = append(r.skipped, c.nameOf(s))
+			case err != nil:
+				delete(r.samples, s.name)
+				failures = errors.Join(failures, fmt.Errorf("%s: %w", c.nameOf(s), err))
+			default:
+				r.samples[s.name] = append(r.samples[s.name], measured)
+				log.Printf("%s, run %d of %d: %s", c.nameOf(s), run+1, runs, c.headline.format(measured[c.headline]))
+			}
+		}
+	}
+	return r, errors.Join(failures, ctx.Err())
+}
+
+func runSide(kafka *cluster, s side) (figures, error) {
+	program, err := s.host()
+	if err != nil {
+		return nil, err
+	}
+	t, err := s.prepare(kafka)
+	if err != nil {
+		return nil, err
+	}
+	seen, err := observe(kafka.ctx, append(slices.Clone(program), s.mode), t, kafka.opts.during)
+	if err == nil {
+		err = t.check(seen.reported)
+	}
+	if t.scratch != "" {
+		err = errors.Join(err, kafka.deleteTopic(t.scratch))
+	}
+	return seen.figures(t.timedRows, t.calls), err
+}
