@@ -1,0 +1,31 @@
+/* What the C and the Go of this package need of each other. Hosts never see it. */
+#ifndef QKAFKA_BRIDGE_H
+#define QKAFKA_BRIDGE_H
+
+#include <stdlib.h>
+
+#include "qkafka.h"
+
+/* cgo can spell a const parameter only through a typedef. */
+typedef const char *qkafka_text;
+typedef const qk_table *qkafka_rows;
+typedef const qk_message *qkafka_messages;
+typedef const qk_route *qkafka_routes;
+typedef const qk_span *qkafka_spans;
+
+/* Go cannot call a function pointer, so a host's code is run through these. */
+int qkafka_run_target(qk_target target, qk_handle h, qk_batch *batch, void *user, qk_error *why);
+int qkafka_run_chunkcb(qk_chunkcb callback, qk_handle h, qk_table *rows, void *user, qk_error *why);
+int qkafka_run_rejectcb(qk_rejectcb callback, qk_handle h, const char *name, qk_table *rejects,
+                        void *user, qk_error *why);
+void qkafka_run_errcb(qk_errcb callback, qk_handle h, qk_notice notice, void *user);
+/* For statcb and the milestones. */
+void qkafka_run_textcb(qk_statcb callback, qk_handle h, const char *text, void *user);
+
+/* Whether this thread is inside one of those. */
+int qkafka_in_callback(void);
+
+/* Has exit() close the open aliases. */
+void qkafka_watch_exit(void);
+
+#endif

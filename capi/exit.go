@@ -1,0 +1,34 @@
+package main
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"sync"
+
+	"github.com/qkafka/qkafka/kafka"
+)
+
+// watchExit is called once an alias has a client. The first client starts
+// OpenSSL, whose own exit handler must run after ours and so be set before it.
+var watchExit = sync.OnceFunc(func() { C.qkafka_watch_exit() })
+
+// qkafkaExit waits for no target, since the exit may come from inside one, and runs
+// no callback, since what the host gave as user may be gone.
+//
+//export qkafkaExit
+func qkafkaExit() {
+	var group sync.WaitGroup
+	for _, c := range conns.all() {
+		group.Go(func() {
+			err := recovered(func() error {
+				defer c.tellRemaining(printNotice)
+				return c.shut()
+			})
+			if err != nil {
+				printNotice(&kafka.Notice{Code: kafka.CodeLibrary, Text: err.Error()})
+			}
+		})
+	}
+	group.Wait()
+}

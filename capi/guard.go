@@ -1,0 +1,69 @@
+package main
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unsafe"
+
+	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/pub"
+	"github.com/qkafka/qkafka/table"
+)
+
+// guard runs the work of an export, and turns its error or panic into a status.
+func guard(out *C.qk_error, work func() error) C.qk_status {
+	err := recovered(work)
+	if err == nil {
+		return C.QK_OK
+	}
+	if out != nil {
+		buffer, text := textOf(out), err.Error()
+		fitting := strings.ToValidUTF8(text[:min(len(text), len(buffer)-1)], "")
+		buffer[copy(buffer, fitting)] = 0
+	}
+	return statusOf(err)
+}
+
+// guardConn is guard for a call on an open alias.
+func guardConn(h C.qk_handle, out *C.qk_error, work func(*conn) error) C.qk_status {
+	return guard(out, func() error {
+		c, err := conns.find(h)
+		if err != nil {
+			return err
+		}
+		return work(c)
+	})
+}
+
+// recovered returns work's error, or its panic as one.
+func recovered(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error: %v", cause)
+		}
+	}()
+	return work()
+}
+
+func statusOf(err error) C.qk_status {
+	var wrong table.TypeError
+	switch {
+	case errors.Is(err, handle.ErrClosed), errors.Is(err, pub.ErrClosed):
+		return C.QK_CLOSED
+	case errors.As(err, &wrong):
+		return C.QK_ARGUMENT
+	case errors.Is(err, kafka.ErrTimedOut):
+		return C.QK_TIMED_OUT
+	default:
+		return C.QK_ERROR
+	}
+}
+
+func textOf(e *C.qk_error) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(&e.text)), len(e.text))
+}

@@ -1,0 +1,96 @@
+package main
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/qkafka/qkafka/pub"
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/option"
+)
+
+//export qkafkaPub
+func qkafkaPub(h C.qk_handle, topic C.qkafka_text, messages C.qkafka_messages, count C.size_t, options C.qkafka_text, e *C.qk_error) C.qk_status {
+	return guardConn(h, e, func(c *conn) error { return c.publishBytes(topic, messages, count, options, pub.Queued) })
+}
+
+//export qkafkaPubSync
+func qkafkaPubSync(h C.qk_handle, topic C.qkafka_text, messages C.qkafka_messages, count C.size_t, options C.qkafka_text, e *C.qk_error) C.qk_status {
+	return guardConn(h, e, func(c *conn) error { return c.publishBytes(topic, messages, count, options, pub.Delivered) })
+}
+
+func (c *conn) publishBytes(topic *C.char, first *C.qk_message, count C.size_t, options *C.char, mode pub.Mode) error {
+	var args arguments
+	name, given := args.text("topic", topic), args.options("options", options)
+	keys, values := table.NewList(table.Byte), table.NewList(table.Byte)
+	for i, message := range items(&args, "messages", first, count) {
+		if !appendBytes(keys, message.key) || !appendBytes(values, message.value) {
+			args.fail("message %d: a key or value has a size with no data, or is too large for Kafka", i)
+			break
+		}
+	}
+	if args.err != nil {
+		return args.err
+	}
+	parcel, err := pub.Bytes(name, keys, values, option.From(given))
+	if err != nil {
+		return err
+	}
+	return c.publish(parcel, mode)
+}
+
+func appendBytes(list *table.Vector, b C.qk_bytes) bool {
+	switch {
+	case b.data == nil:
+		list.AppendAbsent()
+		return b.size == 0
+	case b.size > math.MaxInt32:
+		return false
+	default:
+		list.AppendText(unsafe.Slice((*byte)(b.data), b.size))
+		return true
+	}
+}
+
+//export qkafkaAppend
+func qkafkaAppend(h C.qk_handle, topic C.qkafka_text, rows C.qkafka_rows, options C.qkafka_text, e *C.qk_error) C.qk_status {
+	return guardConn(h, e, func(c *conn) error {
+		var args arguments
+		name, given, t := args.text("topic", topic), args.options("options", options), args.rows(rows)
+		if args.err != nil {
+			return args.err
+		}
+		parcel, err := pub.Rows(name, t, option.From(given))
+		if err != nil {
+			return err
+		}
+		return c.publish(parcel, pub.Queued)
+	})
+}
+
+func (c *conn) publish(parcel *pub.Parcel, mode pub.Mode) error {
+	defer watchExit() // a publish that fails may still have queued messages
+	return c.alias.Publish(parcel, mode)
+}
+
+//export qkafkaFlush
+func qkafkaFlush(h C.qk_handle, ms C.int64_t, e *C.qk_error) C.qk_status {
+	return guardConn(h, e, func(c *conn) error {
+		var args arguments
+		limit := args.millis(ms, 0)
+		if args.err != nil {
+			return args.err
+		}
+		return c.alias.Flush(limit)
+	})
+}
+
+//export qkafkaUndelivered
+func qkafkaUndelivered(h C.qk_handle, out *C.qk_table, e *C.qk_error) C.qk_status {
+	return guardConn(h, e, func(c *conn) error {
+		return give(out, func() (*table.Table, error) { return c.alias.Undelivered(), nil })
+	})
+}

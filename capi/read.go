@@ -1,0 +1,99 @@
+package main
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"errors"
+	"io"
+	"unsafe"
+
+	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/table"
+)
+
+//export qkafkaRead
+func qkafkaRead(h C.qk_handle, topic, options C.qkafka_text, out *C.qk_table, e *C.qk_error) C.qk_status {
+	return guardConn(h, e, func(c *conn) error {
+		return give(out, func() (*table.Table, error) { return c.readAll(&arguments{}, topic, options, 0) })
+	})
+}
+
+//export qkafkaSchema
+func qkafkaSchema(h C.qk_handle, topic, options C.qkafka_text, sample C.int64_t, out *C.qk_table, e *C.qk_error) C.qk_status {
+	return guardConn(h, e, func(c *conn) error {
+		return give(out, func() (*table.Table, error) {
+			var args arguments
+			rows, err := c.readAll(&args, topic, options, args.atLeast("sample", sample, 1))
+			if err != nil {
+				return nil, err
+			}
+			return rows.Slice(0, 0), nil
+		})
+	})
+}
+
+//export qkafkaChunks
+func qkafkaChunks(h C.qk_handle, topic, options C.qkafka_text, each C.qk_chunkcb, user unsafe.Pointer, e *C.qk_error) C.qk_status {
+	return guardConn(h, e, func(c *conn) error {
+		var args arguments
+		args.need("each", each != nil)
+		read, err := c.startRead(&args, topic, options, sub.ReadRequest{Chunked: true})
+		if err != nil {
+			return err
+		}
+		defer read.Close()
+		for {
+			chunk, err := read.Next()
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			if chunk != nil {
+				err = c.lendChunk(chunk, callback[C.qk_chunkcb]{each, user})
+			}
+			if err != nil {
+				return err
+			}
+		}
+	})
+}
+
+func (c *conn) startRead(args *arguments, topic, options *C.char, request sub.ReadRequest) (*handle.Read, error) {
+	request.Topic, request.Options = args.text("topic", topic), args.options("options", options)
+	if args.err != nil {
+		return nil, args.err
+	}
+	return c.alias.Read(request)
+}
+
+func (c *conn) readAll(args *arguments, topic, options *C.char, sample int64) (*table.Table, error) {
+	read, err := c.startRead(args, topic, options, sub.ReadRequest{Sample: sample})
+	if err != nil {
+		return nil, err
+	}
+	all, err := read.All()
+	if err != nil {
+		return nil, err
+	}
+	return all.Rows, c.storeRejectsOf(all)
+}
+
+func (c *conn) storeRejectsOf(chunk *sub.Chunk) error {
+	if chunk.Rejects == nil {
+		return nil
+	}
+	return c.store(chunk.StoreIn, chunk.Rejects)
+}
+
+func (c *conn) lendChunk(chunk *sub.Chunk, each callback[C.qk_chunkcb]) error {
+	if err := c.storeRejectsOf(chunk); err != nil || chunk.Rows.Len() == 0 {
+		return err
+	}
+	var l loan
+	defer l.end()
+	rows := l.table(chunk.Rows)
+	return l.ask("the chunk's callback", func(why *C.qk_error) C.int {
+		return C.qkafka_run_chunkcb(each.function, c.handle, rows, each.user, why)
+	})
+}

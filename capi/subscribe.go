@@ -1,0 +1,136 @@
+package main
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"fmt"
+
+	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/option"
+)
+
+// targets is the Host of a subscription: the function for each sub.Target.
+type targets []callback[C.qk_target]
+
+//export qkafkaSub
+func qkafkaSub(h C.qk_handle, topic C.qkafka_text, only C.qk_route, options C.qkafka_text, e *C.qk_error) C.qk_status {
+	return guardConn(h, e, func(c *conn) error {
+		var args arguments
+		args.need("target", only.target != nil)
+		return c.subscribe(&args, topic, []C.qk_route{only}, false, options)
+	})
+}
+
+//export qkafkaSubRouted
+func qkafkaSubRouted(h C.qk_handle, topic C.qkafka_text, routes C.qkafka_routes, count C.size_t, options C.qkafka_text, e *C.qk_error) C.qk_status {
+	return guardConn(h, e, func(c *conn) error {
+		var args arguments
+		return c.subscribe(&args, topic, items(&args, "routes", (*C.qk_route)(routes), count), true, options)
+	})
+}
+
+func (c *conn) subscribe(args *arguments, topic *C.char, routes []C.qk_route, routed bool, options *C.char) error {
+	request := sub.Request{Topic: args.text("topic", topic), Routed: routed}
+	given := args.options("options", options)
+	functions := make(targets, len(routes))
+	for i, route := range routes {
+		functions[i] = callback[C.qk_target]{route.target, route.user}
+		request.Targets = append(request.Targets, sub.Target{
+			Kind: kindOf(route), Route: C.GoString(route.value),
+			Options: args.options(fmt.Sprintf("route %d: options", i), route.options),
+		})
+	}
+	if args.err != nil {
+		return args.err
+	}
+	var err error
+	if request.Options, err = c.withMilestones(given); err != nil {
+		return err
+	}
+	request.Host = functions
+	if err = c.alias.Subscribe(request); err == nil {
+		watchExit()
+	}
+	return err
+}
+
+func kindOf(route C.qk_route) sub.Kind {
+	switch {
+	case route.target == nil:
+		return sub.Pass
+	case route.raw != 0:
+		return sub.Raw
+	default:
+		return sub.Rows
+	}
+}
+
+// withMilestones turns "caughtup":true and "reached":true, which is all that JSON
+// can say, into the functions that those options are in q.
+func (c *conn) withMilestones(options table.Value) (table.Value, error) {
+	names, values, _ := option.Entries(options)
+	set := option.From(nil)
+	for i, name := range names {
+		listener, isMilestone := c.currentCallbacks().milestone(name)
+		switch {
+		case !isMilestone:
+			set.Put(name, values[i])
+		case values[i] == table.BoolAtom(false):
+		case values[i] != table.BoolAtom(true):
+			return nil, fmt.Errorf("option %s: want true or false, got %s", name, table.Describe(values[i]))
+		case listener.function == nil:
+			return nil, fmt.Errorf("option %s: call qk_set_%[1]scb first", name)
+		default:
+			set.Put(name, table.Function{})
+		}
+	}
+	return set.Dict(), nil
+}
+
+// guardTopic is guardConn for a call whose one argument is a topic.
+func guardTopic(h C.qk_handle, topic *C.char, e *C.qk_error, work func(*handle.Alias, string) error) C.qk_status {
+	return guardConn(h, e, func(c *conn) error {
+		var args arguments
+		name := args.text("topic", topic)
+		if args.err != nil {
+			return args.err
+		}
+		return work(c.alias, name)
+	})
+}
+
+//export qkafkaUnsub
+func qkafkaUnsub(h C.qk_handle, topic C.qkafka_text, e *C.qk_error) C.qk_status {
+	return guardTopic(h, topic, e, func(alias *handle.Alias, name string) error {
+		alias.Unsubscribe(name)
+		return nil
+	})
+}
+
+//export qkafkaResume
+func qkafkaResume(h C.qk_handle, topic C.qkafka_text, e *C.qk_error) C.qk_status {
+	return guardTopic(h, topic, e, (*handle.Alias).Resume)
+}
+
+//export qkafkaSkip
+func qkafkaSkip(h C.qk_handle, topic C.qkafka_text, e *C.qk_error) C.qk_status {
+	return guardTopic(h, topic, e, (*handle.Alias).Skip)
+}
+
+//export qkafkaSubs
+func qkafkaSubs(h C.qk_handle, out *C.qk_table, e *C.qk_error) C.qk_status {
+	if h != C.QK_EVERY_ALIAS {
+		return guardConn(h, e, func(c *conn) error {
+			return give(out, func() (*table.Table, error) { return c.alias.Subscriptions(), nil })
+		})
+	}
+	return guard(e, func() error {
+		return giveForEveryAlias(out, sub.NoSubscriptions(), func(alias *handle.Alias, rows *table.Table) {
+			own := alias.Subscriptions()
+			rows.AppendRange(own, 0, own.Len())
+		})
+	})
+}
