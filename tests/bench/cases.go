@@ -49,6 +49,7 @@ var cases = []benchCase{
 		},
 	},
 	{
+		// Peak memory here includes loading and holding the rows to publish.
 		name: "publish", headline: rate,
 		sides: []side{
 			{"c-append", oursC, "publish", copied(times(1))},
@@ -93,8 +94,8 @@ var cases = []benchCase{
 	{
 		name: "select", headline: callTime,
 		sides: []side{
-			{"q-large", oursQ, "select", window(times(10))},
-			{"q-small", oursQ, "select", window(exactly(20_000))},
+			{"q-large", oursQ, "window", window(times(10))},
+			{"q-small", oursQ, "window", window(exactly(20_000))},
 		},
 		targets: []target{
 			{metric: callTime, side: "q-large", atMost: 50},

@@ -55,6 +55,7 @@ func (c *cluster) newTrial(s *stock, extraCfg ...string) *trial {
 		"CONSUMER": strings.Join(consumerCfg, " "),
 		"PRODUCER": "enable.idempotence=true",
 		"SYMBOLS":  strings.Join(trade.Symbols, " "),
+		"OPEN_NS":  trade.Open.UnixNano(),
 		"TOPIC":    s.topic,
 		"ROWS":     s.holds.rows,
 		"OPENERS":  min(int64(c.opts.partitions), s.holds.rows),

@@ -44,7 +44,7 @@ func scramble(i int) uint64 {
 
 // Nth returns trade i. Values vary in length, so no decoder can learn positions.
 func Nth(i int) Trade {
-	const spacing = 50_000 // ns
+	const spacing = 2000 // ns
 	a, b := scramble(i), scramble(^i-1)
 	cents, spread := 100+a%200_000, 1+a>>32%20
 	return Trade{
@@ -71,9 +71,9 @@ func (t *Trade) AppendJSON(dst []byte) []byte {
 }
 
 // Checksum draws on every field. It is summed over rows, so their order is free,
-// and is small enough that q's sum never overflows. The C and q hosts repeat it.
+// and 90 million fit in a q long. The C and q hosts repeat it.
 func (t *Trade) Checksum() int64 {
 	cents := int64(math.Round(100 * (t.Px + 2*t.Bid + 4*t.Ask)))
-	micros := (t.Time.UnixNano() - Open.UnixNano()) / 1000
-	return micros + int64(t.Sym[0]) + int64(len(t.Sym)) + cents + 3*t.Size + t.ID
+	nanos := t.Time.UnixNano() - Open.UnixNano()
+	return nanos + int64(t.Sym[0]) + int64(len(t.Sym)) + cents + 3*t.Size + t.ID
 }

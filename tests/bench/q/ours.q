@@ -1,0 +1,110 @@
+/ qkafka from q, and the row-by-row q that it is measured against. The harness
+/ names one mode on the command line; process.go has its protocol.
+
+/ Tell the harness that a point is reached, and wait while it measures.
+.bench.mark:{[name] -1 name; read0 0;}
+.bench.text:{[name] getenv `$"BENCH_",name}
+.bench.number:{[name] "J"$.bench.text name}
+.bench.die:{[why] -2 why; exit 1}
+
+.bench.mark "host";
+@[system;"l build/kafka.q";.bench.die];
+
+/ A held batch would otherwise leave the run waiting.
+.kafka.errcb:{[h;code;reason] .bench.die string[code],": ",reason`error}
+
+.bench.topic:`$.bench.text "TOPIC"
+.bench.openers:.bench.number "OPENERS"
+.bench.types:`time`sym`px`size`bid`ask`id!"psfjffj"
+.bench.typed:(enlist `types)!enlist .bench.types
+.bench.readColumns:`topic`partition`offset`msgtime`msgkey
+.bench.open:{[] .kafka.hopen (`:pq:kafka:bench;(!) . "S= " 0: .bench.text "CFG")}
+
+.bench.rows:0
+.bench.checksum:0
+.bench.opensAt:.bench.number["OPEN_NS"]+"j"$1970.01.01D00:00:00.000000000
+.bench.weights:{[names] (`$names)!("j"$first each names)+count each names} " " vs .bench.text "SYMBOLS"
+
+/ Add trades to the row count, and to the checksum of trade.go.
+.bench.tally:{[t]
+  bySym:count each group t`sym;
+  nanos:sum ("j"$t`time)-.bench.opensAt;
+  cents:sum "j"$100*t[`px]+(2*t`bid)+4*t`ask;
+  .bench.checksum+:nanos+cents+sum[t`id]+(3*sum t`size)+sum value[bySym]*.bench.weights key bySym;
+  .bench.rows+:count t;}
+
+/ Poll until n more messages have been delivered, and return how many were.
+.bench.receive:{[h;n] got:0; while[got<n; got:got+.kafka.poll[h;1000]]; got}
+.bench.join:{[h;target] .kafka.sub[h;.bench.topic;target]; .bench.receive[h;.bench.openers]}
+
+/ Subscribe, and time all that follows the openers.
+.bench.consume:{[h;target]
+  left:.bench.number["ROWS"]-.bench.join[h;target];
+  .bench.mark "start";
+  .bench.receive[h;left];
+  .bench.mark "stop";}
+
+.bench.function:({[rows;rejects;misc] .bench.tally rows};.bench.typed)
+.bench.land:{[h;opts] .bench.consume[h;(`trade;opts)]; .bench.tally trade}
+
+/ The same typed columns from .j.k, with the casts done a batch at a time.
+.bench.parse:{[msgs]
+  t:.j.k each "c"$msgs`data;
+  update time:"P"$-1_'time, sym:`$sym, size:"j"$size, id:"j"$id from t}
+
+.bench.read:{[h] .kafka.read[h;(.bench.topic;.bench.typed)]}
+
+/ Load the trades, then time their delivery by send[h;topic;rows].
+.bench.publish:{[h;send]
+  t:key[.bench.types]#.bench.read h;
+  topic:`$.bench.text "OUT";
+  send[h;topic;.bench.openers#t];
+  .kafka.flush[h;60000];
+  t:.bench.openers _ t;
+  .bench.mark "start";
+  send[h;topic;t];
+  .kafka.flush[h;60000];
+  .bench.mark "stop";}
+
+.bench.window:{[h;start]
+  span:start+0,.bench.number["WIDTH"]-1;
+  .kafka.select[h;(.bench.topic;.bench.typed);((=;`partition;0);(within;`offset;span));0b;()]}
+
+.bench.mode.consume:{[h] .bench.consume[h;.bench.function]}
+.bench.mode.table:{[h] .bench.land[h;.bench.typed]}
+.bench.mode.land:{[h] .bench.land[h;`types`meta!(.bench.types;.bench.readColumns)]}
+.bench.mode.raw:{[h] .bench.consume[h;{[msgs] .bench.tally .bench.parse msgs}]}
+.bench.mode.publish:{[h] .bench.publish[h;{[h;topic;t] .kafka.append[h;topic;t]}]}
+.bench.mode.pubeach:{[h] .bench.publish[h;{[h;topic;t] .kafka.pub[h;topic;`;] each .j.j each t}]}
+
+.bench.mode.read:{[h]
+  .bench.read h;
+  .bench.mark "start";
+  t:.bench.read h;
+  .bench.mark "stop";
+  .bench.tally t}
+
+.bench.mode.window:{[h]
+  firsts:"J"$" " vs .bench.text "FIRSTS";
+  .bench.window[h;0];
+  .bench.mark "start";
+  windows:.bench.window[h] each firsts;
+  .bench.mark "stop";
+  .bench.tally each windows}
+
+.bench.mode.idle:{[h]
+  .bench.join[h;.bench.function];
+  .bench.mark "start";
+  end:.z.p+1000000*.bench.number "IDLE_MS";
+  while[.z.p<end; .kafka.poll[h;1000]];
+  .bench.mark "stop";}
+
+.bench.main:{[mode]
+  h:.bench.open[];
+  get[`$".bench.mode.",mode] h;
+  -1 "rows ",string .bench.rows;
+  -1 "checksum ",string .bench.checksum;
+  .kafka.hclose h;}
+
+@[.bench.main;first .z.x;.bench.die];
+exit 0
