@@ -4,4 +4,8 @@ package cshim
 
 import "C"
 
-import _ "github.com/qkafka/qkafka/capi/qhost" // exports what the C here calls
+import (
+	// These define what the C here calls.
+	_ "github.com/qkafka/qkafka/capi/process"
+	_ "github.com/qkafka/qkafka/capi/qhost"
+)

@@ -6,6 +6,7 @@ import (
 	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/option"
 )
 
 // Publish sends a parcel made by package pub.
@@ -15,6 +16,15 @@ func (a *Alias) Publish(parcel *pub.Parcel, mode pub.Mode) error {
 		return err
 	}
 	return publisher.Publish(parcel, mode)
+}
+
+// Append publishes each row of a table as a message, and returns once they are queued.
+func (a *Alias) Append(topic string, rows *table.Table, options table.Value) error {
+	parcel, err := pub.Rows(topic, rows, option.From(options))
+	if err != nil {
+		return err
+	}
+	return a.Publish(parcel, pub.Queued)
 }
 
 // Flush waits up to limit for every queued message to be delivered.

@@ -74,11 +74,16 @@ type Read struct {
 	read   *sub.Read
 }
 
-// Read starts a read of a topic, up to where it ends now.
+// Read starts a read of a topic, up to where it ends now. That takes in what
+// the alias has queued for it, as a select after an upsert must.
 func (a *Alias) Read(request sub.ReadRequest) (*Read, error) {
 	var decoding *sub.Decoding
-	if _, subscriber := a.clients(); subscriber != nil {
+	publisher, subscriber := a.clients()
+	if subscriber != nil {
 		decoding = subscriber.Decoding(request.Topic)
+	}
+	if publisher != nil {
+		publisher.Settle(request.Topic)
 	}
 	reader, err := a.borrow()
 	if err != nil {

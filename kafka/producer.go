@@ -19,6 +19,7 @@ import (
 
 // Report says what became of some messages of one topic and ticket.
 type Report struct {
+	Topic  string
 	Ticket uint64
 	Count  int
 	// ValueBytes is what the messages counted for against the queue's limit.
@@ -84,7 +85,7 @@ func (p *Producer) Produce(ms *table.Messages, ticket uint64) (int, error) {
 			(*C.char)(unsafe.Pointer(bytes)), C.uintptr_t(ticket), &codes[0]))
 		for i, code := range codes[:n] {
 			if code != 0 {
-				refused := &Report{Ticket: ticket, Count: 1, ValueBytes: len(ms.Value(taken + i)), Err: p.failure(code)}
+				refused := &Report{Topic: ms.Topic, Ticket: ticket, Count: 1, ValueBytes: len(ms.Value(taken + i)), Err: p.failure(code)}
 				refused.Failed.Topic = ms.Topic
 				refused.Failed.AppendFrom(ms, taken+i)
 				p.report(refused)
@@ -161,7 +162,7 @@ func (p *Producer) reportAll(messages []*C.rd_kafka_message_t) {
 	ticket := func(m *C.rd_kafka_message_t) uint64 { return *(*uint64)(unsafe.Pointer(&m._private)) }
 	for len(messages) > 0 {
 		first := messages[0]
-		report := &Report{Ticket: ticket(first)}
+		report := &Report{Topic: topicOf(first), Ticket: ticket(first)}
 		if first.err != 0 {
 			report.Err = p.failure(first.err)
 		}

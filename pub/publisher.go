@@ -34,6 +34,7 @@ type Publisher struct {
 
 	mu          sync.Mutex
 	queued      load
+	queuedFor   map[string]int
 	progress    time.Time // the last delivery, or when the queue stopped being empty
 	lastTicket  uint64
 	tickets     map[uint64]*outcome
@@ -75,7 +76,7 @@ func messages[N int | int64](n N) string {
 func New(config *kafka.Config, listener kafka.Listener, timeout func() time.Duration) (*Publisher, error) {
 	p := &Publisher{
 		config: config, listener: listener, timeout: timeout,
-		reported: make(chan struct{}, 1), tickets: map[uint64]*outcome{},
+		reported: make(chan struct{}, 1), tickets: map[uint64]*outcome{}, queuedFor: map[string]int{},
 	}
 	var err error
 	p.producer, err = kafka.NewProducer(config, listener, p.account)
@@ -191,6 +192,7 @@ func (p *Publisher) produce(run *table.Messages, ticket uint64) (int, error) {
 	}
 	p.queued.messages += int64(n)
 	p.queued.bytes += bytes
+	p.queuedFor[run.Topic] += n
 	return n, err
 }
 
@@ -227,6 +229,16 @@ func (p *Publisher) Flush(limit time.Duration) error {
 	err := p.unflushed.err()
 	p.unflushed = outcome{}
 	return err
+}
+
+// Settle waits, while deliveries make progress, for what is queued for a topic.
+func (p *Publisher) Settle(topic string) {
+	p.using.RLock()
+	defer p.using.RUnlock()
+	if !p.closed {
+		// An outage that is already a timeout old is not waited out again.
+		p.await(func() bool { return p.queuedFor[topic] <= 0 }, p.stalledSince(time.Time{}))
+	}
 }
 
 // Close delivers what is queued for as long as that makes progress, and says

@@ -77,6 +77,7 @@ func (p *Publisher) account(r *kafka.Report) {
 	defer p.mu.Unlock()
 	p.queued.messages -= int64(r.Count)
 	p.queued.bytes -= int64(r.ValueBytes)
+	p.queuedFor[r.Topic] -= r.Count
 	waiter := p.tickets[r.Ticket]
 	if waiter != nil {
 		waiter.waiting -= r.Count

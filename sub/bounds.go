@@ -15,8 +15,9 @@ import (
 
 // bounds says which of a topic's messages a read takes.
 type bounds struct {
-	partitions []int32 // nil for all
-	offsets    extent
+	partitions     []int32 // nil for all
+	partitionRange extent
+	offsets        extent
 	// offsetsBy, unless nil, lists the only partitions to read, with their offsets.
 	offsetsBy map[int32]extent
 	// since and until are Unix milliseconds, both included.
@@ -33,7 +34,7 @@ const unbounded = math.MaxInt64
 
 func parseBounds(set *option.Set) *bounds {
 	b := &bounds{
-		offsets: extent{0, unbounded}, since: math.MinInt64, until: never,
+		partitionRange: extent{0, unbounded}, offsets: extent{0, unbounded}, since: math.MinInt64, until: never,
 		limit: set.Int("limit", 0, unbounded), tail: set.Int("tail", 0, unbounded),
 	}
 	if value, given := set.Get("partition"); given {
@@ -110,7 +111,7 @@ func parseExtents(set *option.Set, dict *table.Dict) map[int32]extent {
 // extentOf returns the offsets that the bounds allow in a partition.
 func (b *bounds) extentOf(id int32) extent {
 	switch {
-	case b.partitions != nil && !slices.Contains(b.partitions, id):
+	case b.partitions != nil && !slices.Contains(b.partitions, id), int64(id) < b.partitionRange.from, int64(id) >= b.partitionRange.to:
 		return extent{}
 	case b.offsetsBy != nil:
 		return b.offsetsBy[id]

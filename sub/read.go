@@ -23,8 +23,8 @@ type ReadRequest struct {
 	Sample int64
 	// Only, unless nil, names the columns to build.
 	Only []string
-	// Narrow holds further bounds, as read options, that the caller will apply
-	// anyway. They spare fetching.
+	// Narrow holds further bounds that the caller will apply anyway, to spare
+	// fetching: read options, and partitions, a from-to pair.
 	Narrow table.Value
 }
 
@@ -64,6 +64,9 @@ func NewRead(reader *Reader, request ReadRequest, decoding *Decoding, timeout ti
 	r := &Read{request: request, reader: reader, timeout: timeout, bounds: parseBounds(set), options: readDecoding(set, decoding)}
 	narrowing := option.From(request.Narrow)
 	narrow := parseBounds(narrowing)
+	if pair, given := narrowing.Get("partitions"); given {
+		narrow.partitionRange = parseExtent(narrowing, pair)
+	}
 	if err := errors.Join(set.Err(), narrowing.Err()); err != nil {
 		return nil, err
 	}

@@ -1,2 +1,0 @@
-// Package qhost is the library as q sees it.
-package qhost

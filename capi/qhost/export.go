@@ -1,0 +1,43 @@
+package qhost
+
+// #include <stdint.h>
+import "C"
+
+import (
+	"unsafe"
+
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/qipc"
+)
+
+var (
+	// theSession is the process's q. It outlives a reload of kafka.q.
+	theSession = NewSession()
+	// reply waits between qhostCall and qhostTake.
+	reply table.Value
+)
+
+//export qhostCall
+func qhostCall(request unsafe.Pointer, size C.int64_t) C.int64_t {
+	var length int
+	reply, length = theSession.Call(unsafe.Slice((*byte)(request), size))
+	return C.int64_t(length)
+}
+
+//export qhostTake
+func qhostTake(into unsafe.Pointer, size C.int64_t) {
+	qipc.Append(unsafe.Slice((*byte)(into), size)[:0], qipc.Async, reply)
+	reply = nil
+}
+
+//export qhostBell
+func qhostBell() C.int {
+	bell, err := theSession.Bell()
+	if err != nil {
+		return -1
+	}
+	return C.int(bell)
+}
+
+//export qhostExit
+func qhostExit() { theSession.Exit() }

@@ -1,0 +1,197 @@
+package qhost
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/cell"
+)
+
+// operations is all that kafka.q can ask for. Each arity counts the handle.
+var operations = map[string]operation{
+	"version": {false, 0, func(*Session, *conn, []table.Value) (table.Value, error) { return table.String(kafka.Version()), nil }},
+	"tune":    {false, 0, func(*Session, *conn, []table.Value) (table.Value, error) { return nil, nil }},
+	"exit":    {false, 0, func(s *Session, _ *conn, _ []table.Value) (table.Value, error) { s.exit(); return nil, nil }},
+	"check":   {false, 2, opCheck},
+	"open":    {false, 0, opOpen},
+	"attach":  {false, 2, opAttach},
+	"close":   {true, 1, opClose},
+	"conns":   {false, 0, opConns},
+
+	"pub":         {true, 4, opPub},
+	"append":      {true, 3, opAppend},
+	"flush":       {true, 2, opFlush},
+	"undelivered": {true, 1, opUndelivered},
+
+	"sub":        {true, 5, opSub},
+	"unsub":      {true, 2, onTopic(func(a *handle.Alias, topic string) error { a.Unsubscribe(topic); return nil })},
+	"resume":     {true, 2, onTopic((*handle.Alias).Resume)},
+	"skip":       {true, 2, onTopic((*handle.Alias).Skip)},
+	"commit":     {true, 2, onValue((*handle.Alias).Commit)},
+	"assign":     {true, 2, onValue((*handle.Alias).Assign)},
+	"subs":       {true, 1, listing(func(a *handle.Alias) (*table.Table, error) { return a.Subscriptions(), nil })},
+	"nosubs":     {false, 0, func(*Session, *conn, []table.Value) (table.Value, error) { return sub.NoSubscriptions(), nil }},
+	"offsets":    {true, 1, listing((*handle.Alias).Offsets)},
+	"checkpoint": {true, 1, listing((*handle.Alias).Checkpoint)},
+	"metadata":   {true, 1, listing((*handle.Alias).Metadata)},
+
+	"wake":   {false, 1, opWake},
+	"poll":   {true, 2, opPoll},
+	"next":   {false, 1, opNext},
+	"finish": {false, 2, opFinish},
+	"retype": {false, 1, opRetype},
+
+	"read":  {true, 3, opRead},
+	"chunk": {false, 1, opChunk},
+	"stop":  {false, 1, opStop},
+}
+
+type runner = func(*Session, *conn, []table.Value) (table.Value, error)
+
+func onValue(call func(*handle.Alias, table.Value) error) runner {
+	return func(_ *Session, c *conn, args []table.Value) (table.Value, error) { return nil, call(c.alias, args[0]) }
+}
+
+func onTopic(call func(*handle.Alias, string) error) runner {
+	return onValue(func(a *handle.Alias, value table.Value) error {
+		topic, err := topicOf(value)
+		if err != nil {
+			return err
+		}
+		return call(a, topic)
+	})
+}
+
+func listing(call func(*handle.Alias) (*table.Table, error)) runner {
+	return func(_ *Session, c *conn, _ []table.Value) (table.Value, error) { return call(c.alias) }
+}
+
+var aliasForm = regexp.MustCompile(`^:pq:kafka:([a-zA-Z][a-zA-Z0-9_]*)$`)
+
+// opCheck judges (name;cfg) and gives the alias's name. q then closes any alias
+// of that name, and calls opOpen.
+func opCheck(s *Session, _ *conn, args []table.Value) (table.Value, error) {
+	text, _ := table.Text(args[0])
+	match := aliasForm.FindStringSubmatch(text)
+	if match == nil {
+		return nil, table.TypeError("the alias must be a symbol such as `:pq:kafka:c1, whose last part is a letter and then letters, digits or underscores")
+	}
+	s.lastID++
+	c := &conn{session: s, id: s.lastID, rung: make(chan struct{}, 1)}
+	var err error
+	if c.alias, err = handle.Open(match[1], args[1], c.wake); err != nil {
+		return nil, err
+	}
+	s.checked = c
+	return table.Sym(match[1]), nil
+}
+
+// opOpen gives the id of the alias last checked, and the address for q to connect to.
+func opOpen(s *Session, _ *conn, _ []table.Value) (table.Value, error) {
+	c := s.checked
+	if s.checked = nil; c == nil {
+		return nil, errors.New("an alias cannot be opened from the errcb of one that its reopening closes")
+	}
+	var err error
+	if c.endpoint, err = listen(); err != nil {
+		return nil, err
+	}
+	c.alias.SetTimeout(s.timeout)
+	s.conns[c.id] = c
+	return table.Of(long(c.id), table.Sym(c.endpoint.address())), nil
+}
+
+// opAttach takes (id;handle): q's result of connecting, which is null if it could not.
+func opAttach(s *Session, _ *conn, args []table.Value) (table.Value, error) {
+	c := s.byID(args[0])
+	if c == nil {
+		return nil, errMismatch
+	}
+	fd, _ := table.Whole(args[1])
+	if err := c.attach(int(max(fd, -1))); err != nil {
+		s.retire(c)
+		return nil, fmt.Errorf("connecting q to the library: %w", err)
+	}
+	return nil, nil
+}
+
+func (s *Session) byID(value table.Value) *conn {
+	id, _ := table.Whole(value)
+	return s.conns[id]
+}
+
+// opClose gives (notices left for errcb; what to signal, or ""). Inside the
+// alias's own target it only marks the alias, and opFinish closes it.
+func opClose(s *Session, c *conn, _ []table.Value) (table.Value, error) {
+	if !c.end() {
+		c.endpoint.catchUp(c)
+		return table.Of(table.Of(), table.String("")), nil
+	}
+	c.logged.Do(func() {}) // this call does the telling
+	failure, notices := "", table.Of()
+	if err := c.close(); err != nil {
+		failure = signalOf(errors.Join(errors.New("closed "+c.alias.Name), err))
+	}
+	s.forget(c)
+	c.alias.Begin()
+	for event, more := c.alias.Next(); more; event, more = c.alias.Next() {
+		if event.Notice != nil {
+			notices.Append(noticeEvent(c, event.Notice))
+		}
+	}
+	return table.Of(notices, table.String(failure)), nil
+}
+
+func opConns(s *Session, _ *conn, _ []table.Value) (table.Value, error) {
+	rows, handles := handle.NoConnections(), table.New("i", "h")
+	for _, c := range s.open() {
+		c.alias.Describe(rows)
+		handles.AppendRow(c.handle)
+	}
+	return &table.Dict{Keys: handles, Values: rows}, nil
+}
+
+// opSub takes (topic;targets;opts;how).
+func opSub(_ *Session, c *conn, args []table.Value) (table.Value, error) {
+	topic, err := topicOf(args[0])
+	if err != nil {
+		return nil, err
+	}
+	targets, err := targetsOf(args[1])
+	if err != nil {
+		return nil, err
+	}
+	return nil, c.alias.Subscribe(sub.Request{
+		Topic: topic, Targets: targets, Options: args[2], Host: field(args[3], "name"),
+		Routed: isSet(field(args[3], "routed")), KeepSniff: isSet(field(args[3], "keep")),
+	})
+}
+
+var kinds = map[string]sub.Kind{"rows": sub.Rows, "table": sub.Stored, "raw": sub.Raw, "pass": sub.Pass}
+
+// targetsOf reads a list of (kind;table name;route;template;opts).
+func targetsOf(value table.Value) ([]sub.Target, error) {
+	list, _ := table.Items(value)
+	targets := make([]sub.Target, len(list))
+	for i, item := range list {
+		fields, _ := table.Items(item)
+		if len(fields) != 5 {
+			return nil, errMismatch
+		}
+		t := &targets[i]
+		kind, _ := table.Text(fields[0])
+		t.Kind, t.Options = kinds[kind], fields[4]
+		t.Name, _ = table.Text(fields[1])
+		t.Template, _ = table.Unkeyed(fields[3])
+		var ok bool
+		if t.Route, ok = cell.ValueText(fields[2]); !ok {
+			return nil, table.TypeErrorf("a route's value must be a symbol, a string or a number, got %s", table.Describe(fields[2]))
+		}
+	}
+	return targets, nil
+}

@@ -1,0 +1,104 @@
+package qhost
+
+import (
+	"time"
+
+	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/pub"
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/option"
+	"github.com/qkafka/qkafka/table/qipc"
+)
+
+// tuneAfter is how long a sync publish waits before it asks q for
+// .kafka.TIMEOUT, which a message on the handle does not bring.
+const tuneAfter = 50 * time.Millisecond
+
+// serve handles one message on the handle: (topic;msgkey;data), to publish.
+func (c *conn) serve(kind qipc.Kind, message []byte) {
+	publish := func(mode pub.Mode) error {
+		_, err := guarded(func() (table.Value, error) { return nil, c.publishMessage(message, mode) })
+		return err
+	}
+	if kind != qipc.Sync {
+		if err := publish(pub.Detached); err != nil {
+			c.alias.Notify(kafka.Notice{Code: kafka.CodeDelivery, Position: kafka.Nowhere, Text: "an async publish was refused: " + oneLine(err)})
+		}
+		return
+	}
+	c.answer(func() table.Value {
+		tune := time.AfterFunc(tuneAfter, c.askToTune)
+		defer tune.Stop()
+		if err := publish(pub.Delivered); err != nil {
+			return qipc.Error(signalOf(err))
+		}
+		return nil
+	})
+}
+
+func (c *conn) askToTune() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.wakes.answering {
+		c.endpoint.send(qipc.Async, table.Of(table.String(".kafka.i.tune"), nil))
+	}
+}
+
+func (c *conn) publishMessage(message []byte, mode pub.Mode) error {
+	value, err := qipc.Decode(message)
+	if err != nil {
+		return err
+	}
+	if text, isText := table.Text(value); value == nil || isText && text == "" {
+		return nil // h[] and h"" are how q users wait for a handle
+	}
+	args, _ := table.Items(value)
+	if _, isText := table.Text(value); isText || len(args) != 3 {
+		return table.TypeErrorf("a Kafka handle takes (topic;msgkey;data) and evaluates nothing, got %s", table.Describe(value))
+	}
+	return c.publishBytes(args, mode)
+}
+
+func (c *conn) publishBytes(args []table.Value, mode pub.Mode) error {
+	topic, options, err := specOf(args[0])
+	if err != nil {
+		return err
+	}
+	parcel, err := pub.Bytes(topic, args[1], args[2], option.From(options))
+	if err != nil {
+		return err
+	}
+	return c.alias.Publish(parcel, mode)
+}
+
+func opPub(_ *Session, c *conn, args []table.Value) (table.Value, error) {
+	c.endpoint.catchUp(c)
+	return nil, c.publishBytes(args, pub.Queued)
+}
+
+func opAppend(_ *Session, c *conn, args []table.Value) (table.Value, error) {
+	topic, options, err := specOf(args[0])
+	if err != nil {
+		return nil, err
+	}
+	rows, err := rowsOf(args[1])
+	if err != nil {
+		return nil, err
+	}
+	c.endpoint.catchUp(c)
+	return nil, c.alias.Append(topic, rows, options)
+}
+
+func opFlush(_ *Session, c *conn, args []table.Value) (table.Value, error) {
+	limit, err := millisOf("ms", args[0])
+	if err != nil {
+		return nil, err
+	}
+	c.endpoint.catchUp(c)
+	return nil, c.alias.Flush(limit)
+}
+
+func opUndelivered(_ *Session, c *conn, _ []table.Value) (table.Value, error) {
+	c.endpoint.catchUp(c)
+	return c.alias.Undelivered(), nil
+}

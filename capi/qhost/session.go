@@ -1,0 +1,216 @@
+// Package qhost is the library as q sees it: one call, q IPC bytes in and out,
+// and a loopback endpoint behind each handle. It evaluates nothing, and it runs
+// no q: it hands kafka.q the batches to run.
+package qhost
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/pub"
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/qipc"
+)
+
+// Session is one q process's aliases.
+type Session struct {
+	// bell, once set, wakes q in place of messages on its handles.
+	bell atomic.Pointer[kafka.Bell]
+
+	// mu is held for the whole of each call.
+	mu      sync.Mutex
+	conns   map[int64]*conn // by id
+	lastID  int64
+	timeout time.Duration
+	checked *conn // judged, and about to be opened
+	running *conn // whose batch q is running
+	reads   map[int64]*read
+}
+
+// NewSession returns a session with no aliases.
+func NewSession() *Session {
+	return &Session{conns: map[int64]*conn{}, reads: map[int64]*read{}, timeout: handle.DefaultTimeout}
+}
+
+// operation is what a request names. One on a handle gets its alias as c.
+type operation struct {
+	onHandle bool
+	arity    int
+	run      func(s *Session, c *conn, args []table.Value) (table.Value, error)
+}
+
+// Call runs a request, the list (name;timeout;arguments...). It returns the
+// reply, (1b;result) or (0b;error text), and its size, which is 0 for (1b;::).
+func (s *Session) Call(request []byte) (reply table.Value, size int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	result, err := guarded(func() (table.Value, error) { return s.dispatch(request) })
+	if err == nil {
+		if result == nil {
+			return nil, 0
+		}
+		reply = table.Of(table.BoolAtom(true), result)
+		if size = qipc.Size(reply); size <= qipc.MaxSize {
+			return reply, size
+		}
+		err = errors.New("the result is over the 2 GB that one call can return")
+	}
+	reply = table.Of(table.BoolAtom(false), table.String(signalOf(err)))
+	return reply, qipc.Size(reply)
+}
+
+func guarded(work func() (table.Value, error)) (result table.Value, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error: %v", cause)
+		}
+	}()
+	return work()
+}
+
+// signalOf returns what q is to signal for an error.
+func signalOf(err error) string {
+	var wrongType table.TypeError
+	switch {
+	case errors.Is(err, handle.ErrClosed), errors.Is(err, pub.ErrClosed):
+		return "conn"
+	case errors.As(err, &wrongType):
+		return "type " + oneLine(err)
+	default:
+		return "kafka " + oneLine(err)
+	}
+}
+
+func (s *Session) dispatch(request []byte) (table.Value, error) {
+	value, err := qipc.Decode(request)
+	if err != nil {
+		return nil, table.TypeErrorf("an argument cannot be passed: %v", err)
+	}
+	args, _ := table.Items(value)
+	if len(args) < 2 {
+		return nil, errMismatch
+	}
+	name, _ := table.Text(args[0])
+	op, known := operations[name]
+	if !known || len(args) != 2+op.arity {
+		return nil, errMismatch
+	}
+	if err := s.tune(args[1]); err != nil && op.onHandle && name != "close" {
+		return nil, err
+	}
+	if name != "chunk" && name != "tune" {
+		s.dropAbandonedReads()
+	}
+	if args = args[2:]; !op.onHandle {
+		return op.run(s, nil, args)
+	}
+	c, err := s.byHandle(args[0])
+	if err != nil {
+		return nil, err
+	}
+	return op.run(s, c, args[1:])
+}
+
+var errMismatch = errors.New("kafka.q and the library are of different versions")
+
+// tune takes in .kafka.TIMEOUT, which comes with every call.
+func (s *Session) tune(value table.Value) error {
+	timeout, err := millisOf(".kafka.TIMEOUT", value)
+	if err == nil && timeout != s.timeout {
+		s.timeout = timeout
+		for _, c := range s.conns {
+			c.alias.SetTimeout(timeout)
+		}
+	}
+	return err
+}
+
+// byHandle returns the alias behind a q handle. If q has closed it, that close
+// is finished first.
+func (s *Session) byHandle(value table.Value) (*conn, error) {
+	n, ok := table.Whole(value)
+	if !ok {
+		return nil, table.TypeErrorf("h must be a handle from .kafka.hopen, got %s", table.Describe(value))
+	}
+	for _, c := range s.conns {
+		if int64(c.handle) == max(n, -n) && s.isOpen(c) {
+			return c, nil
+		}
+	}
+	return nil, handle.ErrClosed
+}
+
+// isOpen reports whether q still has the alias's handle, and finishes closing it if not.
+func (s *Session) isOpen(c *conn) bool {
+	if c.isOpen() {
+		return true
+	}
+	if c != s.running {
+		s.retire(c)
+	}
+	return false
+}
+
+// retire closes an alias that no call is there to report on.
+func (s *Session) retire(c *conn) {
+	c.closeAndLog()
+	s.forget(c)
+}
+
+func (s *Session) forget(c *conn) {
+	delete(s.conns, c.id)
+	maps.DeleteFunc(s.reads, func(_ int64, r *read) bool { return r.conn == c })
+}
+
+// open returns the open aliases, oldest first.
+func (s *Session) open() (conns []*conn) {
+	for _, id := range slices.Sorted(maps.Keys(s.conns)) {
+		if c := s.conns[id]; s.isOpen(c) {
+			conns = append(conns, c)
+		}
+	}
+	return conns
+}
+
+// Bell returns a descriptor for q's event loop to watch, which from then on is
+// how q is woken.
+func (s *Session) Bell() (kafka.Bell, error) {
+	if bell := s.bell.Load(); bell != nil {
+		return *bell, nil
+	}
+	bell, err := kafka.NewBell()
+	if err == nil {
+		s.bell.Store(&bell)
+	}
+	return bell, err
+}
+
+// Exit closes every alias. A batch that is running is not committed.
+func (s *Session) Exit() {
+	// A signal handler can call exit from inside a call, which will never return.
+	if s.mu.TryLock() {
+		defer s.mu.Unlock()
+		s.exit()
+	}
+}
+
+func (s *Session) exit() {
+	var group sync.WaitGroup
+	for _, c := range s.conns {
+		group.Go(c.closeAndLog)
+	}
+	group.Wait()
+	clear(s.conns)
+	clear(s.reads)
+	s.running = nil
+}
+
+func logLine(code, text string) { fmt.Fprintf(os.Stderr, "kafka %s %s\n", code, text) }

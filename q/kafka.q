@@ -1,0 +1,176 @@
+/ kafka.q: Kafka as tables. docs/q.md is the reference.
+/ The library does the work. Here is only what must be q: running targets and callbacks.
+/ The other parts are beside this file, and each is loaded at the end.
+
+/ Sets a name unless it has a value, so that a reload keeps settings, callbacks and state.
+.kafka.i.default:{[name;initial] if[(::)~@[get;name;{[e] ::}];name set initial];}
+
+/ The ms that a call waits for a broker which does not answer.
+.kafka.i.default[`.kafka.TIMEOUT;5000]
+
+/ The messages of each partition that .kafka.schema samples.
+.kafka.i.default[`.kafka.SAMPLE;100]
+
+/ Called with every error that an alias meets and no call is there to signal.
+/ @param code (symbol) decode, target, schema, commit, delivery, gap, rebalance, registry or kafka
+/ @param reason (dict) topic, partition, offset and error
+.kafka.i.default[`.kafka.errcb;{[h;code;reason] -2 "kafka ",string[code]," ",reason`error;}]
+
+/ Called with librdkafka's statistics, as JSON, every statistics.interval.ms.
+.kafka.i.default[`.kafka.statcb;{[h;json]}]
+
+/ Loading the library
+
+.kafka.i.onKdb:.z.K>=3
+
+/ Where make install put the library. It fills this in.
+.kafka.i.installed:""
+
+/ A lambda knows the file that defined it.
+.kafka.i.folder:{[path] path:$[10h=type path;path;""]; $["/"=first path;"";(raze system"cd"),"/"],(1+last -1,where "/"=path)#path} first -3#value .kafka.i.default
+
+.kafka.i.findLibrary:{[]
+  paths:$[count named:getenv`QKAFKA_LIB;enlist named;(.kafka.i.installed;.kafka.i.folder,"libqkafka.so")];
+  paths:paths where 0<count each paths;
+  found:paths where {[path] -11h=type key hsym`$path} each paths;
+  if[not count found;'"kafka libqkafka.so not found - set QKAFKA_LIB to its path or install it; looked for ",", " sv paths];
+  $["/"=first path:first found;path;(raze system"cd"),"/",path]}
+
+/ Each loader returns a function from request bytes to reply bytes.
+.kafka.i.loadOnKdb:{[path]
+  library:hsym`$$[path like "*.so";-3_path;path];
+  (library 2:(`qk_kdb_watch;1))[];
+  library 2:(`qk_kdb_call;1)}
+
+.kafka.i.loadOnPeachq:{[path]
+  call:.ffi.bind[(`$path),`qk_q_call;"Xj";"j"];
+  take:.ffi.bind[(`$path),`qk_q_take;"Xj";" "];
+  {[call;take;request]
+    size:call(request;count request;::);
+    if[size<0;'"kafka the library cannot be used in a child of fork"];
+    reply:size#0x00;
+    if[size;take(reply;size;::)];
+    reply}[call;take]}
+
+/ Stands in for the library until a call loads it, so that a missing one is that call's error.
+.kafka.i.load:{[request]
+  path:.kafka.i.findLibrary[];
+  loader:$[.kafka.i.onKdb;.kafka.i.loadOnKdb;.kafka.i.loadOnPeachq];
+  .kafka.i.enter:@[loader;path;{[path;e] '"kafka ",path," (QKAFKA_LIB) cannot be loaded: ",e}path];
+  .kafka.i.enter request}
+
+.kafka.i.default[`.kafka.i.enter;.kafka.i.load]
+
+.kafka.i.call:{[operation;arguments]
+  if[not count reply:.kafka.i.enter -8!(operation;.kafka.TIMEOUT),arguments;:(::)];
+  reply:-9!reply;
+  if[not reply 0;'reply 1];
+  reply 1}
+
+/ kdb+ keeps async messages back, and the library must see them before a later call.
+.kafka.i.push:$[.kafka.i.onKdb;{[h] if[-6h=type h;if[0<sum .z.W abs h;neg[abs h][]]];};{[h]}]
+
+/ Calls the library after all that was sent on h.
+.kafka.i.send:{[operation;arguments] .kafka.i.push first arguments; .kafka.i.call[operation;arguments]}
+
+/ A sync publish that is kept waiting asks for this, to learn .kafka.TIMEOUT.
+.kafka.i.tune:{[unused] .kafka.i.call[`tune;()]}
+
+/ Aliases
+
+/ @return (string) librdkafka's version
+.kafka.version:{[] .kafka.i.call[`version;()]}
+
+/ Open an alias. Opening one that is open closes it first.
+/ @param spec (list) (`:pq:kafka:name;cfg), where cfg maps librdkafka's keys to symbols or strings
+/ @return (int) the handle
+/ @throws kafka a key or value of cfg is bad
+.kafka.hopen:{[spec]
+  if[not(0h=type spec)and 2=count spec;'"type .kafka.hopen takes (`:pq:kafka:name;cfg)"];
+  alias:.kafka.i.call[`check;spec];
+  conns:0!.kafka.conns[];
+  {[h] @[.kafka.hclose;h;{[e] -2 e;}]} each conns[`h] where alias=conns`alias;
+  opened:.kafka.i.call[`open;()];
+  h:"i"$@[hopen;(opened 1;5000);{[e] 0Ni}];
+  .kafka.i.call[`attach;(opened 0;h)];
+  .kafka.i.dropTargets h;
+  .kafka.i.hookExit[];
+  .kafka.i.opened[alias;h];
+  h}
+
+/ Close an alias: deliver what is queued, commit what targets accepted, and leave the group.
+/ @throws kafka it is closed, but some messages were not delivered or the last commit failed
+.kafka.hclose:{[h]
+  closed:.kafka.i.send[`close;enlist h];
+  hclose abs h;
+  .kafka.i.closed[];
+  .kafka.i.run each closed 0;
+  if[count closed 1;'closed 1];}
+
+/ @return (table) the open aliases, keyed by handle
+.kafka.conns:{[] .kafka.i.call[`conns;()]}
+
+/ What a host does as aliases come and go. peachq's hooks replace these.
+.kafka.i.opened:{[alias;h]}
+.kafka.i.closed:{[]}
+
+/ The user's handler goes first, since it may publish. An error in it would suspend the exit.
+.kafka.i.exit:{[before;code]
+  @[before;code;{[e] -2 "kafka .z.exit signalled '",e;}];
+  .kafka.i.push each exec h from .kafka.conns[];
+  .kafka.i.call[`exit;()];}
+
+.kafka.i.hookExit:{[]
+  before:@[get;`.z.exit;{[e] ::}];
+  if[not before~.kafka.i.exitHook;`.z.exit set .kafka.i.exitHook:.kafka.i.exit before];}
+
+.kafka.i.default[`.kafka.i.exitHook;0b]
+
+/ Publishing
+
+/ Queue one message, or one for each item of data.
+/ @param topic (symbol) or (topic;opts), with opts from partition, headers, msgtime and wait
+/ @param msgkey (any) a string, bytes or a symbol; :: for none; or a list as long as data
+/ @param data (any) a string or bytes; :: for a tombstone; or a list of those
+.kafka.pub:{[h;topic;msgkey;data] .kafka.i.send[`pub;(h;topic;msgkey;data)]}
+
+/ Queue each row of a table as a message, by default a JSON object.
+/ @param topic (symbol) or (topic;opts), with .kafka.pub's opts and keycol, timecol and encode
+.kafka.append:{[h;topic;rows] .kafka.i.send[`append;(h;topic;rows)]}
+
+/ Wait up to ms for every queued message to be delivered.
+/ @throws kafka some are still queued, or some have failed since the last flush
+.kafka.flush:{[h;ms] .kafka.i.send[`flush;(h;ms)]}
+
+/ Take the messages that have failed, with their errors, for resending.
+.kafka.undelivered:{[h] .kafka.i.send[`undelivered;enlist h]}
+
+/ Offsets and metadata
+
+/ Commit what a target has processed, and wait for the broker.
+/ @param processed (any) rows with topic, partition and offset, or the misc of a batch from one partition
+.kafka.commit:{[h;processed]
+  if[.Q.qt processed;processed:flip (`topic`partition`offset inter cols processed)#flip 0!processed];
+  .kafka.i.call[`commit;(h;processed)]}
+
+/ Follow partitions by hand, outside the group.
+/ @param parts (any) a dictionary of topic to partitions, a table of topic, partition and perhaps offset, or :: for none
+.kafka.assign:{[h;parts] .kafka.i.call[`assign;(h;parts)]}
+
+/ @return (table) topic partition committed position low high lag, for the assigned partitions
+.kafka.offsets:{[h] .kafka.i.call[`offsets;enlist h]}
+
+/ @return (table) topic partition offset: where to start so as to get exactly the rows not yet accepted
+.kafka.checkpoint:{[h] .kafka.i.call[`checkpoint;enlist h]}
+
+/ @return (table) topic partition leader replicas low high, for every topic
+.kafka.metadata:{[h] .kafka.i.call[`metadata;enlist h]}
+
+.kafka.i.loadPart:{[name]
+  back:raze system"cd";
+  system"cd ",.kafka.i.folder;
+  @[system;"l ",name;{[back;e] system"cd ",back;'e}back];
+  system"cd ",back;}
+
+.kafka.i.loadPart each ("kafka_sub.q";"kafka_read.q");
+if[not .kafka.i.onKdb;.kafka.i.loadPart"kafka_peachq.q"];

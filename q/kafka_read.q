@@ -1,0 +1,108 @@
+/ A topic as a table: reads, selects and schemas. kafka.q loads this.
+
+/ Gives each chunk of a read to f, and returns f's results.
+.kafka.i.eachChunk:{[h;spec;how;f]
+  id:.kafka.i.send[`read;(h;spec;how)];
+  run:{[f;id]
+    results:enlist(::);
+    while[not(::)~chunk:.kafka.i.call[`chunk;enlist id];
+      if[count chunk;
+        .kafka.i.keepRejects[chunk 1;chunk 2];
+        results,:enlist f chunk 0]];
+    1_results};
+  @[run f;id;{[id;e] .kafka.i.call[`stop;enlist id];'e}id]}
+
+.kafka.i.read:{[h;spec;how] .kafka.i.join .kafka.i.eachChunk[h;spec;how;{[rows] rows}]}
+
+/ Read a topic as far as it has been written at the call.
+/ @param spec (symbol) a topic, or (topic;opts)
+/ @throws kafka a message does not decode, an option is bad, or the topic does not exist
+.kafka.read:{[h;spec] .kafka.i.read[h;spec;::]}
+
+/ Give the rows of .kafka.read to f a batch at a time, in flat memory.
+/ @return (long) the number of rows
+.kafka.chunks:{[h;spec;f]
+  if[100h>type f;'"type f must be a function of one argument"];
+  sum 0,.kafka.i.eachChunk[h;spec;enlist[`chunked]!enlist 1b;{[f;rows] if[count rows;f rows];count rows}f]}
+
+.kafka.i.sample:{[h;spec] .kafka.i.read[h;spec;enlist[`sample]!enlist .kafka.SAMPLE]}
+
+/ The meta of a read, from the last .kafka.SAMPLE messages of each partition.
+.kafka.schema:{[h;spec] meta .kafka.i.sample[h;spec]}
+
+/ A functional select on a topic, which fetches and builds only what it needs.
+/ The arguments after spec are those of ?[t;constraints;by;columns].
+.kafka.select:{[h;spec;constraints;groups;columns]
+  ?[.kafka.i.fetch[h;spec;(constraints;groups;columns);{[name] 1b}];constraints;groups;columns]}
+
+/ The rows and columns that a query could use.
+/ @param query (list) (constraints;by;columns) and any later arguments of ?
+/ @param trusted (function) whether a name in the query means the global of that name
+.kafka.i.fetch:{[h;spec;query;trusted]
+  names:distinct .kafka.i.names query;
+  only:$[count query 2;distinct names,`$first each "." vs/:string names;::];
+  / Row numbers count from the start of the topic.
+  leading:$[`i in names;();.kafka.i.rowwise[trusted]query 0];
+  narrow:.kafka.i.narrow/[()!();leading];
+  t:.kafka.i.read[h;spec;`only`narrow!(only;narrow)];
+  if[not count narrow;:t];
+  / A name that we took for a global has turned out to be a column.
+  if[any(raze .kafka.i.names each leading[;3])in cols t;:.kafka.i.read[h;spec;enlist[`only]!enlist only]];
+  / The fetched messages may lack a column that the rest of the topic has.
+  unknown:names where not(names in cols t)or .kafka.i.isGlobal each names;
+  if[(count t)and not count unknown;:t];
+  sample:flip .kafka.i.sample[h;spec];
+  lacking:$[count t;unknown inter key sample;key sample]except cols t;
+  flip flip[t],lacking!.kafka.i.nulls[count t] each sample lacking}
+
+/ The names in a parse tree. Some literal symbols come too, which does no harm.
+.kafka.i.names:{[tree] $[11h=abs t:type tree;(),tree;99h=t;.z.s value tree;0h=t;(`$()),raze .z.s each tree;`$()]}
+
+.kafka.i.isGlobal:{[name] $[(null name)or":"=first string name;0b;not`absent~@[get;name;{[e] `absent}]]}
+
+/ Whether a tree has one value, the same whenever and on whichever rows it is evaluated.
+/ The clock is let through: a later reading only raises a lower bound on time.
+.kafka.i.isConstant:{[trusted;tree]
+  $[-11h=type tree;(not tree in`topic`partition`offset`msgtime`msgkey)and trusted[tree]and .kafka.i.isGlobal tree;
+    11h=type tree;1=count tree;
+    0h<>type tree;100h>type tree;
+    not any first[tree]~/:(enlist;+;-;*;,;$;neg;til;first parse"(a;b)");0b;
+    all .z.s[trusted] each 1_tree]}
+
+.kafka.i.comparisons:(=;<;<=;>;>=;<>;in;within;like)
+.kafka.i.reversed:0 3 4 1 2 5
+
+/ The leading constraints that judge each row by itself, each as (comparison;column;value;tree of the value).
+/ Any later one could see which rows the others left, so it must see the same ones.
+.kafka.i.rowwise:{[trusted;constraints]
+  if[not count constraints;:()];
+  c:first constraints;
+  if[not(0h=type c)and 3=count c;:()];
+  if[null op:first where c[0]~/:.kafka.i.comparisons;:()];
+  if[(op<6)and(-11h=type c 2)and not .kafka.i.isConstant[trusted]c 2;op:.kafka.i.reversed op;c:c 0 2 1];
+  if[not(-11h=type c 1)and .kafka.i.isConstant[trusted]c 2;:()];
+  v:eval c 2;
+  if[(op<6)and 0<=type v;:()];
+  enlist[(`eq`lt`le`gt`ge`ne`in`within`like op;c 1;v;c 2)],.z.s[trusted]1_constraints}
+
+/ Tightens the bounds of a fetch by one constraint. They may let more through, never less.
+.kafka.i.narrow:{[bounds;constraint]
+  op:constraint 0;
+  column:constraint 1;
+  v:constraint 2;
+  if[(op in`ne`like)or(not count v)or(op=`within)and 2<>count v;:bounds];
+  if[(column=`msgtime)and(abs[type v]in 12 14h)and op in`eq`gt`ge`in`within;
+    if[any null v;:bounds];
+    :.kafka.i.put[bounds;`msgtime;max("p"$$[op=`within;first v;min v]),$[`msgtime in key bounds;bounds`msgtime;()]]];
+  if[not(column in`partition`offset)and abs[type v]in 5 6 7h;:bounds];
+  v:"j"$v;
+  if[(column=`partition)and op in`eq`in;
+    v:v where(v:(),v)within 0 2000000000;
+    :.kafka.i.put[bounds;`partition;$[`partition in key bounds;v inter bounds`partition;v]]];
+  range:0|$[op=`lt;0,v-0<v;op=`le;0,v;op=`gt;(v+v<0W),0W;op=`ge;v,0W;op=`within;v;(min 0|v),max 0|v];
+  name:$[column=`offset;`offset;`partitions];
+  if[name in key bounds;range:(range[0]|bounds[name]0),range[1]&bounds[name]1];
+  .kafka.i.put[bounds;name;range]}
+
+/ Sets an entry whatever the types of the others.
+.kafka.i.put:{[dict;name;item] keep:where not name=names:`$(),key dict; (names[keep],name)!-1_(value[dict]keep),(item;::)}

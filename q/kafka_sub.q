@@ -1,0 +1,213 @@
+/ Subscriptions: what a target is, and running targets and callbacks. kafka.q loads this.
+
+/ Each subscription, under a name made of its handle and topic, as a dictionary:
+/ target as the user gave it, opts, and lists with an item for each route: kinds, handlers,
+/ routes, options, shapes (of the tables, when last seen) and made (by this subscription).
+/ The entry under the null symbol keeps the values a general list.
+.kafka.i.default[`.kafka.i.subs;(enlist`)!enlist(::)]
+
+.kafka.i.nameOf:{[h;topic] `$string[abs h]," ",$[-11h=type topic;string topic;10h=type topic;topic;""]}
+
+.kafka.i.dropTargets:{[h] names:key .kafka.i.subs; .kafka.i.subs:(names where not names like string[h]," *")#.kafka.i.subs;}
+
+/ How many arguments a function takes.
+.kafka.i.rank:{[f]
+  $[100h=t:type f;count(value f)1;
+    104h=t;.z.s[first parts]-sum not(::)~/:1_parts:value f;
+    105h=t;.z.s last value f;
+    t in 102 103h;2;
+    1]}
+
+.kafka.i.withOptions:{[target] $[(0h=type target)and 2=count target;target;(target;::)]}
+
+.kafka.i.kindOf:{[routed;handler]
+  if[-11h=type handler;
+    if[null handler;:$[routed;`pass;'"type a target table needs a name"]];
+    if[":"=first string handler;'"type a target table must be a global, not a file: ",string handler];
+    :`table];
+  if[(100h>type handler)or(::)~handler;'"type a target is a table's name, a function, a dictionary of those, or (target;opts)"];
+  $[1=n:.kafka.i.rank handler;`raw;3=n;`rows;'"type a target function takes 1 argument (msgs) or 3 (rows;rejects;misc), not ",string n]}
+
+/ A global table's columns and types, or () if there is no such global.
+.kafka.i.shape:{[name]
+  if[(::)~t:@[get;name;{[e] ::}];:()];
+  if[not .Q.qt t;'"type the target ",string[name]," is not a table"];
+  type each flip 0!t}
+
+.kafka.i.shapes:{[sub] {[kind;handler] enlist$[kind=`table;.kafka.i.shape handler;()]}'[sub`kinds;sub`handlers]}
+
+/ Takes in the tables as they are now. One stays ours to widen only while nobody else has changed it.
+.kafka.i.survey:{[sub]
+  shapes:.kafka.i.shapes sub;
+  sub[`made]:(shapes~\:enlist())or sub[`made]and shapes~'sub`shapes;
+  sub[`shapes]:shapes;
+  sub}
+
+/ What the library needs of each target: (kind;table;route;template;opts).
+.kafka.i.describe:{[sub]
+  {[sub;i]
+    isTable:`table=sub[`kinds]i;
+    name:$[isTable;sub[`handlers]i;`];
+    (sub[`kinds]i;name;sub[`routes]i;$[isTable and not sub[`made]i;1 sublist 0!get name;::];first sub[`options]i)
+    }[sub] each til count sub`kinds}
+
+/ Subscribe to a topic, or change its target. Subscribing again resumes a held topic.
+/ @param topic (symbol) a name, or a pattern if it starts with ^
+/ @param target (any) a table's name, {[rows;rejects;misc]}, {[msgs]}, a dictionary of those by route, or (target;opts)
+/ @throws kafka an option is bad, or cfg has no group.id
+.kafka.sub:{[h;topic;target]
+  pair:.kafka.i.withOptions target;
+  routed:99h=type pair 0;
+  entries:.kafka.i.withOptions each $[routed;value pair 0;enlist(pair 0;::)];
+  handlers:first each entries;
+  sub:`target`opts`handlers`routes`options`made!(pair 0;pair 1;handlers;$[routed;key pair 0;enlist`];-1#'entries;count[entries]#0b);
+  sub[`kinds]:.kafka.i.kindOf[routed] each handlers;
+  sub[`shapes]:.kafka.i.shapes sub;
+  name:.kafka.i.nameOf[h;topic];
+  keep:0b;
+  if[99h=type before:.kafka.i.subs name;
+    if[keep:(`table in sub`kinds)and all sub[`handlers`routes]~'before`handlers`routes;sub[`made`shapes]:before`made`shapes]];
+  shapes:sub`shapes;
+  sub:.kafka.i.survey sub;
+  keep:keep and(shapes~sub`shapes)and not all shapes~\:enlist();
+  .kafka.i.call[`sub;(h;topic;.kafka.i.describe sub;pair 1;`name`routed`keep!(name;routed;keep))];
+  .kafka.i.subs[name]:sub;}
+
+/ Drop a topic from the alias's subscription.
+.kafka.unsub:{[h;topic]
+  .kafka.i.call[`unsub;(h;topic)];
+  .kafka.i.subs:(enlist .kafka.i.nameOf[h;topic])_ .kafka.i.subs;}
+
+/ Retry the batch that holds a topic.
+.kafka.resume:{[h;topic] .kafka.i.call[`resume;(h;topic)]}
+
+/ Move the message that holds a topic into the rejects table, and resume.
+.kafka.skip:{[h;topic] .kafka.i.call[`skip;(h;topic)]}
+
+/ The subscriptions of an alias, or with [] of every alias.
+.kafka.subs:{[h]
+  if[(::)~h;
+    withHandle:{[h;t] flip(enlist[`h]!enlist count[t]#h),flip t};
+    handles:exec h from .kafka.conns[];
+    :.kafka.i.join enlist[withHandle[0Ni].kafka.i.call[`nosubs;()]],withHandle'[handles;.z.s each handles]];
+  t:.kafka.i.call[`subs;enlist h];
+  if[not count t;:t];
+  targets:{[h;topic] $[99h=type sub:.kafka.i.subs .kafka.i.nameOf[h;topic];enlist sub`target;enlist`]}[h] each t`topic;
+  flip @[flip t;`target;:;first each targets]}
+
+/ Deliver what is ready, waiting up to ms for it. For scripts that have no event loop.
+/ @return (long) the number of messages delivered
+.kafka.poll:{[h;ms]
+  start:.z.p;
+  done:.kafka.i.round .kafka.i.call[`poll;(h;ms)];
+  while[(not done 1)and 0<left:ms-("j"$.z.p-start)div 1000000;
+    done:.kafka.i.round .kafka.i.call[`poll;(h;left)]];
+  done 0}
+
+/ The event loop calls this when an alias has work.
+.kafka.i.wake:{[id] .kafka.i.round each .kafka.i.call[`wake;enlist id];}
+
+/ Runs an alias's events. Returns (messages delivered;whether there was anything but statistics).
+.kafka.i.round:{[id]
+  messages:0;
+  eventful:0b;
+  while[not(::)~event:.kafka.i.call[`next;enlist id];
+    eventful|:not`stats=event 0;
+    messages+:.kafka.i.run event];
+  (messages;eventful)}
+
+.kafka.i.run:{[event] $[`batch=event 0;.kafka.i.batch . 2_event;[.kafka.i.callBack[event 0;1_event];0]]}
+
+/ An error in a callback must not stop deliveries, and has nowhere to go but stderr.
+.kafka.i.callBack:{[kind;arguments]
+  callback:$[kind=`notice;.kafka.errcb;kind=`stats;.kafka.statcb;.kafka.i.milestone];
+  .[callback;arguments;{[kind;e] -2 "kafka the ",string[kind]," callback signalled '",e;}kind];}
+
+.kafka.i.milestone:{[h;name;option;topic]
+  f:.kafka.i.subs[name;`opts;option];
+  $[2=.kafka.i.rank f;f[h;topic];f topic];}
+
+/ Runs a batch's targets, and tells the library how far they got. Returns the messages accepted.
+.kafka.i.batch:{[name;messages;rejectsTable;rejects;parts]
+  sub:.kafka.i.subs name;
+  .kafka.i.applied:0;
+  outcome:.[.kafka.i.apply;(name;sub;rejectsTable;rejects;parts);{[e] e}];
+  if[1b~outcome;.kafka.i.call[`finish;(.kafka.i.applied;::)];:messages];
+  if[not 0b~outcome;.kafka.i.call[`finish;(.kafka.i.applied;(),outcome)]];
+  0}
+
+/ Returns 0b, having sent the batch back, if a table has changed since it was decoded.
+.kafka.i.apply:{[name;sub;rejectsTable;rejects;parts]
+  if[`table in sub`kinds;
+    if[not sub[`shapes]~.kafka.i.shapes sub;
+      .kafka.i.subs[name]:sub:.kafka.i.survey sub;
+      .kafka.i.call[`retype;enlist .kafka.i.describe sub];
+      :0b]];
+  .kafka.i.keepRejects[rejectsTable;rejects];
+  .kafka.i.applyPart[name;sub;rejects] each parts;
+  1b}
+
+.kafka.i.applyPart:{[name;sub;rejects;part]
+  i:part 0;
+  handler:sub[`handlers]i;
+  $[`rows=kind:sub[`kinds]i;handler[part 1;rejects;part 3];
+    `raw=kind;handler part 1;
+    .kafka.i.store[name;sub;i;part 1;part 2]];
+  .kafka.i.applied+:1;}
+
+.kafka.i.keepRejects:{[name;rejects]
+  if[null name;:(::)];
+  $[()~.kafka.i.shape name;name set 3!rejects;name upsert rejects];}
+
+/ Upserts rows into target i's table. loose names the columns whose types were only sniffed.
+.kafka.i.store:{[name;sub;i;rows;loose]
+  if[not count rows;:(::)];
+  target:sub[`handlers]i;
+  $[()~shape:.kafka.i.shape target;target set rows;
+    .kafka.i.fits[target;shape;rows;loose];target upsert rows;
+    .kafka.i.widen[target;rows;$[sub[`made]i;distinct cols[rows],key shape;loose]]];
+  if[not shape~after:.kafka.i.shape target;
+    if[99h=type current:.kafka.i.subs name;
+      current[`shapes]:{[target;after;handler;shape] $[handler~target;enlist after;shape]}[target;after]'[current`handlers;current`shapes];
+      .kafka.i.subs[name]:current]];}
+
+/ Whether rows can be upserted as they are. Enumerations take symbols.
+.kafka.i.fits:{[target;shape;rows;loose]
+  if[not(key shape)~cols rows;:0b];
+  have:value shape;
+  got:value type each flip rows;
+  if[not all(have=got)or(have=0h)or(have>19h)and got=11h;:0b];
+  if[not count general:loose inter where 0h=shape;:1b];
+  old:flip 0!get target;
+  not any{[old;new] .kafka.i.isBlank[old;new]or .kafka.i.isLongsBeforeFloats[old;new]}'[old general;flip[rows]general]}
+
+/ A column of nothing but :: takes the first real type that comes.
+.kafka.i.isBlank:{[old;new] $[not(::)~first old;0b;(0h=type new)and(::)~first new;0b;all(::)~/:old]}
+
+.kafka.i.isLongsBeforeFloats:{[old;new] $[7h=type old;9h=type new;(0h=type old)and(0h=type new)and(7h=type first old)and 9h=type first new;all 9h=type each new;0b]}
+
+.kafka.i.nulls:{[n;like] $[type like;n#first 0#like;n#enlist$[type[item:first like]within 1 19h;0#item;::]]}
+
+/ Rewrites a table to hold rows whose sniffed columns have widened, and adds them.
+.kafka.i.widen:{[target;rows;loose]
+  keyCount:count keys target;
+  old:flip 0!get target;
+  new:flip rows;
+  names:distinct key[old],key new;
+  columns:{[target;old;new;loose;name]
+    a:$[name in key old;old name;.kafka.i.nulls[count first old;new name]];
+    b:$[name in key new;new name;.kafka.i.nulls[count first new;a]];
+    if[not name in loose;
+      if[type[a]within 1 19h;if[not type[a]=type b;
+        '"column ",string[name]," of ",string[target]," is ",.Q.t[type a],", and the option types makes it ",.Q.t type b]];
+      :(a;b)];
+    if[.kafka.i.isBlank[a;b];a:.kafka.i.nulls[count a;b]];
+    if[.kafka.i.isLongsBeforeFloats[a;b];a:"f"$a];
+    (a;b)}[target;old;new;loose] each names;
+  if[not keyCount;:target set flip names!{[pair] pair[0],pair 1} each columns];
+  / Joined first, so that both halves have the wider types.
+  joined:flip names!{[pair] pair[0],pair 1} each columns;
+  target set(keyCount!count[first old]#joined)upsert count[first old]_joined}
+
+/ Joins tables that have the same columns.
+.kafka.i.join:{[tables] $[1=count tables;first tables;flip names!{[tables;name] raze{[name;t] t name}[name] each tables}[tables] each names:cols first tables]}
