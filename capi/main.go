@@ -5,6 +5,9 @@ package main
 
 import "C"
 
-import _ "github.com/qkafka/qkafka/cshim" // the entry points that q loads
+import (
+	_ "github.com/qkafka/qkafka/capi/process" // the check that entry.c makes
+	_ "github.com/qkafka/qkafka/cshim"        // the entry points that q loads
+)
 
 func main() {}
