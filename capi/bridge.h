@@ -25,7 +25,7 @@ void qkafka_run_textcb(qk_statcb callback, qk_handle h, const char *text, void *
 /* Whether this thread is inside one of those. */
 int qkafka_in_callback(void);
 
-/* Has exit() close the open aliases. */
-void qkafka_watch_exit(void);
+/* Has exit() close the open aliases. Not 0 if there is no memory for that. */
+int qkafka_watch_exit(void);
 
 #endif

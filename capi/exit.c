@@ -14,4 +14,4 @@ static void close_aliases(void) {
     if (qkafka_may_enter() && !on_signal_stack()) qkafkaExit();
 }
 
-void qkafka_watch_exit(void) { atexit(close_aliases); }
+int qkafka_watch_exit(void) { return atexit(close_aliases); }

@@ -11,7 +11,11 @@ import (
 
 // watchExit is called once an alias has a client. The first client starts
 // OpenSSL, whose own exit handler must run after ours and so be set before it.
-var watchExit = sync.OnceFunc(func() { C.qkafka_watch_exit() })
+var watchExit = sync.OnceFunc(func() {
+	if C.qkafka_watch_exit() != 0 {
+		printNotice(&kafka.Notice{Code: kafka.CodeLibrary, Text: "no exit handler could be set, so only qk_close delivers and commits"})
+	}
+})
 
 // qkafkaExit waits for no target, since the exit may come from inside one, and runs
 // no callback, since what the host gave as user may be gone.
