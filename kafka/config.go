@@ -156,7 +156,7 @@ func (c *Config) consumerSettings(use Use) settings {
 		delete(s, "statistics.interval.ms")
 		s["allow.auto.create.topics"] = "false"
 		// A read asks only for what is already there.
-		s["fetch.wait.max.ms"], s["fetch.min.bytes"] = "5", "1"
+		s["fetch.wait.max.ms"], s["fetch.min.bytes"] = "1", "1"
 	}
 	return s
 }

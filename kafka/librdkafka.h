@@ -16,6 +16,7 @@ typedef struct rd_kafka_topic_conf_s rd_kafka_topic_conf_t;
 typedef struct rd_kafka_queue_s rd_kafka_queue_t;
 typedef struct rd_kafka_op_s rd_kafka_event_t;
 typedef struct rd_kafka_headers_s rd_kafka_headers_t;
+struct rd_kafka_metadata;
 typedef int rd_kafka_resp_err_t, rd_kafka_conf_res_t, rd_kafka_type_t, rd_kafka_timestamp_type_t;
 
 typedef struct {
@@ -65,8 +66,9 @@ void rd_kafka_conf_properties_show(FILE *);
 
 rd_kafka_t *rd_kafka_new(rd_kafka_type_t, rd_kafka_conf_t *, char *, size_t);
 void rd_kafka_destroy_flags(rd_kafka_t *, int);
-const char *rd_kafka_name(const rd_kafka_t *);
 rd_kafka_resp_err_t rd_kafka_flush(rd_kafka_t *, int);
+rd_kafka_resp_err_t rd_kafka_metadata(rd_kafka_t *, int, rd_kafka_topic_t *, const struct rd_kafka_metadata **, int);
+void rd_kafka_metadata_destroy(const struct rd_kafka_metadata *);
 rd_kafka_resp_err_t rd_kafka_purge(rd_kafka_t *, int);
 rd_kafka_resp_err_t rd_kafka_fatal_error(rd_kafka_t *, char *, size_t);
 

@@ -137,7 +137,20 @@ func (p *Producer) Hurry(limit time.Duration) {
 	C.rd_kafka_flush(p.handle, C.int(max(limit.Milliseconds(), 1)))
 }
 
+// prime spares the first message half a second. librdkafka asks for a producer
+// id on a timer that long, or when metadata comes from a broker that is up; the
+// first answer comes from a bootstrap connection, which does not count.
+func (p *Producer) prime() {
+	for range 3 {
+		var metadata *C.struct_rd_kafka_metadata
+		if C.rd_kafka_metadata(p.handle, 0, nil, &metadata, 150) == 0 {
+			C.rd_kafka_metadata_destroy(metadata)
+		}
+	}
+}
+
 func (p *Producer) serve() {
+	p.prime()
 	var messages []*C.rd_kafka_message_t
 	for !p.stopping.Load() {
 		event := C.rd_kafka_queue_poll(p.events, 1000)

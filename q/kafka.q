@@ -2,8 +2,12 @@
 / The library does the work. Here is only what must be q: running targets and callbacks.
 / The other parts are beside this file, and each is loaded at the end.
 
+/ A global's value, or :: if it has none. Some hosts look among the caller's locals first,
+/ so wherever a user's name is resolved, the locals have names that no user would choose.
+.kafka.i.global:{[qkafkaName] @[get;qkafkaName;{[e] ::}]}
+
 / Sets a name unless it has a value, so that a reload keeps settings, callbacks and state.
-.kafka.i.default:{[name;initial] if[(::)~@[get;name;{[e] ::}];name set initial];}
+.kafka.i.default:{[name;initial] if[(::)~.kafka.i.global name;name set initial];}
 
 / The ms that a call waits for a broker which does not answer.
 .kafka.i.default[`.kafka.TIMEOUT;5000]
@@ -73,6 +77,9 @@
 / Calls the library after all that was sent on h.
 .kafka.i.send:{[operation;arguments] .kafka.i.push first arguments; .kafka.i.call[operation;arguments]}
 
+/ The library pads each column of dictionaries with ::, so that it stays a list.
+.kafka.i.rows:{[sent] $[(98h=type sent)or not count sent;sent;flip sent[0]!{[column;padded] $[padded;-1_column;column]}'[sent 1;til[count sent 0]in sent 2]]}
+
 / A sync publish that is kept waiting asks for this, to learn .kafka.TIMEOUT.
 .kafka.i.tune:{[unused] .kafka.i.call[`tune;()]}
 
@@ -116,12 +123,12 @@
 
 / The user's handler goes first, since it may publish. An error in it would suspend the exit.
 .kafka.i.exit:{[before;code]
-  @[before;code;{[e] -2 "kafka .z.exit signalled '",e;}];
+  if[not(::)~before;@[before;code;{[e] -2 "kafka .z.exit signalled '",e;}]];
   .kafka.i.push each exec h from .kafka.conns[];
   .kafka.i.call[`exit;()];}
 
 .kafka.i.hookExit:{[]
-  before:@[get;`.z.exit;{[e] ::}];
+  before:.kafka.i.global`.z.exit;
   if[not before~.kafka.i.exitHook;`.z.exit set .kafka.i.exitHook:.kafka.i.exit before];}
 
 .kafka.i.default[`.kafka.i.exitHook;0b]
@@ -143,7 +150,7 @@
 .kafka.flush:{[h;ms] .kafka.i.send[`flush;(h;ms)]}
 
 / Take the messages that have failed, with their errors, for resending.
-.kafka.undelivered:{[h] .kafka.i.send[`undelivered;enlist h]}
+.kafka.undelivered:{[h] .kafka.i.rows .kafka.i.send[`undelivered;enlist h]}
 
 / Offsets and metadata
 
@@ -172,5 +179,5 @@
   @[system;"l ",name;{[back;e] system"cd ",back;'e}back];
   system"cd ",back;}
 
-.kafka.i.loadPart each ("kafka_sub.q";"kafka_read.q");
+.kafka.i.loadPart each ("kafka_table.q";"kafka_sub.q";"kafka_read.q");
 if[not .kafka.i.onKdb;.kafka.i.loadPart"kafka_peachq.q"];

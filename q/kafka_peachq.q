@@ -1,7 +1,7 @@
 / peachq's provider hooks, which make `:pq:kafka:alias:topic/ a table. kafka.q loads this on peachq alone.
 / A hook's first argument is the alias's name.
 
-if[(::)~@[get;`.ffi.bind;{[e] ::}];system"l pq"];
+if[(::)~.kafka.i.global`.ffi.bind;system"l pq"];
 
 / peachq's own handle for each alias that it knows.
 .kafka.i.default[`.kafka.i.registered;(`$())!`long$()]

@@ -8,7 +8,7 @@
     while[not(::)~chunk:.kafka.i.call[`chunk;enlist id];
       if[count chunk;
         .kafka.i.keepRejects[chunk 1;chunk 2];
-        results,:enlist f chunk 0]];
+        results,:enlist f .kafka.i.rows chunk 0]];
     1_results};
   @[run f;id;{[id;e] .kafka.i.call[`stop;enlist id];'e}id]}
 
@@ -33,7 +33,8 @@
 / A functional select on a topic, which fetches and builds only what it needs.
 / The arguments after spec are those of ?[t;constraints;by;columns].
 .kafka.select:{[h;spec;constraints;groups;columns]
-  ?[.kafka.i.fetch[h;spec;(constraints;groups;columns);{[name] 1b}];constraints;groups;columns]}
+  query:(constraints;groups;columns);
+  {[qkafkaRows;qkafkaQuery] ?[qkafkaRows;qkafkaQuery 0;qkafkaQuery 1;qkafkaQuery 2]}[.kafka.i.fetch[h;spec;query;{[name] 1b}];query]}
 
 / The rows and columns that a query could use.
 / @param query (list) (constraints;by;columns) and any later arguments of ?
@@ -43,7 +44,7 @@
   only:$[count query 2;distinct names,`$first each "." vs/:string names;::];
   / Row numbers count from the start of the topic.
   leading:$[`i in names;();.kafka.i.rowwise[trusted]query 0];
-  narrow:.kafka.i.narrow/[()!();leading];
+  narrow:.kafka.i.narrow/[(`$())!();leading];
   t:.kafka.i.read[h;spec;`only`narrow!(only;narrow)];
   if[not count narrow;:t];
   / A name that we took for a global has turned out to be a column.
@@ -58,7 +59,7 @@
 / The names in a parse tree. Some literal symbols come too, which does no harm.
 .kafka.i.names:{[tree] $[11h=abs t:type tree;(),tree;99h=t;.z.s value tree;0h=t;(`$()),raze .z.s each tree;`$()]}
 
-.kafka.i.isGlobal:{[name] $[(null name)or":"=first string name;0b;not`absent~@[get;name;{[e] `absent}]]}
+.kafka.i.isGlobal:{[name] $[(null name)or":"=first string name;0b;not(::)~.kafka.i.global name]}
 
 / Whether a tree has one value, the same whenever and on whichever rows it is evaluated.
 / The clock is let through: a later reading only raises a lower bound on time.
@@ -81,7 +82,7 @@
   if[null op:first where c[0]~/:.kafka.i.comparisons;:()];
   if[(op<6)and(-11h=type c 2)and not .kafka.i.isConstant[trusted]c 2;op:.kafka.i.reversed op;c:c 0 2 1];
   if[not(-11h=type c 1)and .kafka.i.isConstant[trusted]c 2;:()];
-  v:eval c 2;
+  v:{[qkafkaTree] eval qkafkaTree}c 2;
   if[(op<6)and 0<=type v;:()];
   enlist[(`eq`lt`le`gt`ge`ne`in`within`like op;c 1;v;c 2)],.z.s[trusted]1_constraints}
 
@@ -105,4 +106,4 @@
   .kafka.i.put[bounds;name;range]}
 
 / Sets an entry whatever the types of the others.
-.kafka.i.put:{[dict;name;item] keep:where not name=names:`$(),key dict; (names[keep],name)!-1_(value[dict]keep),(item;::)}
+.kafka.i.put:{[dict;name;item] others:(enlist name)_ dict; (key[others],name)!{[v] first v} each (enlist each value others),enlist enlist item}

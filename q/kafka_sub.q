@@ -28,12 +28,6 @@
   if[(100h>type handler)or(::)~handler;'"type a target is a table's name, a function, a dictionary of those, or (target;opts)"];
   $[1=n:.kafka.i.rank handler;`raw;3=n;`rows;'"type a target function takes 1 argument (msgs) or 3 (rows;rejects;misc), not ",string n]}
 
-/ A global table's columns and types, or () if there is no such global.
-.kafka.i.shape:{[name]
-  if[(::)~t:@[get;name;{[e] ::}];:()];
-  if[not .Q.qt t;'"type the target ",string[name]," is not a table"];
-  type each flip 0!t}
-
 .kafka.i.shapes:{[sub] {[kind;handler] enlist$[kind=`table;.kafka.i.shape handler;()]}'[sub`kinds;sub`handlers]}
 
 / Takes in the tables as they are now. One stays ours to widen only while nobody else has changed it.
@@ -48,7 +42,7 @@
   {[sub;i]
     isTable:`table=sub[`kinds]i;
     name:$[isTable;sub[`handlers]i;`];
-    (sub[`kinds]i;name;sub[`routes]i;$[isTable and not sub[`made]i;1 sublist 0!get name;::];first sub[`options]i)
+    (sub[`kinds]i;name;sub[`routes]i;$[isTable and not sub[`made]i;1 sublist 0!.kafka.i.global name;::];first sub[`options]i)
     }[sub] each til count sub`kinds}
 
 / Subscribe to a topic, or change its target. Subscribing again resumes a held topic.
@@ -150,14 +144,11 @@
 .kafka.i.applyPart:{[name;sub;rejects;part]
   i:part 0;
   handler:sub[`handlers]i;
-  $[`rows=kind:sub[`kinds]i;handler[part 1;rejects;part 3];
-    `raw=kind;handler part 1;
-    .kafka.i.store[name;sub;i;part 1;part 2]];
+  rows:.kafka.i.rows part 1;
+  $[`rows=kind:sub[`kinds]i;handler[rows;rejects;part 3];
+    `raw=kind;handler rows;
+    .kafka.i.store[name;sub;i;rows;part 2]];
   .kafka.i.applied+:1;}
-
-.kafka.i.keepRejects:{[name;rejects]
-  if[null name;:(::)];
-  $[()~.kafka.i.shape name;name set 3!rejects;name upsert rejects];}
 
 / Upserts rows into target i's table. loose names the columns whose types were only sniffed.
 .kafka.i.store:{[name;sub;i;rows;loose]
@@ -170,44 +161,3 @@
     if[99h=type current:.kafka.i.subs name;
       current[`shapes]:{[target;after;handler;shape] $[handler~target;enlist after;shape]}[target;after]'[current`handlers;current`shapes];
       .kafka.i.subs[name]:current]];}
-
-/ Whether rows can be upserted as they are. Enumerations take symbols.
-.kafka.i.fits:{[target;shape;rows;loose]
-  if[not(key shape)~cols rows;:0b];
-  have:value shape;
-  got:value type each flip rows;
-  if[not all(have=got)or(have=0h)or(have>19h)and got=11h;:0b];
-  if[not count general:loose inter where 0h=shape;:1b];
-  old:flip 0!get target;
-  not any{[old;new] .kafka.i.isBlank[old;new]or .kafka.i.isLongsBeforeFloats[old;new]}'[old general;flip[rows]general]}
-
-/ A column of nothing but :: takes the first real type that comes.
-.kafka.i.isBlank:{[old;new] $[not(::)~first old;0b;(0h=type new)and(::)~first new;0b;all(::)~/:old]}
-
-.kafka.i.isLongsBeforeFloats:{[old;new] $[7h=type old;9h=type new;(0h=type old)and(0h=type new)and(7h=type first old)and 9h=type first new;all 9h=type each new;0b]}
-
-.kafka.i.nulls:{[n;like] $[type like;n#first 0#like;n#enlist$[type[item:first like]within 1 19h;0#item;::]]}
-
-/ Rewrites a table to hold rows whose sniffed columns have widened, and adds them.
-.kafka.i.widen:{[target;rows;loose]
-  keyCount:count keys target;
-  old:flip 0!get target;
-  new:flip rows;
-  names:distinct key[old],key new;
-  columns:{[target;old;new;loose;name]
-    a:$[name in key old;old name;.kafka.i.nulls[count first old;new name]];
-    b:$[name in key new;new name;.kafka.i.nulls[count first new;a]];
-    if[not name in loose;
-      if[type[a]within 1 19h;if[not type[a]=type b;
-        '"column ",string[name]," of ",string[target]," is ",.Q.t[type a],", and the option types makes it ",.Q.t type b]];
-      :(a;b)];
-    if[.kafka.i.isBlank[a;b];a:.kafka.i.nulls[count a;b]];
-    if[.kafka.i.isLongsBeforeFloats[a;b];a:"f"$a];
-    (a;b)}[target;old;new;loose] each names;
-  if[not keyCount;:target set flip names!{[pair] pair[0],pair 1} each columns];
-  / Joined first, so that both halves have the wider types.
-  joined:flip names!{[pair] pair[0],pair 1} each columns;
-  target set(keyCount!count[first old]#joined)upsert count[first old]_joined}
-
-/ Joins tables that have the same columns.
-.kafka.i.join:{[tables] $[1=count tables;first tables;flip names!{[tables;name] raze{[name;t] t name}[name] each tables}[tables] each names:cols first tables]}

@@ -113,14 +113,6 @@ func batchEvent(h table.Atom, b *sub.Batch) table.Value {
 	return table.Of(table.Sym("batch"), h, b.Host, long(int64(b.Len())), table.Sym(b.StoreIn), rejects, parts)
 }
 
-// rowsForQ gives an empty list for a table with no columns, which kdb+ cannot hold.
-func rowsForQ(rows *table.Table) table.Value {
-	if len(rows.Columns) == 0 {
-		return table.Of()
-	}
-	return rows
-}
-
 func miscOf(b *sub.Batch, part sub.Part) table.Value {
 	spans := b.Spans()
 	partitions, offsets := table.NewVector(table.Int), table.NewVector(table.Long)

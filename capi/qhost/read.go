@@ -62,9 +62,9 @@ func opChunk(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 	case chunk == nil:
 		return table.Of(), nil
 	case chunk.Rejects == nil:
-		return table.Of(chunk.Rows, table.Sym(""), nil), nil
+		return table.Of(rowsForQ(chunk.Rows), table.Sym(""), nil), nil
 	default:
-		return table.Of(chunk.Rows, table.Sym(chunk.StoreIn), chunk.Rejects), nil
+		return table.Of(rowsForQ(chunk.Rows), table.Sym(chunk.StoreIn), chunk.Rejects), nil
 	}
 }
 
