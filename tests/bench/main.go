@@ -117,7 +117,7 @@ func runSide(kafka *cluster, s side) (figures, error) {
 	if err == nil {
 		err = t.check(seen.reported)
 	}
-	if t.scratch != "" {
+	if t.scratch != "" && kafka.ctx.Err() == nil {
 		err = errors.Join(err, kafka.deleteTopic(t.scratch))
 	}
 	return seen.figures(t.timedRows, t.calls), err

@@ -1,8 +1,10 @@
 / qkafka from q, and the row-by-row q that it is measured against. The harness
 / names one mode on the command line; process.go has its protocol.
 
+/ Into a pipe, -1 may hold its text until the statement ends.
+.bench.out:hopen `:/dev/stdout
 / Tell the harness that a point is reached, and wait while it measures.
-.bench.mark:{[name] -1 name; read0 0;}
+.bench.mark:{[name] .bench.out name,"\n"; read0 0;}
 .bench.text:{[name] getenv `$"BENCH_",name}
 .bench.number:{[name] "J"$.bench.text name}
 .bench.die:{[why] -2 why; exit 1}
@@ -47,10 +49,11 @@
 .bench.function:({[rows;rejects;misc] .bench.tally rows};.bench.typed)
 .bench.land:{[h;opts] .bench.consume[h;(`trade;opts)]; .bench.tally trade}
 
-/ The same typed columns from .j.k, with the casts done a batch at a time.
+/ The same typed columns from .j.k, with the casts done a batch at a time. They
+/ avoid update, which on peachq makes symbols hundreds of times more slowly.
 .bench.parse:{[msgs]
-  t:.j.k each "c"$msgs`data;
-  update time:"P"$-1_'time, sym:`$sym, size:"j"$size, id:"j"$id from t}
+  t:.j.k each "c"$'msgs`data;
+  flip key[.bench.types]!("P"$-1_'t`time;"S"$t`sym;t`px;"j"$t`size;t`bid;t`ask;"j"$t`id)}
 
 .bench.read:{[h] .kafka.read[h;(.bench.topic;.bench.typed)]}
 
