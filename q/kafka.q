@@ -30,15 +30,22 @@
 / Where make install put the library. It fills this in.
 .kafka.i.installed:""
 
-/ A lambda knows the file that defined it.
-.kafka.i.folder:{[path] path:$[10h=type path;path;""]; $["/"=first path;"";(raze system"cd"),"/"],(1+last -1,where "/"=path)#path} first -3#value .kafka.i.default
+.kafka.i.absolute:{[path] $["/"=first path;path;(raze system"cd"),"/",path]}
+
+/ The folder of the file that defined a lambda, with its final slash.
+.kafka.i.folderOf:{[f]
+  path:first -3#value f;
+  path:.kafka.i.absolute $[10h=type path;path;""];
+  (1+last where "/"=path)#path}
+
+.kafka.i.folder:.kafka.i.folderOf .kafka.i.default
 
 .kafka.i.findLibrary:{[]
   paths:$[count named:getenv`QKAFKA_LIB;enlist named;(.kafka.i.installed;.kafka.i.folder,"libqkafka.so")];
   paths:paths where 0<count each paths;
   found:paths where {[path] -11h=type key hsym`$path} each paths;
   if[not count found;'"kafka libqkafka.so not found - set QKAFKA_LIB to its path or install it; looked for ",", " sv paths];
-  $["/"=first path:first found;path;(raze system"cd"),"/",path]}
+  .kafka.i.absolute first found}
 
 / Each loader returns a function from request bytes to reply bytes.
 .kafka.i.loadOnKdb:{[path]
@@ -72,13 +79,17 @@
   reply 1}
 
 / kdb+ keeps async messages back, and the library must see them before a later call.
-.kafka.i.push:$[.kafka.i.onKdb;{[h] if[-6h=type h;if[0<sum .z.W abs h;neg[abs h][]]];};{[h]}]
+.kafka.i.push:$[.kafka.i.onKdb;{[h] if[type[h]in -5 -6 -7h;if[0<sum 0,.z.W h:abs"i"$h;neg[h][]]];};{[h]}]
 
 / Calls the library after all that was sent on h.
 .kafka.i.send:{[operation;arguments] .kafka.i.push first arguments; .kafka.i.call[operation;arguments]}
 
-/ The library pads each column of dictionaries with ::, so that it stays a list.
-.kafka.i.rows:{[sent] $[(98h=type sent)or not count sent;sent;flip sent[0]!{[column;padded] $[padded;-1_column;column]}'[sent 1;til[count sent 0]in sent 2]]}
+/ Rows from the library: a table, or (names;columns;which are padded).
+/ It pads each column of dictionaries with ::, so that it stays a list.
+.kafka.i.rows:{[sent]
+  if[(98h=type sent)or not count sent;:sent];
+  padded:til[count sent 0]in sent 2;
+  flip sent[0]!{[column;padded] $[padded;-1_column;column]}'[sent 1;padded]}
 
 / A sync publish that is kept waiting asks for this, to learn .kafka.TIMEOUT.
 .kafka.i.tune:{[unused] .kafka.i.call[`tune;()]}
@@ -157,7 +168,8 @@
 / Commit what a target has processed, and wait for the broker.
 / @param processed (any) rows with topic, partition and offset, or the misc of a batch from one partition
 .kafka.commit:{[h;processed]
-  if[.Q.qt processed;processed:flip (`topic`partition`offset inter cols processed)#flip 0!processed];
+  place:`topic`partition`offset;
+  if[.Q.qt processed;if[all place in cols processed;processed:flip place#flip 0!processed]];
   .kafka.i.call[`commit;(h;processed)]}
 
 / Follow partitions by hand, outside the group.

@@ -22,7 +22,7 @@
 / Give the rows of .kafka.read to f a batch at a time, in flat memory.
 / @return (long) the number of rows
 .kafka.chunks:{[h;spec;f]
-  if[100h>type f;'"type f must be a function of one argument"];
+  if[not .kafka.i.isFunction f;'"type f must be a function of one argument"];
   sum 0,.kafka.i.eachChunk[h;spec;enlist[`chunked]!enlist 1b;{[f;rows] if[count rows;f rows];count rows}f]}
 
 .kafka.i.sample:{[h;spec] .kafka.i.read[h;spec;enlist[`sample]!enlist .kafka.SAMPLE]}

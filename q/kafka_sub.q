@@ -10,10 +10,20 @@
 
 .kafka.i.dropTargets:{[h] names:key .kafka.i.subs; .kafka.i.subs:(names where not names like string[h]," *")#.kafka.i.subs;}
 
+.kafka.i.isFunction:{[f] (100h<=type f)and not(::)~f}
+
+/ What a projection holds for an argument left out. On kdb+ it shows as :: but does not match it.
+.kafka.i.gap:1#1_value{[a;b] a}[;0]
+
+/ A primitive's own rank can be too low, as in upsert, which kdb+ defines as .[;();,;].
+.kafka.i.projectionRank:{[parts]
+  gaps:sum .kafka.i.gap~/:1 cut 1_parts;
+  gaps|.kafka.i.rank[first parts]+gaps-count 1_parts}
+
 / How many arguments a function takes.
 .kafka.i.rank:{[f]
   $[100h=t:type f;count(value f)1;
-    104h=t;.z.s[first parts]-sum not(::)~/:1_parts:value f;
+    104h=t;.kafka.i.projectionRank value f;
     105h=t;.z.s last value f;
     t in 102 103h;2;
     1]}
@@ -25,7 +35,7 @@
     if[null handler;:$[routed;`pass;'"type a target table needs a name"]];
     if[":"=first string handler;'"type a target table must be a global, not a file: ",string handler];
     :`table];
-  if[(100h>type handler)or(::)~handler;'"type a target is a table's name, a function, a dictionary of those, or (target;opts)"];
+  if[not .kafka.i.isFunction handler;'"type a target is a table's name, a function, a dictionary of those, or (target;opts)"];
   $[1=n:.kafka.i.rank handler;`raw;3=n;`rows;'"type a target function takes 1 argument (msgs) or 3 (rows;rejects;misc), not ",string n]}
 
 .kafka.i.shapes:{[sub] {[kind;handler] enlist$[kind=`table;.kafka.i.shape handler;()]}'[sub`kinds;sub`handlers]}

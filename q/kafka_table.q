@@ -15,17 +15,26 @@
   if[not(key shape)~cols rows;:0b];
   have:value shape;
   got:value type each flip rows;
-  if[not all(have=got)or(have=0h)or(have>19h)and got=11h;:0b];
-  if[not count general:loose inter where 0h=shape;:1b];
+  if[not all(have=got)or(have=0h)or(have within 20 76h)and got=11h;:0b];
+  if[not count general:(where 98h=shape),loose inter where 0h=shape;:1b];
   old:flip 0!.kafka.i.global target;
-  not any{[old;new] .kafka.i.isBlank[old;new]or .kafka.i.isLongsBeforeFloats[old;new]}'[old general;flip[rows]general]}
+  not any .kafka.i.mustWiden'[old general;flip[rows]general]}
+
+.kafka.i.mustWiden:{[old;new] $[98h=type old;not cols[old]~cols new;.kafka.i.isBlank[old;new]or not null .kafka.i.widerType[old;new]]}
 
 / A column of nothing but :: takes the first real type that comes.
 .kafka.i.isBlank:{[old;new] $[not(::)~first old;0b;(0h=type new)and(::)~first new;0b;all(::)~/:old]}
 
-.kafka.i.isLongsBeforeFloats:{[old;new] $[7h=type old;9h=type new;(0h=type old)and(0h=type new)and(7h=type first old)and 9h=type first new;all 9h=type each new;0b]}
+/ The type that a column, or each list in it, takes on meeting new: longs become
+/ floats and dates timestamps, if no value changes by it. Null if it stays as it is.
+.kafka.i.widerType:{[old;new]
+  types:type each $[0 0h~type each(old;new);(first old;first new);(old;new)];
+  if[not any types~/:(7 9h;14 12h);:0Nh];
+  if[0h=type old;if[not all types[0]=type each old;:0Nh]];
+  $[old~types[0]$types[1]$old;types 1;0Nh]}
 
-.kafka.i.nulls:{[n;model] $[type model;n#first 0#model;n#enlist$[type[item:first model]within 1 19h;0#item;::]]}
+/ A column of n nulls that can be joined to model.
+.kafka.i.nulls:{[n;model] $[type[model]within 1 76h;n#first 0#model;n#enlist$[type[item:first model]within 1 19h;0#item;::]]}
 
 / Rewrites a table to hold rows whose sniffed columns have widened, and adds them.
 .kafka.i.widen:{[target;rows;loose]
@@ -41,11 +50,21 @@
         '"column ",string[name]," of ",string[target]," is ",.Q.t[type a],", and the option types makes it ",.Q.t type b]];
       :(a;b)];
     if[.kafka.i.isBlank[a;b];a:.kafka.i.nulls[count a;b]];
-    if[.kafka.i.isLongsBeforeFloats[a;b];a:"f"$a];
+    if[not null wider:.kafka.i.widerType[a;b];a:wider$a];
     (a;b)}[target;old;new;loose] each names;
-  joined:flip names!{[pair] pair[0],pair 1} each columns;
+  joined:flip names!.kafka.i.concat each columns;
   / Joined even when keyed, so that both halves have the wider types.
   target set$[keyCount;(keyCount!count[first old]#joined)upsert count[first old]_joined;joined]}
 
+/ Joins columns end to end. q folds like dictionaries into a table, which
+/ joins to nothing else, so those are taken an item at a time behind a ::.
+.kafka.i.concat:{[columns]
+  if[not 98h in type each columns;:raze columns];
+  places:raze til[count columns],/:'til each count each columns;
+  1_{[columns;place] $[count place;columns[place 0]place 1;::]}[columns] each enlist[()],places}
+
 / Joins tables that have the same columns.
-.kafka.i.join:{[pieces] $[1=count pieces;first pieces;flip names!{[pieces;name] raze{[name;t] t name}[name] each pieces}[pieces] each names:cols first pieces]}
+.kafka.i.join:{[pieces]
+  if[1=count pieces;:first pieces];
+  names:cols first pieces;
+  flip names!{[pieces;name] .kafka.i.concat{[name;t] t name}[name] each pieces}[pieces] each names}

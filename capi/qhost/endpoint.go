@@ -93,12 +93,12 @@ func (e *endpoint) start(c *conn) error {
 	e.socket.Store(socket)
 	e.ended = false
 	_ = raw.Control(func(fd uintptr) { e.fd = int(fd) })
-	go func() {
+	go logPanic(func() {
 		_ = raw.Read(func(uintptr) bool { return !e.takeIn(c) })
 		if c.end() {
 			c.closeAndLog()
 		}
-	}()
+	})
 	return nil
 }
 

@@ -76,6 +76,13 @@ func guarded(work func() (table.Value, error)) (result table.Value, err error) {
 	return work()
 }
 
+// logPanic runs work that no call waits on, where a panic would kill q.
+func logPanic(work func()) {
+	if _, err := guarded(func() (table.Value, error) { work(); return nil, nil }); err != nil {
+		logLine(kafka.CodeLibrary, oneLine(err))
+	}
+}
+
 // signalOf returns what q is to signal for an error.
 func signalOf(err error) string {
 	var wrongType table.TypeError
@@ -205,7 +212,7 @@ func (s *Session) Exit() {
 func (s *Session) exit() {
 	var group sync.WaitGroup
 	for _, c := range s.conns {
-		group.Go(c.closeAndLog)
+		group.Go(func() { logPanic(c.closeAndLog) })
 	}
 	group.Wait()
 	clear(s.conns)

@@ -22,6 +22,8 @@ const (
 var (
 	answer   = regexp.MustCompile(`(?s)\x01is (.*?)\x02\n`)
 	signaled = regexp.MustCompile(`(?m)^'(.*)$`)
+	// An error inside a lambda shows a frame above 0, and leaves q in its debugger.
+	suspended = regexp.MustCompile(`(?m)^'.*\n +\[[1-9]`)
 )
 
 // Session is a q that sits at its prompt between calls, so its event loop runs.
@@ -67,7 +69,7 @@ func Start(t testing.TB, env ...string) *Session {
 	case <-time.After(Patience):
 		require.FailNow(t, "q gave no prompt")
 	}
-	s.Do(`system"e 0";system"c 2000 2000"`, giveLine, loadLine)
+	s.Do(`system"c 2000 2000"`, giveLine, loadLine)
 	return s
 }
 
@@ -96,6 +98,9 @@ func (s *Session) enter(line string) func() (string, error) {
 		if match := answer.FindStringSubmatch(output); match != nil {
 			return match[1], nil
 		}
+		if suspended.MatchString(output) {
+			s.Type(`\`)
+		}
 		if match := signaled.FindStringSubmatch(output); match != nil {
 			return "", errors.New(match[1])
 		}
@@ -117,7 +122,8 @@ func (s *Session) await(what string, done func() bool) {
 	}
 }
 
-// Eval returns an expression's value as q writes it (a string as it is), or what it signalled.
+// Eval returns an expression's value as q writes it (a string as it is), or what
+// it signalled. If that leaves q in its debugger, Eval leaves the debugger.
 func (s *Session) Eval(expression string) (string, error) {
 	s.t.Helper()
 	return s.Begin(expression)()

@@ -21,8 +21,10 @@ func TestSessionGivesValuesSignalsAndStatus(t *testing.T) {
 	require.Equal(t, 3, q.Wait())
 }
 
-func TestSessionRunsTheEventLoop(t *testing.T) {
+func TestSessionIsBackAtItsEventLoopAfterAnError(t *testing.T) {
 	q := qsession.Start(t)
+	q.Signals("{[inner] inner+`a}1", "type")
+	q.Signals("inner", "inner")
 	q.Do(`.z.ts:{-2 "tick"};system"t 5"`)
 	q.AwaitStderr("tick")
 }
