@@ -145,7 +145,7 @@ func (a *Alias) Close() error {
 		if subscriber != nil {
 			guarded(func() { subErr = subscriber.Close() })
 		}
-		guarded(func() { a.closeReaders(reads) })
+		kafka.Within(a.Timeout(), &a.events, func() { a.closeReaders(reads) })
 		group.Wait()
 		a.events.silence()
 		a.closeErr = errors.Join(pubErr, subErr)

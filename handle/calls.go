@@ -29,10 +29,17 @@ func (a *Alias) Append(topic string, rows *table.Table, options table.Value) err
 
 // Flush waits up to limit for every queued message to be delivered.
 func (a *Alias) Flush(limit time.Duration) error {
-	if publisher, _ := a.clients(); publisher != nil {
+	a.mu.Lock()
+	publisher, closed := a.publisher, a.closed
+	a.mu.Unlock()
+	switch {
+	case closed:
+		return ErrClosed
+	case publisher == nil:
+		return nil
+	default:
 		return publisher.Flush(limit)
 	}
-	return nil
 }
 
 // Undelivered hands over the messages that have failed, for resending.

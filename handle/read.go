@@ -49,19 +49,11 @@ func (a *Alias) lookUp(call func(*sub.Reader) error) error {
 }
 
 func (a *Alias) closeReaders(reads []*Read) {
-	freed := make(chan struct{})
-	go func() {
-		defer close(freed)
-		for _, read := range reads {
-			read.Close()
-		}
-		for _, reader := range a.idle { // nothing else touches it once the alias is closed
-			reader.Close()
-		}
-	}()
-	select {
-	case <-freed:
-	case <-time.After(a.Timeout()):
+	for _, read := range reads {
+		read.Close()
+	}
+	for _, reader := range a.idle { // nothing else touches it once the alias is closed
+		reader.Close()
 	}
 }
 

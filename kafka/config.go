@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -57,10 +58,7 @@ var ConsumerDefaults = map[string]string{
 func NewConfig(cfg map[string]string) (*Config, error) {
 	c := &Config{user: settings{}}
 	for _, given := range slices.Sorted(maps.Keys(cfg)) {
-		key, value := given, cfg[given]
-		if name := properties()[key].aliasOf; name != "" {
-			key = name
-		}
+		key, value := ownName(given), cfg[given]
 		if earlier, twice := c.user[key]; twice && earlier != value {
 			return nil, fmt.Errorf("cfg %s: given twice, under two names, with different values", given)
 		}
@@ -73,6 +71,15 @@ func NewConfig(cfg map[string]string) (*Config, error) {
 		return nil, err
 	}
 	return c, c.producerSettings().try(producerRole)
+}
+
+// ownName returns the one spelling of a key, so that a default or a forced value
+// cannot be set beside it under another.
+func ownName(key string) string {
+	if _, listed := properties()[key]; !listed {
+		key = strings.TrimPrefix(key, "topic.") // as librdkafka allows on a topic's keys
+	}
+	return cmp.Or(properties()[key].aliasOf, key)
 }
 
 func checkSetting(key, value string) error {

@@ -44,11 +44,27 @@ type Listener interface {
 // would kill the host.
 func Guard(listener Listener, work func()) {
 	defer func() {
-		if cause := recover(); cause != nil {
+		if cause := recover(); cause != nil && listener != nil {
 			listener.Notify(Notice{CodeLibrary, Nowhere, fmt.Sprintf("internal error: %v", cause)})
 		}
 	}()
 	work()
+}
+
+// Within runs work on a guarded goroutine, and reports whether it ended within
+// limit. If not it runs on, so it must touch nothing that the caller then does.
+func Within(limit time.Duration, listener Listener, work func()) bool {
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		Guard(listener, work)
+	}()
+	select {
+	case <-ended:
+		return true
+	case <-time.After(limit):
+		return false
+	}
 }
 
 // Repeats lets each kind of fault through once in a while, since an outage

@@ -103,7 +103,15 @@ func isLeaderMoving(err error) bool {
 
 // Committed returns the group's offset for each partition, or NoOffset.
 func (c *Consumer) Committed(partitions []Partition, deadline time.Time) (map[Partition]int64, error) {
-	return c.offsets(At(partitions, NoOffset), deadline, c.client.Committed)
+	offsets, err := c.offsets(At(partitions, NoOffset), deadline, c.client.Committed)
+	if codeOf(err) != confluent.ErrGroupIDNotFound {
+		return offsets, err
+	}
+	// Some brokers answer so for a group that has never been joined or committed to.
+	for _, p := range partitions {
+		offsets[p] = NoOffset
+	}
+	return offsets, nil
 }
 
 func (c *Consumer) offsets(positions []Position, deadline time.Time,
@@ -150,11 +158,10 @@ func (e *CommitError) Unwrap() error { return e.Err }
 
 // Commit stores offsets for the group. Its error is a *CommitError.
 func (c *Consumer) Commit(positions []Position, deadline time.Time) error {
+	failed, err := positions[0], errors.New("internal error") // unless the call returns
 	// librdkafka's commit has no timeout of its own short of the session's.
-	done := make(chan *CommitError, 1)
-	go func() {
-		failed := positions[0]
-		err := c.lookUp(deadline, func(int) error {
+	answered := Within(time.Until(deadline), c.trouble.listener, func() {
+		err = c.lookUp(deadline, func(int) error {
 			results, err := c.client.CommitOffsets(toConfluent(positions))
 			for _, tp := range results {
 				if tp.Error != nil {
@@ -164,15 +171,13 @@ func (c *Consumer) Commit(positions []Position, deadline time.Time) error {
 			}
 			return err
 		})
-		done <- &CommitError{failed, err}
-	}()
-	select {
-	case result := <-done:
-		if result.Err == nil {
-			return nil
-		}
-		return result
-	case <-time.After(time.Until(deadline)):
+	})
+	switch {
+	case !answered:
 		return &CommitError{positions[0], c.trouble.explain(ErrTimedOut)}
+	case err != nil:
+		return &CommitError{failed, err}
+	default:
+		return nil
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -42,7 +43,7 @@ type Producer struct {
 	trouble trouble
 
 	stopping atomic.Bool
-	stopped  chan struct{}
+	workers  sync.WaitGroup
 }
 
 // NewProducer makes a producer, which calls report from any goroutine.
@@ -56,13 +57,11 @@ func NewProducer(config *Config, listener Listener, report func(*Report)) (*Prod
 	}
 	p := &Producer{
 		handle: handle, events: C.rd_kafka_queue_get_main(handle), report: report,
-		topics: map[string]*C.rd_kafka_topic_t{}, stopped: make(chan struct{}),
+		topics: map[string]*C.rd_kafka_topic_t{},
 	}
 	p.trouble.listener = listener
-	go func() {
-		defer close(p.stopped)
-		Guard(listener, p.serve)
-	}()
+	p.workers.Go(func() { Guard(listener, p.serve) })
+	p.workers.Go(func() { Guard(listener, p.prime) })
 	return p, nil
 }
 
@@ -150,7 +149,6 @@ func (p *Producer) prime() {
 }
 
 func (p *Producer) serve() {
-	p.prime()
 	var messages []*C.rd_kafka_message_t
 	for !p.stopping.Load() {
 		event := C.rd_kafka_queue_poll(p.events, 1000)
@@ -194,7 +192,7 @@ func (p *Producer) reportAll(messages []*C.rd_kafka_message_t) {
 func (p *Producer) Close() {
 	p.stopping.Store(true)
 	C.rd_kafka_queue_yield(p.events)
-	<-p.stopped
+	p.workers.Wait()
 	C.rd_kafka_purge(p.handle, C.RK_PURGE_F_QUEUE|C.RK_PURGE_F_INFLIGHT|C.RK_PURGE_F_NON_BLOCKING)
 	for _, topic := range p.topics {
 		C.rd_kafka_topic_destroy(topic)

@@ -41,6 +41,8 @@ type Mark struct {
 	Position
 	// Err is nil where the news is that Offset is the partition's end.
 	Err error
+	// Skipped says that librdkafka has passed over the messages that Err is about.
+	Skipped bool
 }
 
 // Take returns the next run of one topic's messages, or the next mark, or
@@ -73,6 +75,7 @@ func (c *Consumer) Take() (*Buffer, *Mark) {
 	mark := &Mark{Position: Position{Partition{topicOf(message), int32(message.partition)}, int64(message.offset)}}
 	if code := confluent.ErrorCode(message.err); code != confluent.ErrPartitionEOF {
 		mark.Err = errors.New(describe(code, C.GoString(C.rd_kafka_message_errstr(message))))
+		mark.Skipped = code == confluent.ErrBadMsg || code == confluent.ErrNotImplemented
 	}
 	return nil, mark
 }

@@ -257,14 +257,6 @@ func (p *Publisher) Close() error {
 	p.mu.Unlock()
 
 	// A thread that is stuck resolving or connecting would hold up the host.
-	freed := make(chan struct{})
-	go func() {
-		defer close(freed)
-		p.producer.Close()
-	}()
-	select {
-	case <-freed:
-	case <-time.After(200 * time.Millisecond):
-	}
+	kafka.Within(200*time.Millisecond, p.listener, p.producer.Close)
 	return lost.err()
 }

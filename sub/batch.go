@@ -101,7 +101,8 @@ func (s *Subscriber) Next(round int) *Batch {
 		if s.throttled {
 			s.ring()
 		}
-		if err := s.sendDeadLetters(b); err != nil {
+		// Close may end the run while the letters are on their way.
+		if err := s.sendDeadLetters(b); err != nil && s.running == b {
 			s.fail(b, kafka.CodeDelivery, err)
 			s.endRun()
 		}

@@ -61,7 +61,8 @@ func (s *Subscriber) dueCommits() (due []kafka.Position) {
 		return nil
 	}
 	for _, p := range s.partitions(func(p *partition) bool {
-		return p.client != nil && p.accepted != kafka.NoOffset && p.accepted != p.stored
+		// Until a partition that has come back is placed, another member may be ahead.
+		return p.client != nil && p.state != unplaced && p.accepted != kafka.NoOffset && p.accepted != p.stored
 	}) {
 		due = append(due, p.at(p.accepted))
 	}

@@ -28,6 +28,8 @@ type pumpState struct {
 	known      []kafka.Partition
 	knownFor   []*subscription
 	discoverAt time.Time
+	// leaving says that the last commit has begun, so a revoke has nothing to do.
+	leaving bool
 }
 
 // runPump holds the lock, except inside unlocked.
@@ -73,7 +75,8 @@ func (s *Subscriber) dueBy(at time.Time) {
 }
 
 func (s *Subscriber) shutDown() {
-	s.closing = true
+	s.closing, s.pump.leaving = true, true
+	s.warnOfRepeats()
 	clients := s.clients()
 	s.unlocked(func() {
 		close(s.commits.quit)
@@ -109,6 +112,9 @@ func (s *Subscriber) takeIn(client *kafka.Consumer) (took bool) {
 			s.admit(client, run)
 		case mark == nil:
 			return took
+		case mark.Skipped:
+			s.host.Notify(kafka.Notice{Code: kafka.CodeGap, Position: mark.Position, Text: fmt.Sprintf(
+				"%s: messages from offset %d cannot be read, and are left out: %v", mark.Partition, mark.Offset, mark.Err)})
 		case mark.Err != nil:
 			s.notify(kafka.CodeLibrary, mark.Position, fmt.Errorf("%s: %w", mark.Partition, mark.Err))
 		default:

@@ -55,6 +55,8 @@ type Read struct {
 	given  bool
 	// firstReject is kept for a sample, in case nothing else comes of it.
 	firstReject error
+	// failure is final: to go on would give the rest as if it were the whole.
+	failure error
 }
 
 // NewRead checks a request and notes where the topic ends. decoding is that of
@@ -94,13 +96,14 @@ func (r *Read) scanOf(stretches []stretch) *scan {
 // gives at least one chunk, and all its chunks have the same columns.
 func (r *Read) Next(limit time.Duration) (*Chunk, error) {
 	deadline := time.Now().Add(limit)
-	for !r.ended && (len(r.chunks) == 0 || !r.request.Chunked) {
+	for r.failure == nil && !r.ended && (len(r.chunks) == 0 || !r.request.Chunked) {
 		if !time.Now().Before(deadline) {
 			return nil, nil
 		}
-		if err := r.step(deadline); err != nil {
-			return nil, err
-		}
+		r.failure = r.step(deadline)
+	}
+	if r.failure != nil {
+		return nil, r.failure
 	}
 	if len(r.chunks) == 0 {
 		return nil, io.EOF

@@ -34,7 +34,7 @@ func (r rebalancer) Revoked(taken []kafka.Partition, lost bool) {
 	s := r.s
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.closing {
+	if !s.pump.leaving {
 		s.release(s.partitions(func(p *partition) bool { return p.client == s.member && slices.Contains(taken, p.Partition) }), lost)
 	}
 }

@@ -97,6 +97,8 @@ func (s *scan) fetch(deadline time.Time) error {
 	switch {
 	case run != nil:
 		return s.admit(run)
+	case mark != nil && mark.Skipped:
+		return fmt.Errorf("%s offset %d: %w", mark.Partition, mark.Offset, mark.Err)
 	case mark != nil && mark.Err != nil:
 		s.trouble = mark.Err
 	case mark != nil:
@@ -215,7 +217,7 @@ func (s *scan) admitEnd(end kafka.Position) error {
 	}
 	log := logBounds{client: s.reader.Consumer, partition: t.Partition}
 	err := log.lost(t.from, end.Offset)
-	t.from, s.changed = max(t.from, end.Offset), true
+	t.from, s.changed, s.quiet = max(t.from, end.Offset), true, 0
 	return err
 }
 

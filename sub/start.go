@@ -85,6 +85,7 @@ func (s *Subscriber) place(client *kafka.Consumer, partitions []*partition) {
 		}
 		p.stored = stored
 	}
+	s.commits.want() // for what was accepted, and refused, before they were last revoked
 	for at, asking := range asks {
 		var offsets map[kafka.Partition]int64
 		s.unlocked(func() { offsets, err = offsetsFrom(client, names(asking), at, s.deadline()) })
