@@ -1,0 +1,308 @@
+// Package alias tests what every host relies on, through package handle.
+package alias
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/pub"
+	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/option"
+	"github.com/qkafka/qkafka/tests/broker"
+)
+
+const (
+	patience = 40 * time.Second
+	glance   = 10 * time.Millisecond
+	// shortTimeout is for calls that are meant to time out; slack is what a busy
+	// machine may add to it.
+	shortTimeout = 300 * time.Millisecond
+	slack        = 2 * time.Second
+)
+
+type cfg map[string]string
+
+func (c cfg) dict() table.Value {
+	keys := slices.Sorted(maps.Keys(c))
+	values := make([]table.Value, len(keys))
+	for i, key := range keys {
+		values[i] = table.String(c[key])
+	}
+	return table.NewDict(keys, values...)
+}
+
+// scene is a broker with one topic and one group.
+type scene struct {
+	*broker.Broker
+	t            *testing.T
+	topic, group string
+}
+
+// newScene also marks the test as parallel.
+func newScene(t *testing.T, partitions int, configs ...string) *scene {
+	t.Parallel()
+	b := broker.Start(t)
+	return &scene{b, t, b.Topic(partitions, configs...), b.Group()}
+}
+
+// host opens an alias in the scene's group.
+func (s *scene) host(more ...cfg) *host {
+	all := cfg{"bootstrap.servers": s.Addr(), "group.id": s.group}
+	for _, c := range more {
+		maps.Copy(all, c)
+	}
+	return open(s.t, all)
+}
+
+// fill writes {"n":from} to {"n":to-1} to a partition.
+func (s *scene) fill(partition int32, from, to int64) {
+	s.Produce(s.topic, partition, numbered(from, to)...)
+}
+
+func (s *scene) committed() map[int32]int64 { return s.Committed(s.group, s.topic) }
+
+func (s *scene) awaitCommitted(want map[int32]int64) {
+	s.t.Helper()
+	await(s.t, fmt.Sprint("the commit of ", want), func() bool { return maps.Equal(want, s.committed()) })
+}
+
+func numbered(from, to int64) (values []string) {
+	for _, n := range span(from, to) {
+		values = append(values, fmt.Sprintf(`{"n":%d}`, n))
+	}
+	return values
+}
+
+func span(from, to int64) (numbers []int64) {
+	for n := from; n < to; n++ {
+		numbers = append(numbers, n)
+	}
+	return numbers
+}
+
+// await does the hosts' work until a condition holds. Like a real host, each
+// works only when it has been woken.
+func await(t *testing.T, what string, done func() bool, hosts ...*host) {
+	t.Helper()
+	var woken chan struct{}
+	if len(hosts) > 0 {
+		woken = hosts[0].woken
+	}
+	for deadline := time.Now().Add(patience); !done(); {
+		if time.Now().After(deadline) {
+			for _, h := range hosts {
+				t.Log("notices:", h.notices)
+			}
+			t.Fatal("timed out waiting for " + what)
+		}
+		select {
+		case <-woken:
+			hosts[0].round()
+		case <-time.After(glance):
+		}
+		for _, h := range hosts[min(len(hosts), 1):] {
+			if len(h.woken) > 0 {
+				<-h.woken
+				h.round()
+			}
+		}
+	}
+}
+
+// host plays the part of q or a C program for one alias.
+type host struct {
+	*handle.Alias
+	t       *testing.T
+	woken   chan struct{}
+	notices []kafka.Notice
+	stats   []string
+	// milestones holds their names.
+	milestones []string
+}
+
+func open(t *testing.T, c cfg) *host {
+	t.Helper()
+	h := &host{t: t, woken: make(chan struct{}, 1)}
+	var err error
+	h.Alias, err = handle.Open("test", c.dict(), func() {
+		select {
+		case h.woken <- struct{}{}:
+		default:
+		}
+	})
+	require.NoError(t, err)
+	h.SetTimeout(patience)
+	t.Cleanup(func() {
+		h.SetTimeout(min(h.Timeout(), handle.DefaultTimeout))
+		_ = h.Close() // tests that care have closed it themselves
+	})
+	return h
+}
+
+// round handles one wake.
+func (h *host) round() {
+	h.Begin()
+	for event, ok := h.Next(); ok; event, ok = h.Next() {
+		switch {
+		case event.Notice != nil:
+			h.notices = append(h.notices, *event.Notice)
+		case event.Milestone != nil:
+			h.milestones = append(h.milestones, event.Milestone.Name)
+		case event.Batch != nil:
+			h.Finish(event.Batch, 0, event.Batch.Host.(*target).take(event.Batch))
+		default:
+			h.stats = append(h.stats, event.Stats)
+		}
+	}
+}
+
+func (h *host) await(what string, done func() bool) {
+	h.t.Helper()
+	await(h.t, what, done, h)
+}
+
+func (h *host) noticesOf(code string) []kafka.Notice {
+	return slices.DeleteFunc(slices.Clone(h.notices), func(n kafka.Notice) bool { return n.Code != code })
+}
+
+// awaitNotice returns the first notice with a code.
+func (h *host) awaitNotice(code string) kafka.Notice {
+	h.t.Helper()
+	h.await("a notice of code "+code, func() bool { return len(h.noticesOf(code)) > 0 })
+	return h.noticesOf(code)[0]
+}
+
+func (h *host) offsets() *table.Table {
+	h.t.Helper()
+	rows, err := h.Offsets()
+	require.NoError(h.t, err)
+	return rows
+}
+
+// awaitCaughtUp waits for what the spec calls so: partitions, all with lag 0.
+func (h *host) awaitCaughtUp() {
+	h.t.Helper()
+	h.await("lag 0", func() bool {
+		lags := longs(h.offsets(), "lag")
+		return len(lags) > 0 && slices.Equal(lags, make([]int64, len(lags)))
+	})
+}
+
+// target collects the rows that it accepts.
+type target struct {
+	sub.Target
+	host *host
+	// run, unless nil, sees each batch first, and may fail it.
+	run     func(*sub.Batch) error
+	batches []*table.Table
+	count   int
+}
+
+func (g *target) take(b *sub.Batch) error {
+	if g.run != nil {
+		if err := g.run(b); err != nil {
+			return err
+		}
+	}
+	for _, part := range b.Parts {
+		g.batches, g.count = append(g.batches, part.Rows), g.count+part.Rows.Len()
+	}
+	return nil
+}
+
+// await returns all the rows so far, once there are count or more.
+func (g *target) await(count int) *table.Table {
+	g.host.t.Helper()
+	g.host.await(fmt.Sprint(count, " rows"), func() bool { return g.count >= count })
+	return g.rows()
+}
+
+func (g *target) rows() *table.Table {
+	return table.Concat(slices.DeleteFunc(slices.Clone(g.batches), func(t *table.Table) bool { return t.Len() == 0 }))
+}
+
+// subscribe gives a topic to a new target of decoded rows. Options are JSON.
+func (h *host) subscribe(topic, options string) *target {
+	h.t.Helper()
+	return h.subscribeTarget(topic, sub.Target{}, options)
+}
+
+func (h *host) subscribeTarget(topic string, to sub.Target, options string) *target {
+	h.t.Helper()
+	g := &target{Target: to, host: h}
+	require.NoError(h.t, h.Subscribe(sub.Request{Topic: topic, Targets: []sub.Target{to}, Options: parse(h.t, options), Host: g}))
+	return g
+}
+
+func (h *host) publish(topic string, key, data table.Value, mode pub.Mode) error {
+	parcel, err := pub.Bytes(topic, key, data, option.From(nil))
+	if err != nil {
+		return err
+	}
+	return h.Publish(parcel, mode)
+}
+
+func (h *host) tryRead(topic, options string) (*sub.Chunk, error) {
+	read, err := h.Read(sub.ReadRequest{Topic: topic, Options: parse(h.t, options)})
+	if err != nil {
+		return nil, err
+	}
+	return read.All()
+}
+
+func (h *host) read(topic, options string) *table.Table {
+	h.t.Helper()
+	all, err := h.tryRead(topic, options)
+	require.NoError(h.t, err)
+	return all.Rows
+}
+
+func parse(t *testing.T, text string) table.Value {
+	t.Helper()
+	if text == "" {
+		return nil
+	}
+	value, err := option.FromJSON([]byte(text))
+	require.NoError(t, err)
+	return value
+}
+
+// longs returns a column of integers; a table with no rows need not have it.
+func longs(rows *table.Table, name string) (numbers []int64) {
+	for i := 0; rows != nil && i < rows.Len(); i++ {
+		numbers = append(numbers, rows.Column(name).Int(i))
+	}
+	return numbers
+}
+
+// null stands for (::) among texts.
+const null = "<null>"
+
+func texts(column *table.Vector) (all []string) {
+	for i := range column.Len() {
+		if column.IsAbsent(i) {
+			all = append(all, null)
+		} else {
+			all = append(all, string(column.Bytes(i)))
+		}
+	}
+	return all
+}
+
+// shape describes columns as "name:letter name:letter".
+func shape(rows *table.Table) string {
+	var columns []string
+	for i, name := range rows.Names {
+		columns = append(columns, name+":"+string(rows.Columns[i].Letter()))
+	}
+	return strings.Join(columns, " ")
+}
