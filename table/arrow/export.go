@@ -1,0 +1,171 @@
+package arrow
+
+import (
+	"fmt"
+	"strings"
+	"unsafe"
+
+	"github.com/qkafka/qkafka/table"
+)
+
+// Export fills the caller's ArrowSchema and ArrowArray with a copy of t, as a
+// struct array. The copy is in C memory, and its release callbacks are plain C
+// that any thread may call. After an error there is nothing to release.
+func Export(t *table.Table, schema, array unsafe.Pointer) error {
+	if schema == nil || array == nil {
+		return errNoStruct
+	}
+	clear(unsafe.Slice((*byte)(schema), sizeOf[cSchema]()))
+	clear(unsafe.Slice((*byte)(array), sizeOf[cArray]()))
+	root, err := planTable(t)
+	if err != nil {
+		return err
+	}
+	if err = root.writeSchema((*cSchema)(schema)); err == nil {
+		err = root.writeArray((*cArray)(array))
+	}
+	if err != nil {
+		Release(schema, array)
+	}
+	return err
+}
+
+// plan is an array that has been measured and checked, but not yet written.
+type plan struct {
+	format, name  string
+	tag           byte
+	required      bool
+	length, nulls int
+	buffers       []buffer
+	children      []*plan
+}
+
+// buffer writes itself straight into C memory. One with no fill is left out.
+type buffer struct {
+	size int
+	fill func(dst []byte)
+}
+
+func copyOf(data []byte) buffer { return buffer{len(data), func(dst []byte) { copy(dst, data) }} }
+
+// validity is a validity bitmap that takes no memory until it meets a null.
+type validity struct {
+	length, nulls int
+	bits          []byte
+}
+
+func (v *validity) setNull(i int) {
+	if v.bits == nil {
+		v.bits = make([]byte, (v.length+7)/8)
+		for b := range v.bits {
+			v.bits[b] = 0xff
+		}
+	}
+	v.bits[i/8] &^= 1 << (i % 8)
+	v.nulls++
+}
+
+// newPlan plans an array of any layout that starts with a validity bitmap.
+func newPlan(format string, valid validity, buffers ...buffer) *plan {
+	var bitmap buffer
+	if valid.nulls > 0 {
+		bitmap = copyOf(valid.bits)
+	}
+	return &plan{format: format, length: valid.length, nulls: valid.nulls, buffers: append([]buffer{bitmap}, buffers...)}
+}
+
+func (p *plan) add(name string, child *plan) {
+	child.name, p.children = name, append(p.children, child)
+}
+
+func planTable(t *table.Table) (*plan, error) {
+	p := newPlan("+s", validity{length: t.Len()})
+	p.tag = tagTable
+	for c, column := range t.Columns {
+		name := t.Names[c]
+		if strings.Contains(name, "\x00") {
+			return nil, fmt.Errorf("column %q: an Arrow name cannot hold a NUL", name)
+		}
+		if column.Len() != t.Len() {
+			return nil, inColumn(name, fmt.Errorf("has %d rows in a table of %d", column.Len(), t.Len()))
+		}
+		child, err := planVector(column)
+		if err != nil {
+			return nil, inColumn(name, err)
+		}
+		p.add(name, child)
+	}
+	return p, nil
+}
+
+func planVector(v *table.Vector) (p *plan, err error) {
+	switch v.Type {
+	case table.Mixed:
+		return planMixed(v.Items)
+	case table.List:
+		p, err = planList(v)
+	case table.Symbol:
+		p = planSymbols(v)
+	case table.Char:
+		p = planChars(v)
+	default:
+		p, err = planFixed(v)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.tag = tagOf(v)
+	return p, nil
+}
+
+func (p *plan) writeSchema(out *cSchema) error {
+	metadata := ""
+	if p.tag != untagged {
+		metadata = encodeMetadata(p.tag)
+	}
+	size := padded(len(p.format)) + padded(len(p.name)) + padded(len(metadata)) + childrenSize[cSchema](len(p.children))
+	memory, err := schemaBlock(out, size)
+	if err != nil {
+		return err
+	}
+	out.format, out.name = memory.takeText(p.format), memory.takeText(p.name)
+	if metadata != "" {
+		out.metadata = memory.takeText(metadata)
+	}
+	if !p.required {
+		out.flags = flagNullable
+	}
+	children := takeChildren[cSchema](&memory, len(p.children))
+	out.n_children, out.children = cInt64(len(children)), unsafe.SliceData(children)
+	for i := 0; i < len(children) && err == nil; i++ {
+		err = p.children[i].writeSchema(children[i])
+	}
+	return err
+}
+
+func (p *plan) writeArray(out *cArray) error {
+	size := padded(len(p.buffers)*sizeOf[unsafe.Pointer]()) + childrenSize[cArray](len(p.children))
+	for _, b := range p.buffers {
+		size += padded(b.size)
+	}
+	memory, err := arrayBlock(out, size)
+	if err != nil {
+		return err
+	}
+	buffers := takeZeroed[unsafe.Pointer](&memory, len(p.buffers))
+	for i, b := range p.buffers {
+		if b.fill != nil {
+			dst := memory.take(b.size)
+			b.fill(dst)
+			buffers[i] = address(dst)
+		}
+	}
+	out.length, out.null_count = cInt64(p.length), cInt64(p.nulls)
+	out.n_buffers, out.buffers = cInt64(len(buffers)), unsafe.SliceData(buffers)
+	children := takeChildren[cArray](&memory, len(p.children))
+	out.n_children, out.children = cInt64(len(children)), unsafe.SliceData(children)
+	for i := 0; i < len(children) && err == nil; i++ {
+		err = p.children[i].writeArray(children[i])
+	}
+	return err
+}

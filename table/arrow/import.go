@@ -1,0 +1,154 @@
+package arrow
+
+import (
+	"fmt"
+	"strings"
+	"unsafe"
+
+	"github.com/qkafka/qkafka/table"
+)
+
+// Import returns a copy of the struct array in an ArrowSchema and an ArrowArray,
+// which stay the caller's. A value that q cannot hold exactly is a *ValueError.
+func Import(schema, array unsafe.Pointer) (*table.Table, error) {
+	root, err := openSource((*cSchema)(schema), (*cArray)(array), 0)
+	if err != nil {
+		return nil, err
+	}
+	if root.format != "+s" {
+		return nil, fmt.Errorf("want a table, which is Arrow format \"+s\", got %q", root.format)
+	}
+	columns, err := newFields(root)
+	if err != nil {
+		return nil, err
+	}
+	return columns.table(0, root.length)
+}
+
+// reader copies an array's values one at a time. So it never meets, and never
+// refuses, what lies under a null or outside a slice.
+type reader struct {
+	*source
+	empty *table.Vector
+	// addValid adds the value in a slot that is not null.
+	addValid func(out *table.Vector, slot int) error
+}
+
+func newReader(s *source) (*reader, error) {
+	r := &reader{source: s}
+	var err error
+	switch {
+	case s.dictionary != nil:
+		err = r.bindDictionary()
+	case s.format == "n":
+		r.bindMixed(func(int) (table.Value, error) { return nil, nil })
+	case strings.HasPrefix(s.format, "+"):
+		err = r.bindNested()
+	default:
+		if err = r.bindFlat(); err == nil {
+			err = s.expect(0, 1)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	// Booleans and bytes have no null in q, so (::) stands for it in a mixed list.
+	if t := r.empty.Type; (t == table.Bool || t == table.Byte) && s.hasNulls() {
+		typed := *r
+		r.bindMixed(func(slot int) (table.Value, error) { return typed.value(slot - s.offset) })
+	}
+	return r, nil
+}
+
+func (r *reader) bindMixed(value func(slot int) (table.Value, error)) {
+	r.empty = table.Of()
+	r.addValid = func(out *table.Vector, slot int) error {
+		v, err := value(slot)
+		out.Append(v)
+		return err
+	}
+}
+
+// add adds items from to to-1, and on an error says which failed.
+func (r *reader) add(out *table.Vector, from, to int) (int, error) {
+	if err := r.contains(from, to); err != nil {
+		return from, err
+	}
+	for i := from; i < to; i++ {
+		switch slot := r.offset + i; {
+		case !r.isNull(slot):
+			if err := r.addValid(out, slot); err != nil {
+				return i, err
+			}
+		case out.Type == table.List:
+			out.AppendAbsent()
+		default:
+			out.AppendNull()
+		}
+	}
+	return to, nil
+}
+
+func (r *reader) value(i int) (table.Value, error) {
+	out := r.empty.Empty()
+	if _, err := r.add(out, i, i+1); err != nil {
+		return nil, err
+	}
+	return out.At(0), nil
+}
+
+// fields reads the children of a struct array.
+type fields struct {
+	*source
+	names   []string
+	readers []*reader
+}
+
+func newFields(s *source) (*fields, error) {
+	f := &fields{source: s}
+	for _, child := range s.children {
+		r, err := newReader(child)
+		if err != nil {
+			return nil, inColumn(child.name, err)
+		}
+		f.names, f.readers = append(f.names, child.name), append(f.readers, r)
+	}
+	return f, nil
+}
+
+// table returns rows from to to-1.
+func (f *fields) table(from, to int) (*table.Table, error) {
+	if err := f.contains(from, to); err != nil {
+		return nil, err
+	}
+	from, to = from+f.offset, to+f.offset
+	for slot := from; f.mayHaveNulls && slot < to; slot++ {
+		if f.isNull(slot) {
+			return nil, fmt.Errorf("row %d is null as a whole", slot-from)
+		}
+	}
+	t := &table.Table{}
+	for _, r := range f.readers {
+		column := r.empty.Empty()
+		if r.contains(from, to) == nil {
+			reserve(column, to-from)
+		}
+		if failed, err := r.add(column, from, to); err != nil {
+			return nil, &ValueError{failed - from, r.name, err}
+		}
+		t.Add(r.name, column)
+	}
+	return t, nil
+}
+
+// reserve makes room for n items in an empty vector.
+func reserve(v *table.Vector, n int) {
+	switch v.Type {
+	case table.Mixed:
+		v.Items = make([]table.Value, 0, n)
+	case table.Symbol, table.List:
+		v.Ends = make([]int, 0, n)
+	default:
+		v.Data = make([]byte, 0, n*v.Type.Width()+8) // AppendInt writes 8 bytes whatever the width
+	}
+}
