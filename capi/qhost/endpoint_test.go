@@ -1,6 +1,7 @@
 package qhost
 
 import (
+	"crypto/rand"
 	"io"
 	"net"
 	"strings"
@@ -18,14 +19,14 @@ import (
 type fakeQ struct {
 	t              *testing.T
 	session        *Session
-	id             table.Value
+	id, handle     table.Value
 	address, login string
 }
 
 func openAlias(t *testing.T, brokers string) *fakeQ {
 	q := &fakeQ{t: t, session: NewSession()}
 	t.Cleanup(q.session.Exit)
-	q.call("check", table.Sym(":pq:kafka:c1"), table.NewDict([]string{"bootstrap.servers"}, table.String(brokers)))
+	q.call("check", table.Sym(":pq:kafka:c1"), table.NewDict([]string{"bootstrap.servers", "group.id"}, table.String(brokers), table.String(rand.Text())))
 	opened, _ := table.Items(q.call("open"))
 	target, _ := table.Text(opened[1])
 	parts := strings.SplitN(target, ":", 4)
@@ -36,7 +37,9 @@ func openAlias(t *testing.T, brokers string) *fakeQ {
 func (q *fakeQ) call(name string, args ...table.Value) table.Value {
 	q.t.Helper()
 	request := table.Of(append([]table.Value{table.Sym(name), long(30_000)}, args...)...)
-	reply, _ := q.session.Call(qipc.Append(nil, qipc.Async, request))
+	message := qipc.Append(nil, qipc.Async, request)
+	reply, _ := q.session.Call(message)
+	clear(message) // as q frees it
 	if reply == nil {
 		return nil
 	}
@@ -64,7 +67,8 @@ func (q *fakeQ) attach() *net.TCPConn {
 	require.True(q.t, isAdmitted(socket, q.login))
 	raw, err := socket.SyscallConn()
 	require.NoError(q.t, err)
-	require.NoError(q.t, raw.Control(func(fd uintptr) { q.call("attach", q.id, long(int64(fd))) }))
+	require.NoError(q.t, raw.Control(func(fd uintptr) { q.handle = long(int64(fd)) }))
+	q.call("attach", q.id, q.handle)
 	return socket
 }
 
@@ -125,6 +129,24 @@ func TestEndpointClosesOnAMalformedHeader(t *testing.T) {
 	require.ErrorIs(t, err, io.EOF)
 	conns, _ := table.Unkeyed(q.call("conns"))
 	require.Zero(t, conns.Len())
+}
+
+func TestOptionsOutliveTheRequestThatBroughtThem(t *testing.T) {
+	b := broker.Start(t)
+	topic := b.Topic(1)
+	b.Produce(topic, 0, `{"n":1}`)
+	q := openAlias(t, b.Addr())
+	q.attach()
+	letters := &table.Dict{Keys: table.Symbols("n"), Values: table.String("e")}
+	target := table.Of(table.Sym("rows"), table.Sym(""), table.Sym(""), nil, nil)
+	q.call("sub", q.handle, table.Sym(topic), table.Of(target), table.NewDict([]string{"types"}, letters), nil)
+	id := q.call("read", q.handle, table.Sym(topic), nil)
+	var chunk []table.Value
+	for len(chunk) == 0 {
+		chunk, _ = table.Items(q.call("chunk", id))
+	}
+	rows := chunk[0].(*table.Table)
+	require.EqualValues(t, 'e', rows.Columns[len(rows.Columns)-1].Letter())
 }
 
 func TestMalformedRequestsAreSignalled(t *testing.T) {

@@ -4,6 +4,7 @@
 package qhost
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -96,16 +97,29 @@ func signalOf(err error) string {
 	}
 }
 
-func (s *Session) dispatch(request []byte) (table.Value, error) {
+// parseRequest returns a request's name, and all its items. They share its memory.
+func parseRequest(request []byte) (name string, items []table.Value, err error) {
 	value, err := qipc.Decode(request)
 	if err != nil {
-		return nil, table.TypeErrorf("an argument cannot be passed: %v", err)
+		return "", nil, table.TypeErrorf("an argument cannot be passed: %v", err)
 	}
-	args, _ := table.Items(value)
-	if len(args) < 2 {
-		return nil, errMismatch
+	if items, _ = table.Items(value); len(items) < 2 {
+		return "", nil, errMismatch
 	}
-	name, _ := table.Text(args[0])
+	name, _ = table.Text(items[0])
+	return name, items, nil
+}
+
+func (s *Session) dispatch(request []byte) (table.Value, error) {
+	name, args, err := parseRequest(request)
+	// q frees the request after the call, and options and templates outlive it.
+	// Publishing keeps nothing, and is too large to copy.
+	if err == nil && name != "pub" && name != "append" {
+		name, args, err = parseRequest(bytes.Clone(request))
+	}
+	if err != nil {
+		return nil, err
+	}
 	op, known := operations[name]
 	if !known || len(args) != 2+op.arity {
 		return nil, errMismatch

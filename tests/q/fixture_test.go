@@ -56,9 +56,11 @@ func (d *desk) onTopic(expression string) string {
 	return strings.ReplaceAll(expression, "TOPIC", "`:pq:kafka:c1:"+d.topic+"/")
 }
 
+func (d *desk) hasCoordinates() bool { return d.MustEval(".kafka.i.onKdb") == "0b" }
+
 // needsCoordinates skips a test of what only peachq has.
 func (d *desk) needsCoordinates() {
-	if d.MustEval(".kafka.i.onKdb") == "1b" {
+	if !d.hasCoordinates() {
 		d.t.Skip("kdb+ has no table coordinates")
 	}
 }

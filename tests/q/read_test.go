@@ -2,6 +2,7 @@ package q_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -130,4 +131,25 @@ func TestCoordinateFollowsItsAliasThroughHclose(t *testing.T) {
 	d.reopen()
 	d.reopen()
 	d.Match("1#1", d.onTopic("exec n from TOPIC"))
+}
+
+func TestReadEndsOnACompactedTopic(t *testing.T) {
+	d := open(t, 1)
+	d.topic = d.broker.Topic(1, "cleanup.policy=compact")
+	for i, value := range numbered(0, 5) {
+		d.putRecords(&kgo.Record{Key: []byte{byte(i % 2)}, Value: []byte(value)})
+	}
+	d.broker.Compact(d.topic)
+	var left []string
+	for _, record := range d.broker.Records(d.topic) {
+		left = append(left, fmt.Sprint(record.Offset))
+	}
+	require.Less(t, len(left), 5)
+	d.Match(strings.Join(left, " "), ".kafka.read[h;`"+d.topic+"]`n")
+}
+
+func TestChunksEndOnATopicThatIsStillWritten(t *testing.T) {
+	d := open(t, 1)
+	d.put(numbered(0, 3)...)
+	d.Match("3", ".kafka.chunks[h;T;{[rows] .kafka.append[h;T;select n from rows];.kafka.flush[h;10000]}]")
 }

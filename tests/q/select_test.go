@@ -44,12 +44,14 @@ func TestSelectEqualsTheSameSelectOverTheWholeTopic(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	d.putTimed(3, r.Perm(60)...)
 	d.Do("whole:.kafka.read[h;T]", "bound:4;since:2024.01.02D10:00:00")
-	hasCoordinates := d.MustEval(".kafka.i.onKdb") == "0b"
+	hasCoordinates := d.hasCoordinates()
+	valid := 0
 	for range 150 {
 		query := randomQuery(r)
 		if _, err := d.Eval("count want:" + query); err != nil {
 			continue
 		}
+		valid++
 		forms := []string{functional(query)}
 		if hasCoordinates {
 			forms = append(forms, d.onTopic(strings.Replace(query, "whole", "TOPIC", 1)))
@@ -60,6 +62,7 @@ func TestSelectEqualsTheSameSelectOverTheWholeTopic(t *testing.T) {
 			assert.Equal(t, "1b", same, form)
 		}
 	}
+	assert.Greater(t, valid, 100, "q refused too many of the queries")
 }
 
 func TestSelectSeesLocalsThatShadowGlobals(t *testing.T) {
@@ -91,7 +94,7 @@ func TestSelectFetchesAndBuildsOnlyWhatItNeeds(t *testing.T) {
 		"msgtime>2024.01.01D00:30:00", "partition<1,msgtime within 2024.01.01D01:00:00 2025.01.01D00:00:00",
 	} {
 		d.Match("([] n:0 1)", functional("select n from whole where "+constraints))
-		if d.MustEval(".kafka.i.onKdb") == "0b" {
+		if d.hasCoordinates() {
 			d.Match("([] n:0 1)", d.onTopic("select n from TOPIC where "+constraints))
 		}
 	}

@@ -172,3 +172,22 @@ func TestMaxPerWakeBoundsEachDelivery(t *testing.T) {
 	d.Eventually("20=sum sizes")
 	d.Match("3", "max sizes")
 }
+
+func TestSkipMovesTheHeldMessageToTheRejects(t *testing.T) {
+	d := open(t, 1)
+	d.put(`{"n":0}`, poison, `{"n":2}`)
+	d.Do(".kafka.sub[h;T;`trade]")
+	d.awaitHold()
+	d.Do(".kafka.skip[h;T]")
+	d.awaitCommit(3)
+	d.Match("(0 2;1#1)", "(trade`n;exec offset from reject_errors)")
+	d.Match("([] topic:T; partition:1#0i; offset:3)", ".kafka.checkpoint h")
+}
+
+func TestPatternDeliversAndListsItsTarget(t *testing.T) {
+	d := open(t, 1)
+	d.put(numbered(0, 2)...)
+	d.Do(".kafka.sub[h;`$\"^\",string[T],\"$\";`trade]")
+	d.awaitRows("trade", 2)
+	d.Match("1#`trade", "exec target from .kafka.subs h")
+}

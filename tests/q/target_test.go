@@ -164,3 +164,12 @@ func TestRowsArriveThroughTheUsersMessageHandler(t *testing.T) {
 	d.deliver(message(`{"n":1}`))
 	d.Match("1#1", "trade`n")
 }
+
+func TestDictionaryTargetRoutesEachMessage(t *testing.T) {
+	d := open(t, 1)
+	d.Do("quote:([] kind:`$(); n:`real$())", ".kafka.sub[h;T;(`t`q`f`!(`trade;`quote;{[rows;rejects;misc] `got set rows};`);"+opt("route", "`kind")+")]")
+	for _, text := range []string{`{"kind":"t","n":1}`, `{"kind":"q","n":2}`, `{"kind":"f","n":3}`, `{"kind":"other"}`, `{"kind":"t","n":1.5}`} {
+		d.deliver(message(text))
+	}
+	d.Match("(1 1.5;1#2e;1#3;0)", "(trade`n;quote`n;got`n;count errs)")
+}
