@@ -161,11 +161,13 @@ func codeOf(err error) confluent.ErrorCode {
 // IsRebalancing reports whether a commit failed only because the group is
 // changing, which settles by itself.
 func IsRebalancing(err error) bool {
-	switch codeOf(err) {
-	case confluent.ErrRebalanceInProgress, confluent.ErrIllegalGeneration,
-		confluent.ErrStaleMemberEpoch, confluent.ErrAssignmentLost:
-		return true
-	default:
-		return false
-	}
+	code := codeOf(err)
+	return IsRebalancePending(err) || code == confluent.ErrIllegalGeneration || code == confluent.ErrAssignmentLost
+}
+
+// IsRebalancePending is IsRebalancing where the member still has its partitions,
+// so that the same commit can be made again.
+func IsRebalancePending(err error) bool {
+	code := codeOf(err)
+	return code == confluent.ErrRebalanceInProgress || code == confluent.ErrStaleMemberEpoch
 }

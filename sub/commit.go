@@ -13,6 +13,8 @@ const (
 	commitGap = 10 * time.Millisecond
 	// commitRetry is the wait after a commit that failed.
 	commitRetry = 500 * time.Millisecond
+	// rebalanceRetry is that wait where a caller is waiting too.
+	rebalanceRetry = 50 * time.Millisecond
 )
 
 // committer stores accepted offsets behind the host's back, one commit at a time.
@@ -129,7 +131,18 @@ func (s *Subscriber) Commit(processed []kafka.Position) error {
 	if _, err := s.anyConsumer(); err != nil {
 		return err
 	}
-	return s.commit(func() []kafka.Position { return positions }, s.deadline())
+	return s.commitPatiently(func() []kafka.Position { return positions })
+}
+
+// commitPatiently is for a commit that nothing will try again: it waits out a
+// rebalance for as long as the timeout allows.
+func (s *Subscriber) commitPatiently(choose func() []kafka.Position) error {
+	for deadline := s.deadline(); ; time.Sleep(rebalanceRetry) {
+		err := s.commit(choose, deadline)
+		if !kafka.IsRebalancePending(err) || time.Until(deadline) < 2*rebalanceRetry {
+			return err
+		}
+	}
 }
 
 // anyConsumer returns the consumer that speaks for the group, making one if need be.

@@ -80,7 +80,7 @@ func (s *Subscriber) shutDown() {
 	clients := s.clients()
 	s.unlocked(func() {
 		close(s.commits.quit)
-		_ = s.commitAccepted(s.deadline()) // Close reports what is left
+		_ = s.commitPatiently(s.dueCommits) // Close reports what is left
 		for _, client := range clients {
 			client.Close()
 		}

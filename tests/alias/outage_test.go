@@ -1,0 +1,105 @@
+package alias
+
+import (
+	"slices"
+	"time"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/sub"
+)
+
+func TestAPartitionThatReturnsFollowsALaterCommit(t *testing.T) {
+	s := newScene(t, 1)
+	s.fill(0, 0, 3)
+	stop := s.Fail(kmsg.OffsetCommit, kerr.GroupAuthorizationFailed)
+	h := s.host(quickGroup)
+	h.subscribe(s.topic, "").await(3)
+	h.Unsubscribe(s.topic)
+	h.await("leaving the group", func() bool { return s.Members(s.group) == 0 })
+	stop()
+
+	s.fill(0, 3, 6)
+	other := s.host()
+	other.subscribe(s.topic, "").await(6)
+	require.NoError(t, other.Close())
+	again := h.subscribe(s.topic, "")
+	h.awaitCaughtUp()
+	require.NoError(t, h.Close())
+	assert.Zero(t, again.count)
+	assert.Equal(t, map[int32]int64{0: 6}, s.committed())
+}
+
+func TestCloseOutlastsARebalanceThatRefusesItsCommit(t *testing.T) {
+	s := newScene(t, 1)
+	s.fill(0, 0, 3)
+	h := s.host()
+	rows := h.subscribe(s.topic, `{"meta":["topic","partition","offset"],"commit":"manual"}`).await(3)
+	time.AfterFunc(shortTimeout, s.Fail(kmsg.OffsetCommit, kerr.RebalanceInProgress))
+	require.NoError(t, h.Commit(rows), "as does a manual commit")
+
+	stop := s.Fail(kmsg.OffsetCommit, kerr.RebalanceInProgress)
+	g := h.subscribe(s.topic, "")
+	s.fill(0, 3, 5)
+	g.await(2)
+	time.AfterFunc(shortTimeout, stop)
+	require.NoError(t, h.Close())
+	assert.Equal(t, map[int32]int64{0: 5}, s.committed())
+}
+
+func TestATargetThatOutlivesItsPartitionsIsToldOf(t *testing.T) {
+	s := newScene(t, 2)
+	s.fill(0, 0, 3)
+	s.fill(1, 3, 6)
+	impatient := cfg{"heartbeat.interval.ms": "100", "session.timeout.ms": "6000", "max.poll.interval.ms": "6000"}
+	h, other := s.host(impatient), s.host(impatient)
+	slow := h.subscribe(s.topic, "")
+	var taken *target
+	slow.run = func(*sub.Batch) error {
+		slow.run, taken = nil, other.subscribe(s.topic, "")
+		taken.await(3)
+		return nil
+	}
+	h.awaitNotice(kafka.CodeRebalance)
+	h.awaitCaughtUp()
+	s.awaitCommitted(map[int32]int64{0: 3, 1: 3})
+	own := slices.Sorted(slices.Values(longs(slow.rows(), "n")))
+	assert.Equal(t, slices.Compact(slices.Clone(own)), own, "nothing comes twice to one alias")
+	assert.Subset(t, append(own, longs(taken.rows(), "n")...), span(0, 6))
+}
+
+func TestABrokerThatStopsCostsEachCallOneTimeout(t *testing.T) {
+	s := newScene(t, 1)
+	s.fill(0, 0, 3)
+	h := s.host()
+	read, err := h.Read(sub.ReadRequest{Topic: s.topic})
+	require.NoError(t, err)
+	g := h.subscribe(s.topic, "")
+	g.run = func(*sub.Batch) error { s.Stop(); return nil }
+	g.await(3)
+	h.SetTimeout(shortTimeout)
+
+	start := time.Now()
+	require.Error(t, failure(h.Offsets()))
+	require.Error(t, failure(h.tryRead(s.topic, "")))
+	require.ErrorContains(t, h.Close(), "will come again")
+	require.ErrorIs(t, failure(read.Next()), handle.ErrClosed)
+	assert.Less(t, time.Since(start), 3*shortTimeout+slack)
+}
+
+func TestAReadWhoseBrokerStopsIsAnError(t *testing.T) {
+	s := newScene(t, 1)
+	s.fill(0, 0, 3)
+	h := s.host()
+	h.SetTimeout(slack)
+	read, err := h.Read(sub.ReadRequest{Topic: s.topic})
+	require.NoError(t, err)
+	s.Stop()
+	require.ErrorContains(t, failure(read.All()), "partition 0 sent nothing")
+}
