@@ -59,7 +59,7 @@
   {[call;take;request]
     size:call(request;count request;::);
     if[size<0;'"kafka the library cannot be used in a child of fork"];
-    reply:size#0x00;
+    reply:size#enlist 0x00;  / peachq repeats a list far faster than an atom
     if[size;take(reply;size;::)];
     reply}[call;take]}
 

@@ -110,25 +110,3 @@ func (t *Table) Slice(from, to int) *Table {
 	}
 	return out
 }
-
-// Concat returns the rows of tables that have the same columns, or nil given none.
-func Concat(tables []*Table) *Table {
-	if len(tables) == 0 {
-		return nil
-	}
-	if len(tables) == 1 {
-		return tables[0]
-	}
-	all := tables[0].Slice(0, 0)
-	for c, column := range all.Columns {
-		data, ends := 0, 0
-		for _, t := range tables {
-			data, ends = data+len(t.Columns[c].Data), ends+len(t.Columns[c].Ends)
-		}
-		column.Data, column.Ends = make([]byte, 0, data), make([]int, 0, ends)
-	}
-	for _, t := range tables {
-		all.AppendRange(t, 0, t.Len())
-	}
-	return all
-}

@@ -82,7 +82,7 @@ func (t Type) NullAtom() Atom {
 	case t == Bool || t == Byte || t == GUID:
 		return Atom{t, string(make([]byte, t.Width()))}
 	case t.IsFloat():
-		return FloatAtom(t, math.NaN())
+		return FloatAtom(t, math.Float64frombits(0x7ff8<<48)) // the NaN that q writes
 	default:
 		return IntAtom(t, t.Null())
 	}

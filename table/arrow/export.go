@@ -81,21 +81,22 @@ func (p *plan) add(name string, child *plan) {
 func planTable(t *table.Table) (*plan, error) {
 	p := newPlan("+s", validity{length: t.Len()})
 	p.tag = tagTable
-	for c, column := range t.Columns {
-		name := t.Names[c]
+	p.children = make([]*plan, len(t.Columns))
+	return p, table.Spread(len(t.Columns), t.Cells(), func(c int) error {
+		name, column := t.Names[c], t.Columns[c]
 		if strings.Contains(name, "\x00") {
-			return nil, fmt.Errorf("column %q: an Arrow name cannot hold a NUL", name)
+			return fmt.Errorf("column %q: an Arrow name cannot hold a NUL", name)
 		}
 		if column.Len() != t.Len() {
-			return nil, inColumn(name, fmt.Errorf("has %d rows in a table of %d", column.Len(), t.Len()))
+			return inColumn(name, fmt.Errorf("has %d rows in a table of %d", column.Len(), t.Len()))
 		}
 		child, err := planVector(column)
 		if err != nil {
-			return nil, inColumn(name, err)
+			return inColumn(name, err)
 		}
-		p.add(name, child)
-	}
-	return p, nil
+		child.name, p.children[c] = name, child
+		return nil
+	})
 }
 
 func planVector(v *table.Vector) (p *plan, err error) {
@@ -152,6 +153,7 @@ func (p *plan) writeArray(out *cArray) error {
 	if err != nil {
 		return err
 	}
+	table.WillFill(memory)
 	buffers := takeZeroed[unsafe.Pointer](&memory, len(p.buffers))
 	for i, b := range p.buffers {
 		if b.fill != nil {
@@ -164,8 +166,5 @@ func (p *plan) writeArray(out *cArray) error {
 	out.n_buffers, out.buffers = cInt64(len(buffers)), unsafe.SliceData(buffers)
 	children := takeChildren[cArray](&memory, len(p.children))
 	out.n_children, out.children = cInt64(len(children)), unsafe.SliceData(children)
-	for i := 0; i < len(children) && err == nil; i++ {
-		err = p.children[i].writeArray(children[i])
-	}
-	return err
+	return table.Spread(len(children), p.length*len(children), func(i int) error { return p.children[i].writeArray(children[i]) })
 }

@@ -2,6 +2,7 @@ package arrow
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -127,16 +128,20 @@ func (f *fields) table(from, to int) (*table.Table, error) {
 			return nil, fmt.Errorf("row %d is null as a whole", slot-from)
 		}
 	}
-	t := &table.Table{}
-	for _, r := range f.readers {
-		column := r.empty.Empty()
+	t := &table.Table{Names: slices.Clip(f.names), Columns: make([]*table.Vector, len(f.readers))}
+	err := table.Spread(len(f.readers), (to-from)*len(f.readers), func(c int) error {
+		r := f.readers[c]
+		t.Columns[c] = r.empty.Empty()
 		if r.contains(from, to) == nil {
-			reserve(column, to-from)
+			reserve(t.Columns[c], to-from)
 		}
-		if failed, err := r.add(column, from, to); err != nil {
-			return nil, &ValueError{failed - from, r.name, err}
+		if failed, err := r.add(t.Columns[c], from, to); err != nil {
+			return &ValueError{failed - from, r.name, err}
 		}
-		t.Add(r.name, column)
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	return t, nil
 }
@@ -147,8 +152,8 @@ func reserve(v *table.Vector, n int) {
 	case table.Mixed:
 		v.Items = make([]table.Value, 0, n)
 	case table.Symbol, table.List:
-		v.Ends = make([]int, 0, n)
+		v.Ends = table.Reserve[int](n)
 	default:
-		v.Data = make([]byte, 0, n*v.Type.Width()+8) // AppendInt writes 8 bytes whatever the width
+		v.Data = table.Reserve[byte](n*v.Type.Width() + 8) // AppendInt writes 8 bytes whatever the width
 	}
 }

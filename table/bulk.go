@@ -1,0 +1,101 @@
+package table
+
+import (
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Reserve returns an empty slice with room for n items that are about to be written.
+func Reserve[T byte | int](n int) []T {
+	items := make([]T, 0, n)
+	WillFill(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(items))), n*int(unsafe.Sizeof(*new(T)))))
+	return items
+}
+
+// WillFill asks for huge pages under large fresh memory, since faulting it in a
+// small page at a time costs more than filling it.
+func WillFill(memory []byte) {
+	const large = 4 << 20
+	if len(memory) >= large {
+		page := uintptr(os.Getpagesize())
+		skip := -uintptr(unsafe.Pointer(&memory[0])) % page
+		_ = unix.Madvise(memory[skip:skip+(uintptr(len(memory))-skip)/page*page], unix.MADV_HUGEPAGE) // only a hint
+	}
+}
+
+// Spread runs work for 0 to n-1, on several cores if it covers enough cells to
+// pay for them. It returns the error of the lowest that failed.
+func Spread(n, cells int, work func(i int) error) error {
+	const worthwhile = 256 << 10
+	errs := make([]error, n)
+	var next atomic.Int64
+	var group sync.WaitGroup
+	var failure atomic.Pointer[any]
+	run := func() {
+		// A panic must reach the caller's guard, whichever goroutine it is on.
+		defer func() {
+			if cause := recover(); cause != nil {
+				failure.Store(&cause)
+			}
+		}()
+		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+			if errs[i] = work(i); errs[i] != nil {
+				next.Store(int64(n))
+			}
+		}
+	}
+	for extra := min(runtime.GOMAXPROCS(0), n, 1+cells/worthwhile) - 1; extra > 0; extra-- {
+		group.Go(run)
+	}
+	run()
+	group.Wait()
+	if cause := failure.Load(); cause != nil {
+		panic(*cause)
+	}
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Concat returns the rows of tables that have the same columns, or nil given none.
+func Concat(tables []*Table) *Table {
+	if len(tables) == 0 {
+		return nil
+	}
+	if len(tables) == 1 {
+		return tables[0]
+	}
+	all := tables[0].Slice(0, 0)
+	_ = Spread(len(all.Columns), len(tables)*tables[0].Cells(), func(c int) error {
+		data, ends := 0, 0
+		for _, t := range tables {
+			data, ends = data+len(t.Columns[c].bottom().Data), ends+len(t.Columns[c].Ends)
+		}
+		column := all.Columns[c]
+		column.bottom().Data, column.Ends = Reserve[byte](data), Reserve[int](ends)
+		for _, t := range tables {
+			column.AppendRange(t.Columns[c], 0, t.Len())
+		}
+		return nil
+	})
+	return all
+}
+
+// bottom returns the vector that holds v's Data.
+func (v *Vector) bottom() *Vector {
+	if v.Type == List {
+		return v.Elem.bottom()
+	}
+	return v
+}
+
+// Cells returns the number of rows times that of columns.
+func (t *Table) Cells() int { return t.Len() * len(t.Columns) }
