@@ -127,7 +127,7 @@ func TestStatisticsComeFromEachClient(t *testing.T) {
 	s := newScene(t, 1)
 	h := s.host(cfg{"statistics.interval.ms": "50"})
 	h.subscribe(s.topic, "")
-	require.NoError(t, h.publish(s.topic, nil, table.String("{}"), pub.Queued))
+	require.NoError(t, h.publish(s.topic, nil, table.String(`{"n":1}`), pub.Queued))
 	for _, role := range []string{`"type": "consumer"`, `"type": "producer"`} {
 		h.await(role, func() bool { return strings.Contains(strings.Join(h.stats, ""), role) })
 	}
