@@ -2,8 +2,8 @@ package alias
 
 import (
 	"slices"
-	"time"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -36,13 +36,13 @@ func TestAPartitionThatReturnsFollowsALaterCommit(t *testing.T) {
 	assert.Equal(t, map[int32]int64{0: 6}, s.committed())
 }
 
-func TestCloseOutlastsARebalanceThatRefusesItsCommit(t *testing.T) {
+func TestCommitAndCloseWaitOutARebalance(t *testing.T) {
 	s := newScene(t, 1)
 	s.fill(0, 0, 3)
 	h := s.host()
 	rows := h.subscribe(s.topic, `{"meta":["topic","partition","offset"],"commit":"manual"}`).await(3)
 	time.AfterFunc(shortTimeout, s.Fail(kmsg.OffsetCommit, kerr.RebalanceInProgress))
-	require.NoError(t, h.Commit(rows), "as does a manual commit")
+	require.NoError(t, h.Commit(rows))
 
 	stop := s.Fail(kmsg.OffsetCommit, kerr.RebalanceInProgress)
 	g := h.subscribe(s.topic, "")
