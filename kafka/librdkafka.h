@@ -98,6 +98,7 @@ size_t rd_kafka_event_message_array(rd_kafka_event_t *, const rd_kafka_message_t
 
 void rd_kafka_message_destroy(rd_kafka_message_t *);
 const char *rd_kafka_message_errstr(const rd_kafka_message_t *);
+int32_t rd_kafka_message_leader_epoch(const rd_kafka_message_t *);
 int64_t rd_kafka_message_timestamp(const rd_kafka_message_t *, rd_kafka_timestamp_type_t *);
 rd_kafka_resp_err_t rd_kafka_message_headers(const rd_kafka_message_t *, rd_kafka_headers_t **);
 rd_kafka_headers_t *rd_kafka_headers_new(size_t);

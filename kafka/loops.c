@@ -2,6 +2,13 @@
 
 #include <string.h>
 
+/* Asking librdkafka for a message's headers costs an allocation even when there
+ * are none. But a fetched value still lies in its record, whose next byte counts
+ * the headers; only records of the format that has headers have a leader epoch. */
+static int is_fetched_without_headers(const rd_kafka_message_t *message) {
+    return message->len && rd_kafka_message_leader_epoch(message) >= 0 && !((const char *)message->payload)[message->len];
+}
+
 /* Returns the size of the message's headers, and writes them unless out is NULL. */
 static size_t pack_headers(const rd_kafka_message_t *message, char *out) {
     rd_kafka_headers_t *headers;
@@ -71,7 +78,7 @@ int rk_take(rk_inlet *inlet, rk_record *records, int most, char *bytes, int64_t 
         }
         rd_kafka_message_t *message = inlet->messages[inlet->head];
         if (message->err || (taken && message->rkt != topic)) break;
-        size_t size = rk_size(message);
+        size_t size = is_fetched_without_headers(message) ? message->key_len + message->len : rk_size(message);
         if ((int64_t)size > room - inlet->used) break;
         if (!taken) snprintf(inlet->topic, sizeof inlet->topic, "%s", rd_kafka_topic_name(topic = message->rkt));
         copy_sized(message, size, &records[taken++], bytes, inlet->used);

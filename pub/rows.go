@@ -3,6 +3,8 @@ package pub
 import (
 	"errors"
 	"fmt"
+	"runtime"
+	"slices"
 
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
@@ -29,12 +31,16 @@ func Rows(topic string, rows *table.Table, set *option.Set) (*Parcel, error) {
 	if err := errors.Join(kafka.CheckTopic(topic), set.Err()); err != nil {
 		return nil, err
 	}
-	write, err := newRowWriter(format, rows)
-	if err != nil {
-		return nil, err
-	}
-	runs, err := encodeRows(topic, 0, rows.Len(), e, keys, write)
-	return &Parcel{runs, e.wait}, err
+	// Nothing is queued until every row is encoded, so all cores do that first.
+	shares := make([][]*table.Messages, min(runtime.GOMAXPROCS(0), 1+rows.Len()/kafka.RunMessages))
+	err := table.Spread(len(shares), 8*rows.Cells(), func(i int) error {
+		write, err := newRowWriter(format, rows)
+		if err == nil {
+			shares[i], err = encodeRows(topic, rows.Len()*i/len(shares), rows.Len()*(i+1)/len(shares), e, keys, write)
+		}
+		return err
+	})
+	return &Parcel{slices.Concat(shares...), e.wait}, err
 }
 
 func namedColumn(set *option.Set, name string, rows *table.Table) *table.Vector {
@@ -88,9 +94,11 @@ func holdsFunction(v table.Value) bool {
 func encodeRows(topic string, from, to int, e *envelope, keys *table.Vector, write rowWriter) ([]*table.Messages, error) {
 	var runs []*table.Messages
 	var formatter cell.Formatter
-	for size := 0; from < to; {
-		run := &table.Messages{Topic: topic, List: make([]table.Message, 0, min(to-from, kafka.RunMessages)), Bytes: make([]byte, 0, size+size/32)}
-		for ; from < to && run.Len() < kafka.RunMessages && len(run.Bytes) < kafka.RunBytes; from++ {
+	// A short first run shows how much room the others need.
+	const firstRows, runBytes = 256, 16 << 20
+	for count, room := min(to-from, firstRows), 0; from < to; {
+		run := &table.Messages{Topic: topic, List: table.Reserve[table.Message](count), Bytes: table.Reserve[byte](room + room/16)}
+		for ; from < to && run.Len() < count && len(run.Bytes) < runBytes; from++ {
 			m := e.place(from)
 			m.Start, m.KeyLen = int64(len(run.Bytes)), -1
 			if keys != nil {
@@ -114,7 +122,9 @@ func encodeRows(topic string, from, to int, e *envelope, keys *table.Vector, wri
 			m.ValueLen, m.HeadersLen = int32(len(run.Bytes)-start), int32(len(headers))
 			run.Bytes, run.List = append(run.Bytes, headers...), append(run.List, m)
 		}
-		runs, size = append(runs, run), min(len(run.Bytes), kafka.RunBytes)
+		rowBytes := len(run.Bytes)/run.Len() + 1
+		count = min(to-from, runBytes/rowBytes+1)
+		runs, room = append(runs, run), count*rowBytes
 	}
 	return runs, nil
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // Reserve returns an empty slice with room for n items that are about to be written.
-func Reserve[T byte | int](n int) []T {
+func Reserve[T byte | int | Message](n int) []T {
 	items := make([]T, 0, n)
 	WillFill(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(items))), n*int(unsafe.Sizeof(*new(T)))))
 	return items

@@ -41,6 +41,9 @@ const (
 	EpochNanos = EpochDays * 86400 * 1_000_000_000
 )
 
+// NullFloatBits is the NaN that q writes for a null float.
+const NullFloatBits = 0x7ff8 << 48
+
 const letters = " bg xhijefcspmdznuvt "
 
 var (
@@ -82,7 +85,7 @@ func (t Type) NullAtom() Atom {
 	case t == Bool || t == Byte || t == GUID:
 		return Atom{t, string(make([]byte, t.Width()))}
 	case t.IsFloat():
-		return FloatAtom(t, math.Float64frombits(0x7ff8<<48)) // the NaN that q writes
+		return FloatAtom(t, math.Float64frombits(NullFloatBits))
 	default:
 		return IntAtom(t, t.Null())
 	}

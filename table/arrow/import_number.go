@@ -132,7 +132,7 @@ func halfToFloat(bits uint16) float64 {
 	case fraction == 0:
 		return math.Inf(int(sign))
 	default:
-		return math.NaN()
+		return math.Float64frombits(table.NullFloatBits)
 	}
 }
 

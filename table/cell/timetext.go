@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/itchyny/timefmt-go"
+
 	"github.com/qkafka/qkafka/table/tape"
 )
 

@@ -294,7 +294,7 @@ func (s size) reserve(v *table.Vector, scale float64) (nulled int) {
 // nullOf returns the null of an eight-byte type.
 func nullOf(t table.Type) uint64 {
 	if t.IsFloat() {
-		return math.Float64bits(math.NaN())
+		return table.NullFloatBits
 	}
 	return 1 << 63
 }

@@ -4,11 +4,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/decode"
 	"github.com/qkafka/qkafka/table/json"
 	"github.com/qkafka/qkafka/table/option"
-	"github.com/stretchr/testify/require"
 )
 
 // tombstone stands for a null value among payloads.

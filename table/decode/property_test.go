@@ -13,11 +13,12 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/decode"
 	"github.com/qkafka/qkafka/table/json"
 	"github.com/qkafka/qkafka/table/tape"
-	"github.com/stretchr/testify/require"
 )
 
 type generator struct{ *rand.Rand }

@@ -3,10 +3,11 @@ package decode_test
 import (
 	"testing"
 
-	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/decode"
 )
 
 func routed(t *testing.T, given dict, routes ...decode.Route) *decode.Decoder {

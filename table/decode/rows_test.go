@@ -5,11 +5,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/decode"
 	"github.com/qkafka/qkafka/table/option"
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
 func TestMessagesBecomeRows(t *testing.T) {

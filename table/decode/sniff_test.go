@@ -3,10 +3,11 @@ package decode_test
 import (
 	"testing"
 
-	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/decode"
 )
 
 // under makes each value a message with the one key v.

@@ -9,8 +9,9 @@ import (
 	"unsafe"
 
 	goccy "github.com/goccy/go-json"
-	"github.com/qkafka/qkafka/table"
 	"github.com/stretchr/testify/require"
+
+	"github.com/qkafka/qkafka/table"
 )
 
 // workload is a shape of message, and the rival's way to read it: goccy into a

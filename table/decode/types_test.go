@@ -5,8 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/qkafka/qkafka/table"
 	"github.com/stretchr/testify/assert"
+
+	"github.com/qkafka/qkafka/table"
 )
 
 func TestDeclaredTypesLandExactlyOrReject(t *testing.T) {

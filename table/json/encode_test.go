@@ -4,10 +4,11 @@ import (
 	"math"
 	"testing"
 
-	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/json"
 )
 
 // rowOf returns the JSON for a row whose one column, v, holds the value.

@@ -61,7 +61,7 @@ func Edges(t table.Type) *table.Vector {
 	case t == table.GUID:
 		return &table.Vector{Type: t, Data: append([]byte("0123456789abcdef"), make([]byte, 16)...)}
 	case t.IsFloat():
-		return Floats(t, 1.5, math.Copysign(0, -1), math.NaN(), math.Inf(1), math.Inf(-1))
+		return Floats(t, 1.5, math.Copysign(0, -1), table.Float.NullAtom().Float(), math.Inf(1), math.Inf(-1))
 	default:
 		return Ints(t, 1, -1, t.Null(), t.Infinity(), -t.Infinity())
 	}

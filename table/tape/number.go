@@ -3,6 +3,8 @@ package tape
 import (
 	"bytes"
 	"math"
+
+	"github.com/qkafka/qkafka/table"
 )
 
 // Flags describes a Number, whose value is Bits times ten to the Exp.
@@ -117,7 +119,7 @@ func scanNonFinite(b []byte, i int, n *Node) int {
 		}
 		value := math.Inf(1)
 		if word[1] == 'a' {
-			value = math.NaN()
+			value = math.Float64frombits(table.NullFloatBits)
 		} else if n.Flags&Negative != 0 {
 			value = -value
 		}
