@@ -95,9 +95,9 @@ func encodeRows(topic string, from, to int, e *envelope, keys *table.Vector, wri
 	var runs []*table.Messages
 	var formatter cell.Formatter
 	// A short first run shows how much room the others need.
-	const firstRows, runBytes = 256, 16 << 20
+	const firstRows, runBytes = 256, kafka.RunBytes
 	for count, room := min(to-from, firstRows), 0; from < to; {
-		run := &table.Messages{Topic: topic, List: table.Reserve[table.Message](count), Bytes: table.Reserve[byte](room + room/16)}
+		run := &table.Messages{Topic: topic, List: make([]table.Message, 0, count), Bytes: make([]byte, 0, room+room/16)}
 		for ; from < to && run.Len() < count && len(run.Bytes) < runBytes; from++ {
 			m := e.place(from)
 			m.Start, m.KeyLen = int64(len(run.Bytes)), -1

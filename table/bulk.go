@@ -1,32 +1,10 @@
 package table
 
 import (
-	"os"
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"unsafe"
-
-	"golang.org/x/sys/unix"
 )
-
-// Reserve returns an empty slice with room for n items that are about to be written.
-func Reserve[T byte | int | Message](n int) []T {
-	items := make([]T, 0, n)
-	WillFill(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(items))), n*int(unsafe.Sizeof(*new(T)))))
-	return items
-}
-
-// WillFill asks for huge pages under large fresh memory, since faulting it in a
-// small page at a time costs more than filling it.
-func WillFill(memory []byte) {
-	const large = 4 << 20
-	if len(memory) >= large {
-		page := uintptr(os.Getpagesize())
-		skip := -uintptr(unsafe.Pointer(&memory[0])) % page
-		_ = unix.Madvise(memory[skip:skip+(uintptr(len(memory))-skip)/page*page], unix.MADV_HUGEPAGE) // only a hint
-	}
-}
 
 // Spread runs work for 0 to n-1, on several cores if it covers enough cells to
 // pay for them. It returns the error of the lowest that failed.
@@ -80,7 +58,7 @@ func Concat(tables []*Table) *Table {
 			data, ends = data+len(t.Columns[c].bottom().Data), ends+len(t.Columns[c].Ends)
 		}
 		column := all.Columns[c]
-		column.bottom().Data, column.Ends = Reserve[byte](data), Reserve[int](ends)
+		column.bottom().Data, column.Ends = make([]byte, 0, data), make([]int, 0, ends)
 		for _, t := range tables {
 			column.AppendRange(t.Columns[c], 0, t.Len())
 		}

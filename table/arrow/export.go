@@ -153,7 +153,6 @@ func (p *plan) writeArray(out *cArray) error {
 	if err != nil {
 		return err
 	}
-	table.WillFill(memory)
 	buffers := takeZeroed[unsafe.Pointer](&memory, len(p.buffers))
 	for i, b := range p.buffers {
 		if b.fill != nil {

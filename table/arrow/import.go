@@ -152,8 +152,8 @@ func reserve(v *table.Vector, n int) {
 	case table.Mixed:
 		v.Items = make([]table.Value, 0, n)
 	case table.Symbol, table.List:
-		v.Ends = table.Reserve[int](n)
+		v.Ends = make([]int, 0, n)
 	default:
-		v.Data = table.Reserve[byte](n*v.Type.Width() + 8) // AppendInt writes 8 bytes whatever the width
+		v.Data = make([]byte, 0, n*v.Type.Width()+8) // AppendInt writes 8 bytes whatever the width
 	}
 }
