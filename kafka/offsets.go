@@ -39,7 +39,7 @@ func (c *Consumer) lookUp(deadline time.Time, call func(ms int) error) error {
 		if c.use == Reader {
 			c.Serve()
 		}
-		return c.trouble.explain(fmt.Errorf("no answer from the broker: %w", err))
+		return c.trouble.explain(fmt.Errorf("no answer from the broker: %w", ErrTimedOut))
 	default:
 		return err
 	}

@@ -15,8 +15,8 @@ import (
 
 // The most that one run holds, though a single message may be larger.
 const (
-	RunMessages = 8192
-	RunBytes    = 2 << 20
+	RunMessages = 32768
+	RunBytes    = 4 << 20
 )
 
 // Buffer is a run of messages whose memory can be used again.

@@ -14,6 +14,9 @@ import (
 	"github.com/qkafka/qkafka/table/qipc"
 )
 
+// leastShare is the fewest rows that are worth another core.
+const leastShare = 8192
+
 // rowWriter appends one row as a message's value, or as its key.
 type rowWriter func(dst []byte, row int) ([]byte, error)
 
@@ -32,7 +35,7 @@ func Rows(topic string, rows *table.Table, set *option.Set) (*Parcel, error) {
 		return nil, err
 	}
 	// Nothing is queued until every row is encoded, so all cores do that first.
-	shares := make([][]*table.Messages, min(runtime.GOMAXPROCS(0), 1+rows.Len()/kafka.RunMessages))
+	shares := make([][]*table.Messages, min(runtime.GOMAXPROCS(0), 1+rows.Len()/leastShare))
 	err := table.Spread(len(shares), 8*rows.Cells(), func(i int) error {
 		write, err := newRowWriter(format, rows)
 		if err == nil {

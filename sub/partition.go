@@ -52,6 +52,8 @@ type partition struct {
 	exposed bool
 	// stopped says that the message at fetched is past the subscription's until.
 	stopped bool
+	// unreadable is the hold that is due once all before fetched is delivered.
+	unreadable *hold
 	// late says that it was made after its subscription, so none of it is old.
 	late bool
 	// pinned says that the user chose next, whatever the group has committed.
@@ -76,11 +78,13 @@ func (p *partition) on(e event) {
 func (p *partition) placed() bool { return p.state >= fetching }
 
 // wanted reports whether the partition should be fetched.
-func (p *partition) wanted() bool { return p.stream.sub != nil && p.stream.hold == nil && !p.stopped }
+func (p *partition) wanted() bool {
+	return p.stream.sub != nil && p.stream.hold == nil && !p.stopped && p.unreadable == nil
+}
 
 // moveTo makes offset the next to deliver, with nothing taken in beyond it.
 func (p *partition) moveTo(offset int64) {
-	p.next, p.queued, p.fetched, p.stopped = offset, offset, offset, false
+	p.next, p.queued, p.fetched, p.stopped, p.unreadable = offset, offset, offset, false, nil
 	p.on(rewind)
 }
 

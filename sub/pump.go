@@ -113,8 +113,7 @@ func (s *Subscriber) takeIn(client *kafka.Consumer) (took bool) {
 		case mark == nil:
 			return took
 		case mark.Skipped:
-			s.host.Notify(kafka.Notice{Code: kafka.CodeGap, Position: mark.Position, Text: fmt.Sprintf(
-				"%s: messages from offset %d cannot be read, and are left out: %v", mark.Partition, mark.Offset, mark.Err)})
+			s.admitUnreadable(client, mark)
 		case mark.Err != nil:
 			s.notify(kafka.CodeLibrary, mark.Position, fmt.Errorf("%s: %w", mark.Partition, mark.Err))
 		default:
@@ -178,6 +177,24 @@ func (s *Subscriber) admitEnd(client *kafka.Consumer, end kafka.Position) {
 			s.passEmpty(p)
 		}
 	}
+}
+
+// admitUnreadable stops a partition at messages that librdkafka cannot unpack and
+// would pass over, unless the user has said to skip them.
+func (s *Subscriber) admitUnreadable(client *kafka.Consumer, mark *kafka.Mark) {
+	p := s.partition(mark.Partition)
+	if p.stream.fetchedBy(client, p.ID) == nil {
+		return
+	}
+	at := p.at(p.fetched)
+	cause := fmt.Errorf("%s: the messages from offset %d cannot be unpacked: %w", p.Partition, at.Offset, mark.Err)
+	if p.stream.skips[at] != nil {
+		delete(p.stream.skips, at)
+		s.host.Notify(kafka.Notice{Code: kafka.CodeGap, Position: at, Text: "skipped: " + cause.Error()})
+		return
+	}
+	p.unreadable = &hold{Notice: kafka.Notice{Code: kafka.CodeDecode, Position: at, Text: cause.Error()}, culprit: cause}
+	s.touch()
 }
 
 // passEmpty moves a partition with nothing waiting over offsets that hold no message.

@@ -15,6 +15,7 @@ const seekRetry = 10 * time.Millisecond
 func (s *Subscriber) reconcile() {
 	s.stale, s.pump.due = false, time.Now().Add(tick)
 	s.resumeDue()
+	s.holdUnreadable()
 	s.discover()
 	s.follow()
 	s.join()
@@ -36,6 +37,16 @@ func (s *Subscriber) resumeDue() {
 		default:
 			st.resume()
 		}
+	}
+}
+
+func (s *Subscriber) holdUnreadable() {
+	for _, p := range s.partitions(func(p *partition) bool { return p.unreadable != nil && p.next >= p.queued }) {
+		s.change(func() {
+			if p.unreadable != nil {
+				s.hold(p.stream, p.unreadable)
+			}
+		})
 	}
 }
 
