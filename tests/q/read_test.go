@@ -1,7 +1,9 @@
 package q_test
 
 import (
+	"bytes"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -152,4 +154,23 @@ func TestChunksEndOnATopicThatIsStillWritten(t *testing.T) {
 	d := open(t, 1)
 	d.put(numbered(0, 3)...)
 	d.Match("3", ".kafka.chunks[h;T;{[rows] .kafka.append[h;T;select n from rows];.kafka.flush[h;10000]}]")
+}
+
+func TestResultOverTwoGigabytesArrivesWhole(t *testing.T) {
+	if os.Getenv("QKAFKA_TEST_LARGE") == "" {
+		t.Skip("needs about 8 GB of memory: set QKAFKA_TEST_LARGE")
+	}
+	const count, size = 2400, 900_000
+	d := open(t, 2)
+	for i := range count / 100 {
+		value := bytes.Repeat([]byte{byte(i)}, size)
+		records := make([]*kgo.Record, 100)
+		for r := range records {
+			records[r] = &kgo.Record{Partition: int32(i % 2), Value: value}
+		}
+		d.putRecords(records...)
+	}
+	d.Do("big:.kafka.read[h;(T;" + opt("decode", "`bytes") + ")]")
+	d.Match(fmt.Sprint(count*size), "sum count each big`data")
+	d.Match("raze 100#'\"x\"$(2*til 12),1+2*til 12", "last each big`data")
 }
