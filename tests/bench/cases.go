@@ -1,5 +1,7 @@
 package main
 
+import "context"
+
 // A benchCase is some sides that do one job, and the targets among them.
 type benchCase struct {
 	name     string
@@ -8,6 +10,8 @@ type benchCase struct {
 	once    bool
 	sides   []side
 	targets []target
+	// brokerless, if set, runs a side of a case that needs no Kafka.
+	brokerless func(context.Context, side) (figures, error)
 }
 
 // A side is one mode of a host program, and the topic that it is given.
@@ -48,6 +52,7 @@ var cases = []benchCase{
 			{metric: rate, side: "q-table", against: "q-raw-jk"},
 		},
 	},
+	decodeCase(),
 	{
 		// Peak memory here includes loading and holding the rows to publish.
 		name: "publish", headline: rate,

@@ -15,6 +15,8 @@ var (
 	peakMemory  = metric{"peak memory", "%.0f MB"}
 	addedMemory = metric{"memory above the host's", "%.0f MB"}
 	callTime    = metric{"time per call", "%.2f ms"}
+	messageTime = metric{"time per message", "%.0f ns"}
+	byteTime    = metric{"time per byte", "%.2f ns"}
 	coreShare   = metric{"share of a core", "%.2f%%"}
 	p50         = metric{"p50", "%.0f µs"}
 	p99         = metric{"p99", "%.0f µs"}

@@ -1,6 +1,7 @@
 // Command bench measures qkafka against tuned baselines, from the root of a built
-// checkout. Every side runs in a process of its own, is timed from outside, and
-// must account for every row. A missed target is reported; only a wrong result fails.
+// checkout. Every side runs in a process of its own, is timed from outside (but
+// for the decoder alone), and must account for every row.
+// A missed target is reported; only a wrong result fails.
 package main
 
 import (
@@ -73,11 +74,15 @@ func run(ctx context.Context, opts options) error {
 // of them. A side that fails is dropped and the others go on.
 func runCase(ctx context.Context, c benchCase, opts options) (result, error) {
 	r := result{benchCase: c, samples: map[string][]figures{}}
-	kafka, err := connect(ctx, opts)
-	if err != nil {
-		return r, err
+	measure := c.brokerless
+	if measure == nil {
+		kafka, err := connect(ctx, opts)
+		if err != nil {
+			return r, err
+		}
+		defer kafka.close()
+		measure = func(_ context.Context, s side) (figures, error) { return runSide(kafka, s) }
 	}
-	defer kafka.close()
 	runs := opts.runs
 	if c.once {
 		runs = 1
@@ -88,7 +93,7 @@ func runCase(ctx context.Context, c benchCase, opts options) (result, error) {
 			if len(r.samples[s.name]) < run || ctx.Err() != nil {
 				continue
 			}
-			measured, err := runSide(kafka, s)
+			measured, err := measure(ctx, s)
 			switch {
 			case errors.Is(err, errNoQ):
 				r.skipped = append(r.skipped, c.nameOf(s))
