@@ -223,7 +223,7 @@ func (b *builder) finish() Part {
 		if c.sniffed && !b.options.Undelivered {
 			c.markDelivered()
 		}
-		if !b.shows(c) {
+		if c.hidden {
 			c.vec = c.layout.vector()
 			continue
 		}

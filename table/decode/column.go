@@ -35,6 +35,7 @@ type column struct {
 	name      string
 	convert   cell.Converter
 	sniffed   bool
+	hidden    bool   // no result has it, so it checks its values and keeps none
 	claimed   bool   // something fills it: a key, a path or the message's own place
 	delivered layout // what the user has had of a sniffed column
 	// fill, for a message column of its natural type, builds it when a batch ends.
@@ -59,6 +60,7 @@ type columnState struct {
 func newColumn(name string, o *Options) *column {
 	c := &column{name: name, convert: cell.Converter{Epoch: o.epoch.of(name),
 		DateFormat: o.dateFormat.of(name), TimestampFormat: o.timestampFormat.of(name)}}
+	c.hidden = o.Only != nil && name != "offset" && !slices.Contains(o.Only, name)
 	c.declare(layoutOf(o.declared(name)))
 	return c
 }
@@ -97,7 +99,10 @@ func (c *column) chooseShortcut() {
 
 // reach readies the column for its value in row.
 func (c *column) reach(row int) {
-	if c.rows != row {
+	if c.hidden {
+		// The vector is scratch for one value, where converting is the check.
+		c.vec.Truncate(0)
+	} else if c.rows != row {
 		appendNulls(c.vec, row-c.rows)
 	}
 	c.rows = row + 1
@@ -175,6 +180,9 @@ func (c *column) put(t *tape.Tape, at, row int, log *undoLog) error {
 			c.widen(s, row, log)
 		}
 	}
+	if c.hidden && c.layout.typ == table.Mixed && isSurelyValue(t, at) {
+		return nil
+	}
 	c.reach(row)
 	if err := c.append(t, at); err != nil {
 		return c.fault(err)
@@ -210,7 +218,7 @@ func (c *column) widen(s shape, row int, log *undoLog) {
 	*log = append(*log, undo{c, c.columnState})
 	narrow := c.layout
 	if c.setShape(s); c.layout != narrow {
-		c.stale = c.stale || c.rows > c.first
+		c.stale = c.stale || c.rows > c.first && !c.hidden
 		c.vec, c.first, c.rows, c.nulled = c.layout.vector(), row, row, 0
 	}
 }
@@ -225,6 +233,9 @@ type undo struct {
 
 // trim takes back what the vector holds beyond the rows that have been reached.
 func (c *column) trim() {
+	if c.hidden {
+		return
+	}
 	if c.nulled > 0 {
 		written := c.vec.Len()
 		c.vec.Truncate(c.rows - c.first)

@@ -21,7 +21,7 @@ func (d *Decoder) Conform(t *table.Table) bool {
 	}
 	var conformed table.Table
 	for _, c := range b.columns {
-		if !b.shows(c) {
+		if c.hidden {
 			continue
 		}
 		v := old[c.name]

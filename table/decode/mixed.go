@@ -33,6 +33,18 @@ func valueOf(t *tape.Tape, at int, wideAsText bool, convert *cell.Converter) (ta
 	}
 }
 
+// isSurelyValue reports, building nothing, that valueOf would find no fault: no
+// float that might overflow, and no key that a symbol cannot hold.
+func isSurelyValue(t *tape.Tape, at int) bool {
+	for i, end := at, t.Next(at); i < end; i++ {
+		n := &t.Nodes[i]
+		if n.Kind == tape.Atom || n.Kind == tape.Number && (n.Exp > 0 || n.Flags&tape.Inexact != 0) || checkName(t.Key(i)) != nil {
+			return false
+		}
+	}
+	return true
+}
+
 func listOf(t *tape.Tape, at int, convert *cell.Converter) (*table.Vector, error) {
 	item := kindsOfItems(t, at, nil).layout()
 	if !item.isListable() {

@@ -68,13 +68,18 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 			if size == 8 {
 				size += json.PlainLength(w.word(start + 9))
 			}
+			if end = start + size + 2; w.at(start) != '"' || w.at(end-1) != '"' || end >= left {
+				break
+			}
+			if c.hidden {
+				goto landed
+			}
 			text := v
 			if c.shortcut == takesString {
 				text = v.Elem
 			}
 			used := len(text.Data)
-			if end = start + size + 2; w.at(start) != '"' || w.at(end-1) != '"' || end >= left ||
-				c.rows != row || used+17 > cap(text.Data) || len(v.Ends) == cap(v.Ends) {
+			if c.rows != row || used+17 > cap(text.Data) || len(v.Ends) == cap(v.Ends) {
 				break
 			}
 			room := (*[17]byte)(text.Data[used : used+17])
@@ -144,12 +149,16 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 			}
 			used := 8 * (row - c.first + 1)
 			if end >= left || used > c.nulled && (c.rows != row || used > cap(v.Data)) {
+				if c.hidden && end < left {
+					goto landed
+				}
 				break
 			}
 			v.Data = v.Data[:used]
 			binary.LittleEndian.PutUint64(v.Data[used-8:], stored)
 		}
 
+	landed:
 		c.rows, f.seen, prev = row+1, fs.serial, f
 		if w.at(end) != ',' {
 			return prev, i + end, false

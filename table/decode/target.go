@@ -219,9 +219,3 @@ func (tg *target) addDeclared() {
 		}
 	}
 }
-
-// shows reports whether a result has the column.
-func (tg *target) shows(c *column) bool {
-	only := tg.options.Only
-	return only == nil || c.name == "offset" || slices.Contains(only, c.name)
-}
