@@ -45,6 +45,7 @@ type batch struct {
 	roots       uint64 // counts those
 	tape, spare tape.Tape
 	scanner     json.Scanner
+	ignore      *ignoreList
 	newKeys     []NewKey
 	reported    map[string]bool
 }
@@ -67,6 +68,7 @@ func New(o Options) (*Decoder, error) {
 		if err := d.addRoutes(); err != nil {
 			return nil, err
 		}
+		d.planDirect()
 		return d, nil
 	}
 	if len(o.route) > 0 {
@@ -77,8 +79,7 @@ func New(o Options) (*Decoder, error) {
 		return nil, err
 	}
 	d.builders, d.records = []*builder{b}, b.records
-	d.direct = o.Format == "json" && len(o.ignore.keys)+len(b.positions)+len(b.parents) == 0 &&
-		!slices.ContainsFunc(o.path, func(s step) bool { return s.kind != byKey })
+	d.planDirect()
 	return d, nil
 }
 
@@ -152,12 +153,19 @@ func (d *Decoder) landMessage(r *Result) error {
 			return nil
 		}
 		if d.direct {
-			b := d.builders[0]
-			if b.landDirect() {
-				b.commit()
+			before := d.counts
+			landed := d.landDirect()
+			// A lone builder is never enlisted here, which saves a tenth of a trade's time.
+			if d.router != nil {
+				d.settle(landed, before)
+			} else if landed {
+				d.builders[0].commit()
+			} else {
+				d.builders[0].rollback()
+			}
+			if landed {
 				return nil
 			}
-			b.rollback()
 			d.tape.Clear()
 		}
 	}
@@ -168,17 +176,22 @@ func (d *Decoder) landMessage(r *Result) error {
 	} else if err = d.landTombstone(); err == nil {
 		r.Tombstones = append(r.Tombstones, d.index)
 	}
+	d.settle(err == nil, before)
+	return err
+}
+
+// settle keeps what the message at hand has added, or takes it all back.
+func (d *Decoder) settle(keep bool, before counts) {
 	for _, b := range d.enlisted {
-		if b.pending = false; err == nil {
+		if b.pending = false; keep {
 			b.commit()
 		} else {
 			b.rollback()
 		}
 	}
-	if d.enlisted = d.enlisted[:0]; err != nil {
+	if d.enlisted = d.enlisted[:0]; !keep {
 		d.counts = before
 	}
-	return err
 }
 
 // enlist notes that the message at hand reaches a builder.

@@ -2,6 +2,7 @@ package decode
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/qkafka/qkafka/table/json"
 	"github.com/qkafka/qkafka/table/tape"
@@ -11,14 +12,35 @@ import (
 // the order that they last came. It explains nothing: at a new key or any fault
 // it gives up, and the message is rolled back and read by way of the tape.
 
+// planDirect turns the direct path on where the options allow it.
+func (d *Decoder) planDirect() {
+	o := &d.options
+	d.direct = o.Format == "json" && !slices.ContainsFunc(o.path, func(s step) bool { return s.kind != byKey })
+	if d.ignore = &o.ignore; d.router != nil {
+		d.direct = d.direct && len(o.route) == 1 && !o.route.positional()
+	}
+	for _, b := range d.builders {
+		if b == nil {
+			continue
+		}
+		if len(b.positions)+len(b.parents) > 0 || b.takesPayload() || d.router != nil && len(b.records.path) > 0 {
+			d.direct = false
+		}
+		// Under a path, `ignore` looks at the envelope and not at the records.
+		if len(o.path) == 0 {
+			b.fields.watch(d.ignore)
+		}
+	}
+}
+
 // landDirect reports whether it landed the whole message in the tape's Source.
-func (b *builder) landDirect() bool {
-	src, i := b.tape.Source, 0
+func (d *Decoder) landDirect() bool {
+	src, i := d.tape.Source, 0
 	if json.Peek(src, 0) != '{' {
 		i = json.Start(src)
 	}
 	for {
-		if i = b.directPart(b.records.path, src, i, 1); i >= 0 && i < len(src) {
+		if i = d.directPart(d.records.path, src, i, 1); i >= 0 && i < len(src) {
 			i = json.NextLine(src, i)
 		}
 		if i < 0 || i == len(src) {
@@ -30,18 +52,20 @@ func (b *builder) landDirect() bool {
 // Like the scanner's, these methods return where the value at src[i:] ends, or -1.
 
 // directPart lands the records that a path of keys leads to.
-func (b *builder) directPart(p path, src []byte, i, depth int) int {
+func (d *Decoder) directPart(p path, src []byte, i, depth int) int {
 	switch {
 	case len(p) > 0:
-		return b.directEnvelope(p, src, i, depth)
+		return d.directEnvelope(p, src, i, depth)
 	case json.Peek(src, i) == '[':
-		return b.directRecords(src, i, depth)
+		return d.directRecords(src, i, depth)
+	case d.router != nil:
+		return d.directRoute(src, i, depth)
 	default:
-		return b.directRecord(src, i, depth)
+		return d.builders[0].directRecord(src, i, depth)
 	}
 }
 
-func (b *builder) directEnvelope(p path, src []byte, i, depth int) int {
+func (d *Decoder) directEnvelope(p path, src []byte, i, depth int) int {
 	if json.Peek(src, i) != '{' || depth >= tape.MaxDepth {
 		return -1
 	}
@@ -60,11 +84,13 @@ func (b *builder) directEnvelope(p path, src []byte, i, depth int) int {
 			}
 		}
 		keys[n], i = tape.SourceSpan(i+1, i+1+len(key)), json.SkipSpace(src, start)
+		if depth == 1 && d.options.ignore.mayMatch(string(key), src, i) {
+			return -1
+		}
 		if string(key) == p[0].key {
-			i, found = b.directPart(p[1:], src, i, depth+1), true
+			i, found = d.directPart(p[1:], src, i, depth+1), true
 		} else {
-			b.tape.Clear()
-			i = b.scanner.Value(&b.tape, i, depth)
+			i = d.parseAlone(i, depth)
 		}
 		if i < 0 {
 			return -1
@@ -77,10 +103,13 @@ func (b *builder) directEnvelope(p path, src []byte, i, depth int) int {
 	return i + 1
 }
 
-func (b *builder) directRecords(src []byte, i, depth int) int {
+func (d *Decoder) directRecords(src []byte, i, depth int) int {
 	i = json.SkipSpace(src, i+1)
 	for more := true; more; i, more = json.NextItem(src, i) {
-		if i = b.directRecord(src, i, depth+1); i < 0 {
+		if json.Peek(src, i) != '{' {
+			return -1
+		}
+		if i = d.directPart(nil, src, i, depth+1); i < 0 {
 			return -1
 		}
 	}
@@ -128,7 +157,7 @@ func (b *builder) directObject(fs *fields, src []byte, i, depth int) int {
 
 // directValue lands the value of a member that sprint has left.
 func (b *builder) directValue(f *field, src []byte, i, depth int) int {
-	if i >= len(src) {
+	if i >= len(src) || f.watched && b.ignore.mayMatch(f.key, src, i) {
 		return -1
 	}
 	if c := f.direct; c != nil && c.shortcut != noShortcut {
@@ -140,8 +169,7 @@ func (b *builder) directValue(f *field, src []byte, i, depth int) int {
 	if f.inner != nil && f.column == nil && f.picks == nil && src[i] == '{' && json.Peek(src, i+1) != '}' {
 		return b.directObject(f.inner, src, i, depth+1)
 	}
-	b.tape.Clear()
-	if i = b.scanner.Value(&b.tape, i, depth); i < 0 || b.landField(f, 0) != nil {
+	if i = b.parseAlone(i, depth); i < 0 || b.landField(f, 0) != nil {
 		return -1
 	}
 	return i
@@ -167,6 +195,27 @@ func (b *builder) directShortcut(c *column, src []byte, i int) (end int) {
 		return stop + 1
 	}
 	return 0
+}
+
+// parseAlone makes the value at i the only one on the tape.
+func (b *batch) parseAlone(i, depth int) int {
+	b.tape.Clear()
+	return b.scanner.Value(&b.tape, i, depth)
+}
+
+// plainText returns what textOf would for a scalar with no escapes, or else nil.
+func plainText(src []byte, i int) []byte {
+	if json.Peek(src, i) == '"' {
+		if end := json.PlainEnd(src, i+1); json.Peek(src, end) == '"' {
+			return src[i+1 : end]
+		}
+		return nil
+	}
+	var n tape.Node
+	if end := json.Scalar(src, i, &n); end > 0 {
+		return src[i:end]
+	}
+	return nil
 }
 
 // isSpelled reports whether two words of text start as the field's key does.

@@ -21,6 +21,7 @@ type field struct {
 	seen           uint64  // the object that last held the key
 	direct         *column // column, if that is the value's only use
 	key            string
+	watched        bool // `ignore` names the key
 
 	column  *column  // takes the whole value
 	picks   []pick   // take parts of it
@@ -44,6 +45,7 @@ type fields struct {
 	start  field    // its next is the field that came first last time
 	serial uint64   // counts objects
 	folded map[string][]*field
+	ignore *ignoreList // nil where it does not apply
 }
 
 func newFields() *fields { return &fields{slots: make([]*field, 256), folded: map[string][]*field{}} }
@@ -60,6 +62,7 @@ func (fs *fields) slot(key []byte) **field {
 
 func (fs *fields) add(f *field) {
 	f.spell()
+	f.watched = fs.ignore != nil && fs.ignore.names(f.key)
 	if fs.list = append(fs.list, f); 16*len(fs.list) <= len(fs.slots) {
 		*fs.slot([]byte(f.key)) = f
 		return
@@ -68,6 +71,20 @@ func (fs *fields) add(f *field) {
 	for _, f := range fs.list {
 		*fs.slot([]byte(f.key)) = f
 	}
+}
+
+// watch marks the fields, present and to come, whose values can have a record ignored.
+func (fs *fields) watch(ignore *ignoreList) {
+	fs.ignore = ignore
+	for _, f := range fs.list {
+		f.watched = ignore.names(f.key)
+	}
+}
+
+// held reports whether the last object had a key.
+func (fs *fields) held(key string) bool {
+	f := *fs.slot([]byte(key))
+	return f != nil && f.seen == fs.serial
 }
 
 // truncate forgets all but the first n fields. Taking the latest first leaves

@@ -79,21 +79,36 @@ func (l *ignoreList) hasPayload(value []byte) bool {
 
 func (l *ignoreList) hasRecord(t *tape.Tape, at int) bool {
 	for _, rule := range l.keys {
-		member := t.Member(at, rule.key)
-		if member < 0 {
-			continue
-		}
-		if rule.values == nil {
+		if member := t.Member(at, rule.key); member >= 0 && rule.takes(textOf(t, member)) {
 			return true
 		}
-		text := textOf(t, member)
-		for _, value := range rule.values {
-			if string(text) == value {
+	}
+	return false
+}
+
+func (l *ignoreList) names(key string) bool {
+	return slices.ContainsFunc(l.keys, func(rule ignoredKey) bool { return rule.key == key })
+}
+
+// mayMatch reports false only if no rule matches key with the JSON value at src[i:].
+func (l *ignoreList) mayMatch(key string, src []byte, i int) bool {
+	for _, rule := range l.keys {
+		if rule.key == key {
+			if text := plainText(src, i); text == nil || rule.takes(text) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+func (rule ignoredKey) takes(text []byte) bool {
+	for _, value := range rule.values {
+		if string(text) == value {
+			return true
+		}
+	}
+	return rule.values == nil
 }
 
 // textOf returns a value as it is written, which is how options name values.

@@ -128,10 +128,10 @@ func requireScannerAgrees(t *testing.T, payload []byte) {
 	}
 }
 
-// requirePathsAgree decodes with and without the direct path, which a key to ignore turns off.
+// requirePathsAgree decodes with and without the direct path.
 func requirePathsAgree(t *testing.T, given dict, payloads ...string) {
 	ms := messages(payloads...)
-	quick, plain := decoder(t, given), decoder(t, append(dict{"ignore", dict{"no message has this key", nil}}, given...))
+	quick, plain := decoder(t, given), decoder(t, given).ByTapeAlone()
 	// The second time, keys are known and columns have room.
 	for range 2 {
 		requireSameResult(t, plain.Decode(ms), quick.Decode(ms), payloads)
@@ -142,8 +142,14 @@ func requireSameResult(t *testing.T, taped, direct *decode.Result, payloads []st
 	require.Equal(t, taped.Rejects, direct.Rejects, "%q", payloads)
 	require.Equal(t, taped.NewKeys, direct.NewKeys)
 	require.Equal(t, taped.LeftOut, direct.LeftOut)
-	require.Equal(t, taped.Parts[0].Source, direct.Parts[0].Source)
-	requireSameTable(t, taped.Parts[0].Rows, direct.Parts[0].Rows)
+	require.Equal(t, taped.Ignored, direct.Ignored, "%q", payloads)
+	require.Equal(t, taped.Passed, direct.Passed, "%q", payloads)
+	for i, part := range taped.Parts {
+		require.Equal(t, part.Source, direct.Parts[i].Source)
+		if part.Rows != nil {
+			requireSameTable(t, part.Rows, direct.Parts[i].Rows)
+		}
+	}
 }
 
 func requireSameTable(t *testing.T, want, got *table.Table) {
@@ -158,6 +164,8 @@ var variedOptions = []dict{
 	nil,
 	{"template", dict{"a", "f", "b", "C"}},
 	{"path", "a"},
+	{"ignore", dict{"b", list{7, "", true, "null"}}, "template", dict{"a", "C", "b", "C"}},
+	{"ignore", dict{"A", nil}, "path", "a"},
 	{"types", dict{"a", "s", "b", "p", "A", " "}},
 	{"columns", dict{"x", list{"a", "b"}, "y", list{"b", nil, "a"}}, "types", dict{"x", "j"}},
 }
@@ -177,6 +185,30 @@ func TestDirectPathAgreesWithTape(t *testing.T) {
 			payloads[i] = g.damaged(g.pick(g.object(2), g.object(0), "["+g.object(0)+","+g.object(1)+"]"))
 		}
 		requirePathsAgree(t, variedOptions[i%len(variedOptions)], payloads...)
+	}
+}
+
+func TestDirectRoutingAgreesWithTape(t *testing.T) {
+	g := newGenerator()
+	record := func() string {
+		value := g.pick(`"T"`, `"T"`, `"\u0054"`, "7", `"pass"`, `""`, "null", `"other"`, "[7]")
+		rest := g.object(1)
+		return g.pick(rest, `{"ev":`+value+","+rest[1:], rest[:len(rest)-1]+`, "ev": `+value+"}")
+	}
+	for i := range 1500 {
+		given := append(dict{"route", "ev"}, variedOptions[i%len(variedOptions)]...)
+		routes := []decode.Route{{Value: "T"}, {Value: "7", Options: options(t, dict{"template", dict{"a", "C"}})}, {Value: "pass", Pass: true}, {}}[:3+i%2]
+		ms := &table.Messages{}
+		payloads := repeat(12, func(int) string {
+			return g.pick(record(), record(), g.damaged(record()), "["+record()+","+record()+"]", `{"ev":"T","a":`+record()+"}")
+		})
+		for _, payload := range payloads {
+			ms.Append(table.Message{}, nil, []byte(payload), table.Headers{}.Append(g.pick("ev", "other"), []byte(g.pick("T", "7", "pass"))))
+		}
+		quick, plain := routed(t, given, routes...), routed(t, given, routes...).ByTapeAlone()
+		for range 2 {
+			requireSameResult(t, plain.Decode(ms), quick.Decode(ms), payloads)
+		}
 	}
 }
 

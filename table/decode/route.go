@@ -10,6 +10,7 @@ type router struct {
 	path     path
 	byValue  map[string]*builder
 	catchAll bool
+	inRecord bool // the last value sought on the tape was the record's own
 }
 
 // addRoutes gives the decoder a builder for each of its routes.
@@ -71,7 +72,8 @@ func (d *Decoder) routeHeader() (found []byte) {
 
 // routeValue looks in the record, then in the value around it, then in the headers.
 func (d *Decoder) routeValue(record int) []byte {
-	if at := d.router.path.find(&d.tape, record); at >= 0 {
+	at := d.router.path.find(&d.tape, record)
+	if d.router.inRecord = at >= 0; at >= 0 {
 		return textOf(&d.tape, at)
 	}
 	if d.outerRouteOf != d.roots {

@@ -55,7 +55,7 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 			}
 		}
 		c, start := f.direct, len(f.key)+len(`"":`)
-		if c == nil || f.seen == fs.serial || start > 16 && (start > 32 || !f.endsAt(src, i)) {
+		if c == nil || f.watched || f.seen == fs.serial || start > 16 && (start > 32 || !f.endsAt(src, i)) {
 			break
 		}
 		if w.at(start) == ' ' {
