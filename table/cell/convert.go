@@ -87,6 +87,8 @@ func (c *Converter) Append(v *table.Vector, t *tape.Tape, at int) error {
 		return nil
 	case n.Kind == tape.Atom:
 		why = c.atom(v, n, t.Bytes(n.Text))
+	case t.BareText && n.Kind == tape.Number && (v.Type == table.Char || v.Type == table.GUID):
+		why = c.scalar(v, &tape.Node{Kind: tape.Text}, t.Bytes(n.Text))
 	case n.Kind == tape.Array && v.Type == table.List && v.Elem.Type != table.Char:
 		for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
 			if err := c.Append(v.Elem, t, i); err != nil {

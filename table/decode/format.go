@@ -23,6 +23,8 @@ const payloadColumn = "data"
 // formats holds each value of the `decode` option.
 var formats = map[string]format{
 	"json":   {parser: func(*Options) parser { return &json.Scanner{} }},
+	"csv":    {parser: newCSVParser},
+	"q":      {parser: func(*Options) parser { return &qParser{} }},
 	"bytes":  {parser: func(*Options) parser { return payloadParser{} }, payloadLetter: 'X'},
 	"string": {parser: func(*Options) parser { return payloadParser{} }, payloadLetter: 'C'},
 }

@@ -13,6 +13,9 @@ import (
 // valueOf returns the value at as a cell of a mixed column. With no column to
 // vouch for it, text stays text there.
 func valueOf(t *tape.Tape, at int, wideAsText bool, convert *cell.Converter) (table.Value, error) {
+	if original := t.Original(at); original != nil {
+		return original, nil
+	}
 	switch k := kindOf(t, at, nil); {
 	case k == 0:
 		return nil, nil

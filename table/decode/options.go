@@ -7,16 +7,18 @@ import (
 
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/cell"
+	"github.com/qkafka/qkafka/table/csv"
 	"github.com/qkafka/qkafka/table/option"
 )
 
 // Inheritable names the options that a read takes over from its topic's
 // subscription: those that say how the topic's messages are to be understood.
-var Inheritable = []string{"decode", "types", "path", "ignore", "columns", "parent", "epoch", "dateformat", "timestampformat"}
+var Inheritable = []string{"decode", "types", "path", "ignore", "columns", "parent", "epoch", "dateformat", "timestampformat",
+	"names", "delimiter"}
 
 // Options says how messages become rows. The zero value sniffs JSON.
 type Options struct {
-	Format     string // json, bytes or string; "" is json
+	Format     string // json, csv, q, bytes or string; "" is json
 	Tombstones string // row, skip or reject; "" is row
 
 	// These are for the caller: a Decoder reports every message that fails.
@@ -47,6 +49,8 @@ type Options struct {
 	epoch           perColumn[cell.Unit]
 	dateFormat      perColumn[string]
 	timestampFormat perColumn[string]
+	names           []string // of a CSV line's fields; "" drops one
+	delimiter       string   // "" is a comma
 }
 
 // Route is where the records with one value go. What its Options leave unsaid
@@ -96,8 +100,9 @@ func (p perColumn[T]) or(base perColumn[T]) perColumn[T] {
 
 // ParseOptions reads the decoding options. Faults are left in set for set.Err.
 func ParseOptions(set *option.Set) Options {
+	format := set.Choice("decode", "json", slices.Sorted(maps.Keys(formats))...)
 	return Options{
-		Format:       set.Choice("decode", "json", slices.Sorted(maps.Keys(formats))...),
+		Format:       format,
 		Tombstones:   set.Choice("tombstones", "", "row", "skip", "reject"),
 		IgnoreErrors: set.Bool("ignore_errors", false),
 		StoreRejects: set.Bool("store_rejects", set.Has("rejects_table")),
@@ -114,7 +119,53 @@ func ParseOptions(set *option.Set) Options {
 		epoch:           parsePerColumn(set, "epoch", parseUnit),
 		dateFormat:      parsePerColumn(set, "dateformat", parsePattern),
 		timestampFormat: parsePerColumn(set, "timestampformat", parsePattern),
+		names:           parseNames(set, format == "csv"),
+		delimiter:       parseDelimiter(set),
 	}
+}
+
+func parseNames(set *option.Set, required bool) []string {
+	value, _ := set.Get("names")
+	items, ok := table.Items(value)
+	if _, isOne := table.Text(value); isOne {
+		items = []table.Value{value}
+	} else if !ok && value != nil {
+		set.Want("names", "a list of column names")
+	}
+	var names []string
+	seen := map[string]bool{}
+	for _, item := range items {
+		name, ok := table.Text(item)
+		switch names = append(names, name); {
+		case !ok && item != nil:
+			set.Fail("names", "want a symbol or a string for each field, got %s", table.Describe(item))
+		case name != "":
+			checkColumn(set, "names", name, seen)
+		}
+	}
+	if required && len(seen) == 0 {
+		set.Fail("names", "decode csv needs a name for each field of a line, and one at least that is not null")
+	}
+	return names
+}
+
+func parseDelimiter(set *option.Set) string {
+	delimiter := set.Text("delimiter", "")
+	if err := csv.CheckDelimiter(delimiter); err != nil && delimiter != "" {
+		set.Fail("delimiter", "%w", err)
+	}
+	return delimiter
+}
+
+// checkColumn refuses a column name that no symbol can hold, or that has been seen.
+func checkColumn(set *option.Set, name, column string, seen map[string]bool) {
+	if seen[column] {
+		set.Fail(name, "column %s is given twice", column)
+	}
+	if strings.ContainsRune(column, 0) {
+		set.Fail(name, "column name %q holds NUL", column)
+	}
+	seen[column] = true
 }
 
 // entries returns the entries of an option that is a dictionary by column.
@@ -124,13 +175,9 @@ func entries(set *option.Set, name, kind string) ([]string, []table.Value) {
 	if !ok {
 		set.Want(name, "a dictionary of column to "+kind)
 	}
-	for i, column := range names {
-		if slices.Contains(names[:i], column) {
-			set.Fail(name, "column %s is given twice", column)
-		}
-		if strings.ContainsRune(column, 0) {
-			set.Fail(name, "column name %q holds NUL", column)
-		}
+	seen := map[string]bool{}
+	for _, column := range names {
+		checkColumn(set, name, column, seen)
 	}
 	return names, values
 }

@@ -22,6 +22,7 @@ const (
 	sawBytes
 	sawArray
 	sawObject
+	sawExact // a value that came with its q type
 
 	atomKinds   kinds = 1<<table.List - 1
 	wholeKinds  kinds = 1<<table.Short | 1<<table.Int | 1<<table.Long
@@ -64,6 +65,8 @@ func (k kinds) layout() layout {
 	switch {
 	case k == 0:
 		return layout{}
+	case k&sawExact != 0:
+		return k.exactLayout()
 	case k == sawBytes:
 		return layout{typ: table.List, elem: table.Byte}
 	case k.within(parsedKinds | sawNarrow | sawBlank | sawText):
@@ -94,7 +97,7 @@ type shape struct{ values, items kinds }
 func (s shape) with(other shape) shape { return shape{s.values | other.values, s.items | other.items} }
 
 func (s shape) layout() layout {
-	if s.values == sawArray {
+	if s.values&^sawExact == sawArray {
 		if item := s.items.layout(); item.isListable() {
 			return layout{typ: table.List, elem: item.typ}
 		}
@@ -119,6 +122,9 @@ func (l layout) alters(wider layout) bool {
 
 // shapeOf returns what the value at adds to a column that has seen known.
 func shapeOf(t *tape.Tape, at int, known shape, convert *cell.Converter) shape {
+	if t.Exact {
+		return exactShape(t, at)
+	}
 	// Once a place holds anything else, no text there can be a date.
 	sniffer := func(seen kinds) *cell.Converter {
 		if seen.within(parsedKinds | sawNarrow | sawBlank) {
@@ -134,6 +140,9 @@ func shapeOf(t *tape.Tape, at int, known shape, convert *cell.Converter) shape {
 }
 
 func kindsOfItems(t *tape.Tape, at int, sniffer *cell.Converter) (k kinds) {
+	if t.Exact {
+		k = sawExact
+	}
 	for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
 		k |= kindOf(t, i, sniffer)
 	}

@@ -1,6 +1,10 @@
 package qipc
 
-import "github.com/qkafka/qkafka/table"
+import (
+	"errors"
+
+	"github.com/qkafka/qkafka/table"
+)
 
 const (
 	maxDepth = 200
@@ -18,7 +22,18 @@ const (
 //
 // Fixed-width vectors share memory with message where it is aligned for them,
 // so message must stay alive and unchanged while the value is in use.
-func Decode(message []byte) (table.Value, error) {
+func Decode(message []byte) (table.Value, error) { return decode(message, false) }
+
+// DecodeData is Decode, but refuses a message that holds code anywhere.
+func DecodeData(message []byte) (table.Value, error) {
+	v, err := decode(message, true)
+	if signal, ok := errors.AsType[Error](err); ok {
+		return nil, malformed("the message is the error %.60q", string(signal))
+	}
+	return v, err
+}
+
+func decode(message []byte, dataOnly bool) (table.Value, error) {
 	length, _, err := Length(message)
 	if err != nil {
 		return nil, err
@@ -26,7 +41,7 @@ func Decode(message []byte) (table.Value, error) {
 	if length != len(message) {
 		return nil, malformed("the header says %d bytes, but there are %d", length, len(message))
 	}
-	d := decoder{reader: reader{bigEndian: isBigEndian(message)}}
+	d := decoder{reader: reader{bigEndian: isBigEndian(message)}, dataOnly: dataOnly}
 	if message[atCompressed] != 0 {
 		if message, err = decompress(message); err != nil {
 			return nil, err
@@ -47,6 +62,7 @@ type decoder struct {
 	reader
 	depth     int
 	cellsLeft int
+	dataOnly  bool
 }
 
 func (d *decoder) value() table.Value {
@@ -83,6 +99,9 @@ func (d *decoder) valueOf(code int) table.Value {
 	case code == codeTable:
 		return d.table()
 	case code >= codeLambda && code <= codeLastAdverb:
+		if d.dataOnly {
+			d.fail(malformed("the message holds a function, which is never run or kept"))
+		}
 		d.skipFunction(code)
 		return table.Function{}
 	case code == codeError:

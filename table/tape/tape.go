@@ -61,6 +61,12 @@ type Tape struct {
 	Source  []byte // the message, borrowed
 	Scratch []byte // text that is not in Source as it stands
 	names   int    // bytes of Scratch that outlive Reset
+
+	// BareText says that text need not be quoted, so a Number may be meant as text.
+	BareText bool
+	// Exact says that the values came with q types, which the sniff must keep.
+	Exact     bool
+	Originals []table.Value // see AddOriginal
 }
 
 // Reset empties the tape for another message.
