@@ -139,6 +139,13 @@ qk_status qk_chunks(qk_handle h, const char *topic, const char *options, qk_chun
     return ENTER(qkafkaChunks, h, topic, options, each, user);
 }
 
+qk_status qk_decode(const qk_message *messages, size_t count, const char *options, qk_table *out,
+                    qk_table *rejects, qk_error *err) {
+    empty(out);
+    empty(rejects);
+    return ENTER(qkafkaDecode, messages, count, options, out, rejects);
+}
+
 qk_status qk_schema(qk_handle h, const char *topic, const char *options, int64_t sample,
                     qk_table *out, qk_error *err) {
     empty(out);

@@ -25,13 +25,7 @@ func qkafkaPubSync(h C.qk_handle, topic C.qkafka_text, messages C.qkafka_message
 func (c *conn) publishBytes(topic *C.char, first *C.qk_message, count C.size_t, options *C.char, mode pub.Mode) error {
 	var args arguments
 	name, given := args.text("topic", topic), args.options("options", options)
-	keys, values := table.NewList(table.Byte), table.NewList(table.Byte)
-	for i, message := range items(&args, "messages", first, count) {
-		if !appendBytes(keys, message.key) || !appendBytes(values, message.value) {
-			args.fail("message %d: a key or value has a size with no data, or is too large for Kafka", i)
-			break
-		}
-	}
+	keys, values := args.messages(first, count)
 	if args.err != nil {
 		return args.err
 	}
@@ -40,6 +34,17 @@ func (c *conn) publishBytes(topic *C.char, first *C.qk_message, count C.size_t, 
 		return err
 	}
 	return c.publish(parcel, mode)
+}
+
+func (a *arguments) messages(first *C.qk_message, count C.size_t) (keys, values *table.Vector) {
+	keys, values = table.NewList(table.Byte), table.NewList(table.Byte)
+	for i, message := range items(a, "messages", first, count) {
+		if !appendBytes(keys, message.key) || !appendBytes(values, message.value) {
+			a.fail("message %d: a key or value has a size with no data, or is too large for Kafka", i)
+			break
+		}
+	}
+	return keys, values
 }
 
 func appendBytes(list *table.Vector, b C.qk_bytes) bool {

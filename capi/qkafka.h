@@ -300,6 +300,12 @@ qk_status qk_chunks(qk_handle h, const char *topic, const char *options, qk_chun
 qk_status qk_schema(qk_handle h, const char *topic, const char *options, int64_t sample,
                     qk_table *out, qk_error *err);
 
+/* Decodes messages that are in hand, with no alias or broker, as strictly as a
+ * read. The arguments are borrowed. *out is yours, and so is *rejects, which may be
+ * NULL unless store_rejects is set and is left zeroed if none were kept. Any thread. */
+qk_status qk_decode(const qk_message *messages, size_t count, const char *options, qk_table *out,
+                    qk_table *rejects, qk_error *err);
+
 /* ---- Callbacks ----
  *
  * Any thread may set one, and NULL brings back the default. user must last until

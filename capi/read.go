@@ -59,6 +59,28 @@ func qkafkaChunks(h C.qk_handle, topic, options C.qkafka_text, each C.qk_chunkcb
 	})
 }
 
+//export qkafkaDecode
+func qkafkaDecode(messages C.qkafka_messages, count C.size_t, options C.qkafka_text, out, rejects *C.qk_table, e *C.qk_error) C.qk_status {
+	return guard(e, func() error {
+		var args arguments
+		given := args.options("options", options)
+		keys, values := args.messages(messages, count)
+		if args.need("out", out != nil); args.err != nil {
+			return args.err
+		}
+		chunk, err := handle.Decode(&table.Table{Names: []string{"msgkey", "data"}, Columns: []*table.Vector{keys, values}}, given)
+		if err == nil && chunk.Rejects != nil {
+			err = give(rejects, func() (*table.Table, error) { return chunk.Rejects, nil })
+		}
+		if err == nil {
+			if err = export(chunk.Rows, out); err != nil {
+				C.qk_table_release(rejects)
+			}
+		}
+		return err
+	})
+}
+
 func (c *conn) startRead(args *arguments, topic, options *C.char, request sub.ReadRequest) (*handle.Read, error) {
 	request.Topic, request.Options = args.text("topic", topic), args.options("options", options)
 	if args.err != nil {

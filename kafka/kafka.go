@@ -4,7 +4,7 @@ package kafka
 
 import (
 	"fmt"
-	"regexp"
+	"strings"
 
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
@@ -32,11 +32,13 @@ func Version() string {
 	return version
 }
 
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
+func isForeignToTopics(r rune) bool {
+	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '.' && r != '_' && r != '-'
+}
 
 // CheckTopic refuses a name that no broker would take.
 func CheckTopic(name string) error {
-	if len(name) > 249 || name == "." || name == ".." || !topicName.MatchString(name) {
+	if name == "" || len(name) > 249 || name == "." || name == ".." || strings.ContainsFunc(name, isForeignToTopics) {
 		return fmt.Errorf("%.60q is not a topic name: want 1 to 249 letters, digits, dots, dashes and underscores", name)
 	}
 	return nil

@@ -17,20 +17,8 @@ type envelope struct {
 	wait       time.Duration
 }
 
-// pick returns the item of a list that goes with message i.
-func pick[T any](list []T, i int, otherwise T) T {
-	switch len(list) {
-	case 0:
-		return otherwise
-	case 1:
-		return list[0]
-	default:
-		return list[i]
-	}
-}
-
 func (e *envelope) place(i int) table.Message {
-	return table.Message{Partition: pick(e.partitions, i, -1), Time: pick(e.times, i, table.NoTime)}
+	return table.Message{Partition: option.Pick(e.partitions, i, -1), Time: option.Pick(e.times, i, table.NoTime)}
 }
 
 // parseEnvelope reads the options that every publish of count messages takes.
@@ -44,13 +32,19 @@ func parseEnvelope(set *option.Set, count int) *envelope {
 		e.times = parseTimes(set, "msgtime", value)
 	}
 	if value, given := set.Get("headers"); given {
-		e.headers = parseHeaders(set, value)
+		var ok bool
+		if e.headers, ok = option.HeaderList(value); !ok {
+			set.Want("headers", "a dictionary of names to strings, bytes or symbols, or one for each message")
+		}
 	}
-	for name, n := range map[string]int{"partition": len(e.partitions), "msgtime": len(e.times), "headers": len(e.headers)} {
+	checkCount := func(name string, n int) {
 		if n > 1 && n != count {
 			set.Fail(name, "has %d items for %s", n, messages(count))
 		}
 	}
+	checkCount("partition", len(e.partitions))
+	checkCount("msgtime", len(e.times))
+	checkCount("headers", len(e.headers))
 	return e
 }
 
@@ -86,24 +80,4 @@ func parseTimes(set *option.Set, name string, value table.Value) []int64 {
 		}
 	}
 	return times
-}
-
-func parseHeaders(set *option.Set, value table.Value) []table.Headers {
-	dicts, isList := table.Items(value)
-	if !isList {
-		dicts = []table.Value{value}
-	}
-	all := make([]table.Headers, len(dicts))
-	for i, dict := range dicts {
-		names, values, ok := option.Entries(dict)
-		for j := 0; ok && j < len(names); j++ {
-			var text []byte
-			text, ok = bytesOf(values[j])
-			all[i] = all[i].Append(names[j], text)
-		}
-		if !ok {
-			set.Want("headers", "a dictionary of names to strings, bytes or symbols, or one for each message")
-		}
-	}
-	return all
 }

@@ -121,7 +121,7 @@ func encodeRows(topic string, from, to int, e *envelope, keys *table.Vector, wri
 			if len(run.Bytes)-int(m.Start) > maxField {
 				return nil, fmt.Errorf("row %d is too large for Kafka; nothing was queued", from)
 			}
-			headers := pick(e.headers, from, nil)
+			headers := option.Pick(e.headers, from, nil)
 			m.ValueLen, m.HeadersLen = int32(len(run.Bytes)-start), int32(len(headers))
 			run.Bytes, run.List = append(run.Bytes, headers...), append(run.List, m)
 		}
@@ -136,7 +136,7 @@ func encodeRows(topic string, from, to int, e *envelope, keys *table.Vector, wri
 func appendKey(dst *[]byte, formatter *cell.Formatter, keys *table.Vector, row int) (bool, error) {
 	start := len(*dst)
 	switch {
-	case isText(keys):
+	case keys.HoldsBytes():
 		*dst = append(*dst, keys.Bytes(row)...)
 		return !keys.IsAbsent(row), nil
 	case keys.Type == table.Symbol:
@@ -148,7 +148,7 @@ func appendKey(dst *[]byte, formatter *cell.Formatter, keys *table.Vector, row i
 		if atom, isAtom := item.(table.Atom); item == nil || isAtom && atom.IsNull() {
 			return false, nil
 		}
-		if text, ok := bytesOf(item); ok {
+		if text, ok := option.Bytes(item); ok {
 			*dst = append(*dst, text...)
 		} else if text, ok := cell.ValueText(item); ok {
 			*dst = append(*dst, text...)

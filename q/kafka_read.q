@@ -1,14 +1,20 @@
 / A topic as a table: reads, selects and schemas. kafka.q loads this.
 
+/ Returns a chunk's rows, having stored its rejects.
+.kafka.i.unpack:{[chunk] .kafka.i.keepRejects[chunk 1;chunk 2]; .kafka.i.rows chunk 0}
+
+/ Decode payloads with no broker, to try options or to replay the rejects table.
+/ @param payloads (any) a string or bytes, a list of them, or a table with a column bytes or data
+/ @param opts (dict) the decoding options of .kafka.sub, or ::
+.kafka.decode:{[payloads;opts] .kafka.i.unpack .kafka.i.call[`decode;(payloads;opts)]}
+
 / Gives each chunk of a read to f, and returns f's results.
 .kafka.i.eachChunk:{[h;spec;how;f]
   id:.kafka.i.send[`read;(h;spec;how)];
   run:{[f;id]
     results:enlist(::);
     while[not(::)~chunk:.kafka.i.call[`chunk;enlist id];
-      if[count chunk;
-        .kafka.i.keepRejects[chunk 1;chunk 2];
-        results,:enlist f .kafka.i.rows chunk 0]];
+      if[count chunk;results,:enlist f .kafka.i.unpack chunk]];
     1_results};
   @[run f;id;{[id;e] .kafka.i.call[`stop;enlist id];'e}id]}
 

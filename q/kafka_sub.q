@@ -1,7 +1,7 @@
 / Subscriptions: what a target is, and running targets and callbacks. kafka.q loads this.
 
 / Each subscription, under a name made of its handle and topic, as a dictionary:
-/ target as the user gave it, opts, and lists with an item for each route: kinds, handlers,
+/ target as .kafka.subs shows it, opts, and lists with an item for each route: kinds, handlers,
 / routes, options, shapes (of the tables, when last seen) and made (by this subscription).
 / The entry under the null symbol keeps the values a general list.
 .kafka.i.default[`.kafka.i.subs;(enlist`)!enlist(::)]
@@ -64,7 +64,7 @@
   routed:99h=type pair 0;
   entries:.kafka.i.withOptions each $[routed;value pair 0;enlist(pair 0;::)];
   handlers:first each entries;
-  sub:`target`opts`handlers`routes`options`made!(pair 0;pair 1;handlers;$[routed;key pair 0;enlist`];-1#'entries;count[entries]#0b);
+  sub:`target`opts`handlers`routes`options`made!($[routed;handlers;pair 0];pair 1;handlers;$[routed;key pair 0;enlist`];-1#'entries;count[entries]#0b);
   sub[`kinds]:.kafka.i.kindOf[routed] each handlers;
   sub[`shapes]:.kafka.i.shapes sub;
   name:.kafka.i.nameOf[h;topic];

@@ -84,6 +84,11 @@ func (v *Vector) Start(i int) int {
 	return v.Ends[i-1]
 }
 
+// HoldsBytes reports whether the vector is a List of strings or of bytes.
+func (v *Vector) HoldsBytes() bool {
+	return v.Type == List && (v.Elem.Type == Char || v.Elem.Type == Byte)
+}
+
 // IsAbsent reports whether item i of a List is (::).
 func (v *Vector) IsAbsent(i int) bool { return i < len(v.Absent) && v.Absent[i] }
 

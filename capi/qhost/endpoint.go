@@ -146,10 +146,10 @@ func (e *endpoint) handleWhole(c *conn) bool {
 
 // catchUp handles all that q has written to the handle so far.
 func (e *endpoint) catchUp(c *conn) {
-	for e.takeIn(c) {
+	for {
 		// What did not fit our buffer waits in q's, until we have made room.
-		if unsent, err := unix.IoctlGetInt(c.handle, unix.SIOCOUTQNSD); err != nil || unsent == 0 || !c.holdsSocket() {
-			e.takeIn(c)
+		unsent, err := unix.IoctlGetInt(c.handle, unix.SIOCOUTQNSD)
+		if !e.takeIn(c) || err != nil || unsent == 0 || !c.holdsSocket() {
 			return
 		}
 		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(e.fd), Events: unix.POLLIN}}, 1)

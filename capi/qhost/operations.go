@@ -46,9 +46,10 @@ var operations = map[string]operation{
 	"finish": {false, 2, opFinish},
 	"retype": {false, 1, opRetype},
 
-	"read":  {true, 3, opRead},
-	"chunk": {false, 1, opChunk},
-	"stop":  {false, 1, opStop},
+	"read":   {true, 3, opRead},
+	"decode": {false, 2, opDecode},
+	"chunk":  {false, 1, opChunk},
+	"stop":   {false, 1, opStop},
 }
 
 type runner = func(*Session, *conn, []table.Value) (table.Value, error)

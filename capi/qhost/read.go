@@ -45,7 +45,7 @@ func opRead(s *Session, c *conn, args []table.Value) (table.Value, error) {
 	return long(s.lastID), nil
 }
 
-// opChunk gives (rows;rejects table's name;rejects), () for nothing yet, or (::) at the end.
+// opChunk gives a chunk, () for nothing yet, or (::) at the end.
 func opChunk(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 	id, _ := table.Whole(args[0])
 	r := s.reads[id]
@@ -61,11 +61,26 @@ func opChunk(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 		return nil, err
 	case chunk == nil:
 		return table.Of(), nil
-	case chunk.Rejects == nil:
-		return table.Of(rowsForQ(chunk.Rows), table.Sym(""), nil), nil
 	default:
-		return table.Of(rowsForQ(chunk.Rows), table.Sym(chunk.StoreIn), chunk.Rejects), nil
+		return chunkForQ(chunk), nil
 	}
+}
+
+// chunkForQ gives (rows;rejects table's name;rejects).
+func chunkForQ(chunk *sub.Chunk) table.Value {
+	if chunk.Rejects == nil {
+		return table.Of(rowsForQ(chunk.Rows), table.Sym(""), nil)
+	}
+	return table.Of(rowsForQ(chunk.Rows), table.Sym(chunk.StoreIn), chunk.Rejects)
+}
+
+// opDecode takes (payloads;opts), and gives one chunk.
+func opDecode(_ *Session, _ *conn, args []table.Value) (table.Value, error) {
+	chunk, err := handle.Decode(args[0], args[1])
+	if err != nil {
+		return nil, err
+	}
+	return chunkForQ(chunk), nil
 }
 
 func opStop(s *Session, _ *conn, args []table.Value) (table.Value, error) {

@@ -34,6 +34,10 @@ func TestUndeliveredHandsBackFailedMessagesOnce(t *testing.T) {
 	sceneWithNoBroker(t).play("publish", "undelivered")
 }
 
+func TestDecodeNeedsNoAlias(t *testing.T) {
+	sceneWithNoBroker(t).play("publish", "decode_in_hand")
+}
+
 func TestReadChunksAndSchemaCommitNothing(t *testing.T) {
 	s := newScene(t, threeRows...)
 	s.play("publish", "read_chunks_and_schema")

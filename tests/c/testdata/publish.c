@@ -112,5 +112,15 @@ static void listings(void) {
     CHECK(partitions == 2 && messages == 3);
 }
 
-MAIN(SCENARIO(nulls_and_empties), SCENARIO(append_what_was_read), SCENARIO(undelivered),
+static void decode_in_hand(void) {
+    qk_message messages[] = {message_of("{\"n\":1}"), message_of("bad"), message_of("{\"n\":3}")};
+    const char *store = "{\"store_rejects\":true}";
+    qk_table rows, rejects;
+    FAILS(QK_ERROR, "message 1", qk_decode(messages, COUNT(messages), NULL, &rows, NULL, &err));
+    FAILS(QK_ARGUMENT, "NULL", qk_decode(messages, COUNT(messages), store, &rows, NULL, &err));
+    OK(qk_decode(messages, COUNT(messages), store, &rows, &rejects, &err));
+    CHECK(rows.array.length == 2 && long_at(&rows, "n", 1) == 3 && text_is(&rejects, "bytes", 0, "bad"));
+}
+
+MAIN(SCENARIO(decode_in_hand), SCENARIO(nulls_and_empties), SCENARIO(append_what_was_read), SCENARIO(undelivered),
      SCENARIO(read_chunks_and_schema), SCENARIO(rejects_of_a_read), SCENARIO(listings))
