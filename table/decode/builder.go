@@ -224,7 +224,7 @@ func (b *builder) finish() Part {
 			c.markDelivered()
 		}
 		if c.hidden {
-			c.vec = c.layout.vector()
+			c.vec = nil
 			continue
 		}
 		if c.fill != nil {

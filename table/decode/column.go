@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
+	"unsafe"
 
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/cell"
@@ -161,7 +163,9 @@ func (c *column) putText(text []byte, row int) bool {
 func (c *column) put(t *tape.Tape, at, row int, log *undoLog) error {
 	switch n := &t.Nodes[at]; n.Kind {
 	case tape.Null:
-		return nil
+		if !t.Exact || !c.sniffed {
+			return nil
+		}
 	case tape.Number, tape.Bool:
 		if c.putScalar(n, row) {
 			return nil
@@ -259,7 +263,7 @@ func (c *column) finish(rows int) *table.Vector {
 		v.AppendRange(c.vec, 0, c.vec.Len())
 	}
 	appendNulls(v, rows-v.Len())
-	c.vec, c.lastSize = c.layout.vector(), sizeOf(v)
+	c.vec, c.lastSize = nil, sizeOf(v)
 	return v
 }
 
@@ -291,15 +295,27 @@ func (s size) reserve(v *table.Vector, scale float64) (nulled int) {
 		return int(float64(n)*scale*1.03) + 16
 	}
 	if v.Type.Width() == 8 {
-		v.Data = bytes.Repeat(binary.LittleEndian.AppendUint64(nil, nullOf(v.Type)), room(s.data)/8)
+		v.Data = bytes.Repeat(binary.LittleEndian.AppendUint64(make([]byte, 0, 8), nullOf(v.Type)), room(s.data)/8)
 		nulled, v.Data = len(v.Data), v.Data[:0]
 		return nulled
 	}
 	v.Data, v.Ends, v.Items = slices.Grow(v.Data, room(s.data)), slices.Grow(v.Ends, room(s.ends)), slices.Grow(v.Items, room(s.items))
 	if v.Elem != nil {
-		v.Elem.Data = slices.Grow(v.Elem.Data, room(s.elem))
+		v.Elem.Data = uncleared(room(s.elem))
 	}
 	return 0
+}
+
+// uncleared returns room for size bytes, sparing the pass that would zero it.
+// Only strings.Builder offers that, and it never touches these bytes again.
+func uncleared(size int) []byte {
+	if size == 0 {
+		return nil
+	}
+	var room strings.Builder
+	room.Grow(size)
+	room.WriteByte(0)
+	return unsafe.Slice(unsafe.StringData(room.String()), room.Cap())[:0]
 }
 
 // nullOf returns the null of an eight-byte type.

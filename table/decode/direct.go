@@ -106,10 +106,12 @@ func (d *Decoder) directEnvelope(p path, src []byte, i, depth int) int {
 func (d *Decoder) directRecords(src []byte, i, depth int) int {
 	i = json.SkipSpace(src, i+1)
 	for more := true; more; i, more = json.NextItem(src, i) {
-		if json.Peek(src, i) != '{' {
-			return -1
+		if d.router != nil {
+			i = d.directRoute(src, i, depth+1)
+		} else {
+			i = d.builders[0].directRecord(src, i, depth+1)
 		}
-		if i = d.directPart(nil, src, i, depth+1); i < 0 {
+		if i < 0 {
 			return -1
 		}
 	}
@@ -186,15 +188,27 @@ func (b *builder) directShortcut(c *column, src []byte, i int) (end int) {
 		return 0
 	}
 	if c.shortcut == takesString {
-		c.reach(row)
-		c.vec.Elem.Data, end = b.scanner.AppendText(c.vec.Elem.Data, src, i+1)
-		c.vec.Ends = append(c.vec.Ends, len(c.vec.Elem.Data))
-		return end
+		return c.putQuoted(src, i, row)
 	}
 	if stop := json.PlainEnd(src, i+1); json.Peek(src, stop) == '"' && c.putText(src[i+1:stop], row) {
 		return stop + 1
 	}
 	return 0
+}
+
+// putQuoted lands the JSON string at src[i:] in a column that takes strings.
+func (c *column) putQuoted(src []byte, i, row int) int {
+	c.reach(row)
+	chars := c.vec.Elem
+	text, end := new(json.Scanner).AppendText(chars.Data, src, i+1)
+	// Reslicing stores no pointer, and so costs nothing while the collector runs.
+	if cap(text) == cap(chars.Data) {
+		chars.Data = chars.Data[:len(text)]
+	} else {
+		chars.Data = text
+	}
+	c.vec.Ends = append(c.vec.Ends, len(text))
+	return end
 }
 
 // parseAlone makes the value at i the only one on the tape.

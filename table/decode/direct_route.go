@@ -12,7 +12,7 @@ func (d *Decoder) directRoute(src []byte, start, depth int) int {
 	} else if len(d.records.path) == 0 {
 		value = d.routeHeader()
 	}
-	if value == nil {
+	if value == nil || json.Peek(src, start) != '{' {
 		return -1
 	}
 	b, err := r.pick(value)

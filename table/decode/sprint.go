@@ -23,7 +23,7 @@ func (w *window) at(i int) byte { return w[i&127] }
 // goes. From src[i:] it lands members for as long as each has a known, short key
 // and a short, plain value, and its column has room. It returns the last field
 // landed, and either the start of the first member that it left alone or, with
-// between unset, the end of the last value.
+// between unset, the end of the last value, which is -1 for a broken string.
 //
 // It works by whole words, and for speed alone it spells out what it would
 // otherwise call. It decides nothing: what it leaves is not thereby wrong.
@@ -69,6 +69,10 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 				size += json.PlainLength(w.word(start + 9))
 			}
 			if end = start + size + 2; w.at(start) != '"' || w.at(end-1) != '"' || end >= left {
+				if c.shortcut == takesString && w.at(start) == '"' && start < left {
+					f.seen = fs.serial
+					return f, c.putQuoted(src, i+start, row), false
+				}
 				break
 			}
 			if c.hidden {

@@ -19,7 +19,23 @@ const (
 // bytes. Only the lowest mark is sure. Flipping bit 1 moves the quote to 0x20,
 // beside the control characters, so that one comparison finds both.
 func special(word uint64) uint64 {
-	return ((word ^ lowBits*2 - lowBits*0x21) | (word ^ lowBits*'\\' - lowBits)) &^ word & highBits
+	return ^sieve{quoteFlip, quoteCarry, backslashFlip, lowBits}.plain(word) & highBits
+}
+
+const (
+	quoteFlip, quoteCarry = ^uint64(lowBits * 2), lowBits * 0x21
+	backslashFlip         = ^uint64(lowBits * '\\')
+)
+
+// sieve holds the operands of special. A loop keeps variables in registers,
+// where the compiler would build each constant anew for every word.
+type sieve struct{ quoteFlip, quoteCarry, backslashFlip, backslashCarry uint64 }
+
+var sieveInMemory = sieve{quoteFlip, quoteCarry, backslashFlip, lowBits}
+
+// plain sets the top bit of each byte that special does not mark.
+func (k sieve) plain(word uint64) uint64 {
+	return (word^k.quoteFlip+k.quoteCarry)&(word^k.backslashFlip+k.backslashCarry) | word
 }
 
 // PlainPrefix returns a word with only those first bytes left that a string holds
@@ -58,22 +74,30 @@ func appendPlain(dst, b []byte, i int) ([]byte, int) {
 	return append(dst, b[i:end]...), end
 }
 
+// block is how many bytes copyPlain takes at once.
+const block = 32
+
 // copyPlain copies by blocks, for as long as both slices have one left. It returns
 // how much was plain, and whether it found where that ends.
 func copyPlain(to, from []byte) (n int, found bool) {
-	const block = 16
 	src, dst := unsafe.Pointer(unsafe.SliceData(from)), unsafe.Pointer(unsafe.SliceData(to))
+	k := sieveInMemory
 	// Bounds checks would be a third of this loop, and last stands in for them.
 	for last := min(len(from), len(to)) - block; n <= last; n += block {
 		text := (*[block]byte)(unsafe.Add(src, n))
-		first, second := special(binary.LittleEndian.Uint64(text[:])), special(binary.LittleEndian.Uint64(text[8:]))
-		if *(*[block]byte)(unsafe.Add(dst, n)) = *text; first|second != 0 {
-			size := bits.TrailingZeros64(first)
-			return n + (size+bits.TrailingZeros64(second)&-(size>>6))>>3, true
+		a, b := k.plain(binary.LittleEndian.Uint64(text[:])), k.plain(binary.LittleEndian.Uint64(text[8:]))
+		c, d := k.plain(binary.LittleEndian.Uint64(text[16:])), k.plain(binary.LittleEndian.Uint64(text[24:]))
+		*(*[16]byte)(unsafe.Add(dst, n)) = [16]byte(text[:])
+		*(*[16]byte)(unsafe.Add(dst, n+16)) = [16]byte(text[16:])
+		if ^(a&b&c&d)&highBits != 0 {
+			return n + bits.TrailingZeros32(gather(a)|gather(b)<<8|gather(c)<<16|gather(d)<<24), true
 		}
 	}
 	return n, false
 }
+
+// gather returns a bit for each byte whose top bit is clear.
+func gather(word uint64) uint32 { return uint32(^word & highBits * 0x0002040810204081 >> 56) }
 
 var unescapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
@@ -88,11 +112,19 @@ func (s *Scanner) escaped(t *tape.Tape, b []byte, start int) (tape.Span, int) {
 }
 
 // AppendText appends the text of a string, from b[start:] just inside its quote.
-// It returns the place after the closing quote, or -1.
+// It returns the place after the closing quote, or -1. It may read past b, within
+// its capacity.
 func (s *Scanner) AppendText(dst, b []byte, start int) ([]byte, int) {
+	padded := b[:min(len(b)+block, cap(b))]
 	for {
-		var i int
-		dst, i = appendPlain(dst, b, start)
+		// With padding, even a message's last string is copied by blocks.
+		n, found := copyPlain(dst[len(dst):cap(dst)], padded[start:])
+		i := start + n
+		if found && i < len(b) {
+			dst = dst[:len(dst)+n]
+		} else {
+			dst, i = appendPlain(dst, b, start)
+		}
 		if c := Peek(b, i); c == '"' {
 			return dst, i + 1
 		} else if c != '\\' {
