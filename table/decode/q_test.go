@@ -121,3 +121,10 @@ func FuzzDecodeQ(f *testing.F) {
 		}
 	})
 }
+
+func TestQRecordsAreRoutedBySymbol(t *testing.T) {
+	o := options(t, dict{"decode", "q", "route", "ev"})
+	o.Routes = []decode.Route{{Value: "T"}, {Value: "Q", Pass: true}}
+	payload := serialized(list{dict{"ev", table.Sym("T"), "n", 1}, dict{"ev", table.Sym("Q"), "n", 2}})
+	require.Equal(t, `ev:s["T"] n:j[1]`, landed(t, decoderOf(t, o), payload))
+}

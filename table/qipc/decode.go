@@ -1,6 +1,7 @@
 package qipc
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/qkafka/qkafka/table"
@@ -196,7 +197,23 @@ func (d *decoder) rows(t *table.Table) *table.Vector {
 		for c, column := range t.Columns {
 			cells[c] = column.At(i)
 		}
-		rows.Append(&table.Dict{Keys: keys, Values: table.Of(cells...)})
+		rows.Append(&table.Dict{Keys: keys, Values: folded(cells)})
 	}
 	return rows
+}
+
+// folded returns atoms of one type as a typed list, since q matches no other form.
+func folded(cells []table.Value) *table.Vector {
+	var typed *table.Vector
+	for _, cell := range cells {
+		atom, ok := cell.(table.Atom)
+		if !ok || typed != nil && typed.Type != atom.Type {
+			return table.Of(cells...)
+		}
+		if typed == nil {
+			typed = table.NewVector(atom.Type)
+		}
+		typed.Append(atom)
+	}
+	return cmp.Or(typed, table.Of())
 }

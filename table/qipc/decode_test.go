@@ -25,7 +25,9 @@ func TestDecodeReturnsWhatWasAppended(t *testing.T) {
 
 func TestDecodeReadsFormsThatAppendNeverWrites(t *testing.T) {
 	shorts, guid := tabletest.Ints(table.Short, 1, 2), "000102030405060708090a0b0c0d0e0f"
-	row := func(n int64) table.Value { return table.NewDict([]string{"x"}, table.IntAtom(table.Byte, n)) }
+	row := func(n int64) table.Value {
+		return &table.Dict{Keys: table.Symbols("x"), Values: tabletest.Ints(table.Byte, n)}
+	}
 	for name, tc := range map[string]struct {
 		message []byte
 		want    table.Value
