@@ -63,6 +63,12 @@ func (s *Subscriber) Decoding(topic string) *Decoding {
 func (s *Subscriber) Checkpoint() (*table.Table, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// Left out for want of a position, a partition would start at its earliest offset.
+	for deadline := s.deadline(); s.awaitsPositions(); s.unlocked(func() { time.Sleep(time.Millisecond) }) {
+		if time.Now().After(deadline) {
+			return nil, fmt.Errorf("no checkpoint can be taken before the broker has said where each partition starts: %w", kafka.ErrTimedOut)
+		}
+	}
 	if s.running != nil {
 		return nil, errors.New("no checkpoint can be taken inside a target: its batch is neither accepted nor failed")
 	}
@@ -89,6 +95,15 @@ func (s *Subscriber) Checkpoint() (*table.Table, error) {
 		rows.AppendRow(name.Topic, name.ID, listed[name])
 	}
 	return rows, nil
+}
+
+// awaitsPositions reports whether a partition that is the alias's has no position yet.
+func (s *Subscriber) awaitsPositions() bool {
+	undiscovered := func(sub *subscription) bool { return !sub.grouped && !sub.handFed && !sub.discovered }
+	return slices.ContainsFunc(s.subs, undiscovered) || len(s.partitions(func(p *partition) bool {
+		sub := p.stream.sub
+		return sub != nil && p.next == kafka.NoOffset && (p.state != gone || !sub.grouped && !sub.handFed || slices.Contains(s.byHand, p.Partition))
+	})) > 0
 }
 
 // Offsets describes the assigned partitions.
