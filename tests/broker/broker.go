@@ -18,8 +18,8 @@ import (
 	"github.com/qkafka/qkafka/devbroker"
 )
 
-// outsideBrokers names the variable that points the tests at a running cluster.
-const outsideBrokers = "QKAFKA_TEST_BROKERS"
+// OutsideBrokers names the variable that points the tests at a running cluster.
+const OutsideBrokers = "QKAFKA_TEST_BROKERS"
 
 const (
 	patience      = time.Minute
@@ -40,7 +40,7 @@ type Broker struct {
 // $QKAFKA_TEST_BROKERS when that is set. The end of the test cleans up.
 func Start(t testing.TB) *Broker {
 	t.Helper()
-	b := &Broker{t: t, addr: os.Getenv(outsideBrokers)}
+	b := &Broker{t: t, addr: os.Getenv(OutsideBrokers)}
 	if b.addr == "" {
 		dev, err := devbroker.Start(devbroker.Config{})
 		require.NoError(t, err)

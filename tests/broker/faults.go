@@ -38,7 +38,7 @@ func (b *Broker) Stop() {
 func (b *Broker) controlled() *devbroker.Broker {
 	b.t.Helper()
 	if b.dev == nil {
-		b.t.Skipf("the cluster in $%s is not the test's to control", outsideBrokers)
+		b.t.Skipf("the cluster in $%s is not the test's to control", OutsideBrokers)
 	}
 	return b.dev
 }
