@@ -41,7 +41,7 @@ type Mark struct {
 	Position
 	// Err is nil where the news is that Offset is the partition's end.
 	Err error
-	// Skipped says that librdkafka has passed over the messages that Err is about.
+	// Skipped says that librdkafka cannot unpack the record batch that starts at Offset.
 	Skipped bool
 }
 
@@ -75,7 +75,7 @@ func (c *Consumer) Take() (*Buffer, *Mark) {
 	mark := &Mark{Position: Position{Partition{topicOf(message), int32(message.partition)}, int64(message.offset)}}
 	if code := confluent.ErrorCode(message.err); code != confluent.ErrPartitionEOF {
 		mark.Err = errors.New(describe(code, C.GoString(C.rd_kafka_message_errstr(message))))
-		mark.Skipped = code == confluent.ErrBadMsg || code == confluent.ErrNotImplemented
+		mark.Skipped = code == confluent.ErrBadMsg || code == confluent.ErrBadCompression || code == confluent.ErrNotImplemented
 	}
 	return nil, mark
 }

@@ -54,6 +54,8 @@ type partition struct {
 	stopped bool
 	// unreadable is the hold that is due once all before fetched is delivered.
 	unreadable *hold
+	// passing is the search for the end of unreadable messages that are to be skipped.
+	passing *passage
 	// late says that it was made after its subscription, so none of it is old.
 	late bool
 	// pinned says that the user chose next, whatever the group has committed.
@@ -84,7 +86,8 @@ func (p *partition) wanted() bool {
 
 // moveTo makes offset the next to deliver, with nothing taken in beyond it.
 func (p *partition) moveTo(offset int64) {
-	p.next, p.queued, p.fetched, p.stopped, p.unreadable = offset, offset, offset, false, nil
+	p.next, p.queued, p.fetched, p.stopped = offset, offset, offset, false
+	p.unreadable, p.passing = nil, nil
 	p.on(rewind)
 }
 

@@ -138,7 +138,7 @@ func (s *Subscriber) admit(client *kafka.Consumer, run *kafka.Buffer) {
 	kept := run.List[:0]
 	for rest := run.List; len(rest) > 0 && st != nil; {
 		n := samePartition(rest)
-		if p := st.fetchedBy(client, rest[0].Partition); p != nil {
+		if p := st.fetchedBy(client, rest[0].Partition); p != nil && !s.probed(p, false) {
 			kept = s.admitInOrder(p, kept, rest[:n])
 		}
 		rest = rest[n:]
@@ -173,28 +173,10 @@ func (s *Subscriber) admitInOrder(p *partition, kept, messages []table.Message) 
 func (s *Subscriber) admitEnd(client *kafka.Consumer, end kafka.Position) {
 	if st := s.streams[end.Topic]; st != nil {
 		p := st.fetchedBy(client, end.ID)
-		if p != nil && end.Offset != p.fetched && s.jump(p, end.Offset, &logBounds{client: client, partition: p.Partition}) {
+		if p != nil && !s.probed(p, false) && end.Offset != p.fetched && s.jump(p, end.Offset, &logBounds{client: client, partition: p.Partition}) {
 			s.passEmpty(p)
 		}
 	}
-}
-
-// admitUnreadable stops a partition at messages that librdkafka cannot unpack and
-// would pass over, unless the user has said to skip them.
-func (s *Subscriber) admitUnreadable(client *kafka.Consumer, mark *kafka.Mark) {
-	p := s.partition(mark.Partition)
-	if p.stream.fetchedBy(client, p.ID) == nil {
-		return
-	}
-	at := p.at(p.fetched)
-	cause := fmt.Errorf("%s: the messages from offset %d cannot be unpacked: %w", p.Partition, at.Offset, mark.Err)
-	if p.stream.skips[at] != nil {
-		delete(p.stream.skips, at)
-		s.host.Notify(kafka.Notice{Code: kafka.CodeGap, Position: at, Text: "skipped: " + cause.Error()})
-		return
-	}
-	p.unreadable = &hold{Notice: kafka.Notice{Code: kafka.CodeDecode, Position: at, Text: cause.Error()}, culprit: cause}
-	s.touch()
 }
 
 // passEmpty moves a partition with nothing waiting over offsets that hold no message.

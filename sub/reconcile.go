@@ -40,16 +40,6 @@ func (s *Subscriber) resumeDue() {
 	}
 }
 
-func (s *Subscriber) holdUnreadable() {
-	for _, p := range s.partitions(func(p *partition) bool { return p.unreadable != nil && p.next >= p.queued }) {
-		s.change(func() {
-			if p.unreadable != nil {
-				s.hold(p.stream, p.unreadable)
-			}
-		})
-	}
-}
-
 // discover lists the partitions of patterns, and of topics followed with no group.
 func (s *Subscriber) discover() {
 	seeking := slices.DeleteFunc(slices.Clone(s.subs), func(sub *subscription) bool {
@@ -151,7 +141,7 @@ func (s *Subscriber) steer(client *kafka.Consumer) {
 	for _, p := range s.partitions(func(p *partition) bool { return p.client == client && p.placed() }) {
 		if wanted := p.wanted(); wanted && p.state != fetching {
 			p.on(seek)
-			seeks = append(seeks, p.at(p.fetched))
+			seeks = append(seeks, p.at(p.fetchFrom()))
 		} else if !wanted && p.state != paused {
 			p.on(pause)
 			pauses = append(pauses, p.Partition)
