@@ -1,0 +1,142 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const (
+	brokerCount  = 3
+	offsetsTopic = "__consumer_offsets"
+	patience     = time.Minute
+	requestLimit = 5 * time.Second
+	glance       = 50 * time.Millisecond
+)
+
+// admin acts on the cluster through franz-go, so that what it sees does not
+// depend on the client under test.
+type admin struct{ *kadm.Client }
+
+func newAdmin(brokers string) (admin, error) {
+	client, err := kgo.NewClient(kgo.SeedBrokers(strings.Split(brokers, ",")...), kgo.MetadataMinAge(glance))
+	return admin{kadm.NewClient(client)}, err
+}
+
+func attempt(request func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), requestLimit)
+	defer cancel()
+	return request(ctx)
+}
+
+// persist repeats a request until it succeeds or patience runs out.
+func persist(what string, request func(context.Context) error) error {
+	for deadline := time.Now().Add(patience); ; time.Sleep(4 * glance) {
+		err := attempt(request)
+		if err == nil {
+			return nil
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("%s: %w", what, err)
+		}
+	}
+}
+
+func (a admin) createTopic(topic string, partitions int32) error {
+	_, err := a.CreateTopic(context.Background(), partitions, brokerCount, map[string]*string{"min.insync.replicas": new("2")}, topic)
+	if err != nil {
+		return fmt.Errorf("creating %s: %w", topic, err)
+	}
+	return a.awaitReplicas(topic)
+}
+
+func (a admin) addPartitions(topic string, count int) error {
+	added, err := a.CreatePartitions(context.Background(), count, topic)
+	return errors.Join(err, added.Error())
+}
+
+// awaitReplicas waits until the topics could lose any one broker.
+func (a admin) awaitReplicas(topics ...string) error {
+	return persist("waiting for replicas", func(ctx context.Context) error {
+		metadata, err := a.Metadata(ctx, topics...)
+		metadata.Topics.EachPartition(func(p kadm.PartitionDetail) {
+			if len(p.ISR) < brokerCount {
+				err = fmt.Errorf("%s partition %d has %d in step", p.Topic, p.Partition, len(p.ISR))
+			}
+		})
+		return errors.Join(err, metadata.Topics.Error())
+	})
+}
+
+func (a admin) coordinator(group string) (node int, err error) {
+	err = persist("finding the coordinator", func(ctx context.Context) error {
+		found := a.FindGroupCoordinators(ctx, group)[group]
+		node = int(found.NodeID)
+		return found.Err
+	})
+	return node, err
+}
+
+// refuseCommits makes every commit too large for the topic that stores it.
+func (a admin) refuseCommits(refuse bool) error {
+	change := kadm.AlterConfig{Op: kadm.DeleteConfig, Name: "max.message.bytes"}
+	if refuse {
+		change.Op, change.Value = kadm.SetConfig, new("100")
+	}
+	return persist("setting the largest commit", func(ctx context.Context) error {
+		results, err := a.AlterTopicConfigs(ctx, []kadm.AlterConfig{change}, offsetsTopic)
+		for _, result := range results {
+			err = errors.Join(err, result.Err)
+		}
+		return err
+	})
+}
+
+func (a admin) committed(ctx context.Context, group string) (commits []mark, err error) {
+	offsets, err := a.FetchOffsets(ctx, group)
+	at := now()
+	offsets.Each(func(o kadm.OffsetResponse) {
+		if o.Err == nil && o.At >= 0 {
+			commits = append(commits, mark{at, o.Partition, o.At})
+		}
+	})
+	return commits, err
+}
+
+// watchCommits samples the group's offsets until stop is closed, and once after.
+func (a admin) watchCommits(group string, stop <-chan struct{}) (all []mark) {
+	for stopped := false; !stopped; {
+		select {
+		case <-stop:
+			stopped = true
+		case <-time.After(glance):
+		}
+		// A coordinator that is away costs only a sample.
+		_ = attempt(func(ctx context.Context) error {
+			commits, err := a.committed(ctx, group)
+			all = append(all, commits...)
+			return err
+		})
+	}
+	return all
+}
+
+// awaitCommitted waits until the group has committed at least so many messages.
+func (a admin) awaitCommitted(group string, want int64) error {
+	return persist("waiting for the group's commits", func(ctx context.Context) error {
+		commits, err := a.committed(ctx, group)
+		var total int64
+		for _, commit := range commits {
+			total += commit.Offset
+		}
+		if err == nil && total < want {
+			return fmt.Errorf("%d of %d messages are committed", total, want)
+		}
+		return err
+	})
+}

@@ -1,0 +1,198 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// kind is a promise that a history can break.
+type kind string
+
+const (
+	lost           kind = "lost"
+	committedEarly kind = "committed early"
+	outOfOrder     kind = "out of order"
+	producedTwice  kind = "produced twice"
+	invented       kind = "invented"
+	repeated       kind = "repeated"
+)
+
+// violation is every breach of one kind.
+type violation struct {
+	kind  kind
+	count int64
+	first string
+}
+
+func (v violation) String() string { return fmt.Sprintf("%s: %d, first %s", v.kind, v.count, v.first) }
+
+// verdict is what check makes of a history.
+type verdict struct {
+	violations []violation
+	// allowedRepeats counts the deliveries that came again as docs/guarantees.md says they may.
+	allowedRepeats int64
+}
+
+// slot is what was accepted at one offset.
+type slot struct {
+	at     moment // of its first acceptance, or 0 for none
+	number int64
+	by     int // the last consumer to accept it
+}
+
+type checker struct {
+	*history
+	verdict
+	slots map[int32][]slot
+}
+
+// check compares what was acknowledged, delivered and committed. The topic has
+// no transactions or compaction, so every offset holds a message.
+func check(h *history) verdict {
+	c := &checker{history: h, slots: map[int32][]slot{}}
+	c.checkEachConsumersOrder()
+	c.replay()
+	c.checkNumbers()
+	c.checkCommits()
+	return c.verdict
+}
+
+func (c *checker) report(k kind, format string, args ...any) {
+	if i := slices.IndexFunc(c.violations, func(v violation) bool { return v.kind == k }); i >= 0 {
+		c.violations[i].count++
+		return
+	}
+	c.violations = append(c.violations, violation{k, 1, fmt.Sprintf(format, args...)})
+}
+
+// checkEachConsumersOrder allows no step back, since a partition that returns
+// to a consumer resumes where that one stopped.
+func (c *checker) checkEachConsumersOrder() {
+	for id, consumer := range c.consumers {
+		next := map[int32]int64{}
+		for _, r := range consumer.accepted {
+			if r.Offset < next[r.Partition] {
+				c.report(outOfOrder, "consumer %d went back in partition %d from offset %d to %d", id, r.Partition, next[r.Partition], r.Offset)
+			}
+			next[r.Partition] = r.Offset + r.Count
+		}
+	}
+}
+
+// replay fills the slots in order of time.
+func (c *checker) replay() {
+	type delivery struct {
+		run
+		by int
+	}
+	var all []delivery
+	for id, consumer := range c.consumers {
+		for _, r := range consumer.accepted {
+			all = append(all, delivery{r, id})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b delivery) int { return cmp.Compare(a.At, b.At) })
+	for _, d := range all {
+		slots := c.slots[d.Partition]
+		reached := int64(len(slots))
+		slots = append(slots, make([]slot, max(d.Offset+d.Count-reached, 0))...)
+		c.slots[d.Partition] = slots
+		for i := range d.Count {
+			offset, s := d.Offset+i, &slots[d.Offset+i]
+			if s.at != 0 {
+				c.checkRepeat(mark{d.At, d.Partition, offset}, *s, d.by, d.Number+i)
+				s.by = d.by
+				continue
+			}
+			if offset < reached {
+				c.report(outOfOrder, "partition %d offset %d came after offset %d", d.Partition, offset, reached-1)
+			}
+			*s = slot{d.At, d.Number + i, d.by}
+		}
+	}
+}
+
+func (c *checker) checkRepeat(m mark, earlier slot, by int, number int64) {
+	switch {
+	case number != earlier.number:
+		c.report(invented, "partition %d offset %d was message %d and then %d", m.Partition, m.Offset, earlier.number, number)
+	case c.mayRepeat(earlier.by, m) || c.mayHaveLagged(by, m):
+		c.allowedRepeats++
+	default:
+		c.report(repeated, "partition %d offset %d, to consumer %d and then %d", m.Partition, m.Offset, earlier.by, by)
+	}
+}
+
+// mayRepeat reports whether a consumer was entitled to leave a message uncommitted.
+func (c *checker) mayRepeat(id int, m mark) bool {
+	consumer := &c.consumers[id]
+	excused := consumer.killed || c.upsetAt(consumer.cutShort)
+	return excused && m.Offset >= c.committedBy(consumer.cutShort, m.Partition) || c.warned(consumer, m)
+}
+
+// mayHaveLagged reports whether a consumer may have been delivering on a
+// session that it had lost, behind the partition's new owner.
+func (c *checker) mayHaveLagged(id int, m mark) bool {
+	return c.upsetAt(m.At) && c.warned(&c.consumers[id], m)
+}
+
+// warned takes no warning from a quiet time, when a rebalance must repeat nothing.
+func (c *checker) warned(consumer *life, m mark) bool {
+	return slices.ContainsFunc(consumer.warnings, func(w mark) bool {
+		return w.Partition == m.Partition && w.Offset <= m.Offset && c.upsetAt(w.At)
+	})
+}
+
+func (c *checker) upsetAt(at moment) bool {
+	return slices.ContainsFunc(c.upsets, func(p period) bool { return p.from <= at && at <= p.to })
+}
+
+func (c *checker) committedBy(at moment, partition int32) int64 {
+	after, _ := slices.BinarySearchFunc(c.commits, at, func(m mark, at moment) int { return cmp.Compare(m.At, at) })
+	for _, commit := range slices.Backward(c.commits[:after]) {
+		if commit.Partition == partition {
+			return commit.Offset
+		}
+	}
+	return 0
+}
+
+func (c *checker) checkNumbers() {
+	seen := make([]bool, c.acknowledged)
+	for partition, slots := range c.slots {
+		last := int64(-1)
+		for offset, s := range slots {
+			switch {
+			case s.at == 0:
+				continue
+			case s.number < 0 || s.number >= c.acknowledged:
+				c.report(invented, "message %d, at partition %d offset %d", s.number, partition, offset)
+				continue
+			case seen[s.number]:
+				c.report(producedTwice, "message %d, at partition %d offset %d", s.number, partition, offset)
+			case s.number < last:
+				c.report(outOfOrder, "message %d is after %d, at partition %d offset %d", s.number, last, partition, offset)
+			}
+			seen[s.number], last = true, s.number
+		}
+	}
+	for number, found := range seen {
+		if !found {
+			c.report(lost, "message %d", number)
+		}
+	}
+}
+
+func (c *checker) checkCommits() {
+	checked := map[int32]int64{}
+	for _, commit := range c.commits {
+		slots := c.slots[commit.Partition]
+		for offset := checked[commit.Partition]; offset < commit.Offset; offset++ {
+			if offset >= int64(len(slots)) || slots[offset].at == 0 || slots[offset].at > commit.At {
+				c.report(committedEarly, "partition %d offset %d", commit.Partition, offset)
+			}
+		}
+		checked[commit.Partition] = max(checked[commit.Partition], commit.Offset)
+	}
+}

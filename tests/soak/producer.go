@@ -1,0 +1,59 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/qkafka/qkafka/pub"
+	"github.com/qkafka/qkafka/table"
+)
+
+const (
+	// The quota is spread over this many beats. A schedule that takes longer
+	// gets a trickle, so that no fault meets an idle topic.
+	beats        = 600
+	beat         = 20 * time.Millisecond
+	trickle      = 100
+	messagesAKey = 25
+)
+
+// produce publishes numbered messages until quota are sent and calm is closed,
+// and returns how many. Unless it fails, all of them were acknowledged.
+func produce(brokers, topic string, quota int64, calm <-chan struct{}) (sent int64, err error) {
+	alias, err := open(map[string]string{"bootstrap.servers": brokers, keyRefresh: refreshMillis}, func() {})
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, alias.Close()) }()
+	alias.SetTimeout(patience)
+	ticker := time.NewTicker(beat)
+	defer ticker.Stop()
+	for ; ; <-ticker.C {
+		count := quota/beats + 1
+		if sent >= quota {
+			select {
+			case <-calm:
+				return sent, alias.Flush(patience)
+			default:
+				count = trickle
+			}
+		}
+		if err := alias.Publish(pub.ParcelOf(numbered(topic, sent, count)), pub.Queued); err != nil {
+			return sent, err
+		}
+		sent += count
+	}
+}
+
+// numbered leaves the partitions to the keys, so that new ones come into use.
+func numbered(topic string, from, count int64) *table.Messages {
+	ms := &table.Messages{Topic: topic}
+	var key, value []byte
+	for n := from; n < from+count; n++ {
+		key, value = strconv.AppendInt(key[:0], n/messagesAKey, 10), fmt.Appendf(value[:0], `{"n":%d}`, n)
+		ms.Append(table.Message{Partition: -1, Time: table.NoTime}, key, value, nil)
+	}
+	return ms
+}
