@@ -65,6 +65,12 @@ func TestCaughtupAndReachedAreEachCalledOnce(t *testing.T) {
 	newScene(t, threeRows...).play("subscribe", "milestones")
 }
 
+func TestStartTakesACheckpointAndRejectsGoToTheDeadLetterTopic(t *testing.T) {
+	s := newScene(t, oneBadRow...)
+	s.play("subscribe", "restart_with_dead_letters")
+	require.Equal(t, []string{"bad"}, s.Values(s.other))
+}
+
 func TestStatcbIsGivenStatistics(t *testing.T) { newScene(t).play("subscribe", "statistics") }
 
 func TestDescriptorWakesAnEventLoopForEachBatch(t *testing.T) {

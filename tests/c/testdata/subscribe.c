@@ -214,6 +214,19 @@ static void milestones(void) {
     CHECK(caught_up == 1);
 }
 
+/* The topic is {"n":1}, a bad message and {"n":3}. */
+static void restart_with_dead_letters(void) {
+    qk_handle h = open_alias();
+    struct tally tally = {0};
+    char options[1024];
+    snprintf(options, sizeof options,
+             "{\"group\":false,\"dead_letter\":\"%s\",\"start\":[{\"topic\":\"%s\",\"partition\":0,\"offset\":1}]}",
+             other_topic, topic);
+    OK(qk_sub(h, topic, count_rows, &tally, options, &err));
+    DISPATCH_UNTIL(h, tally.rows);
+    CHECK(tally.sum == 3);
+}
+
 static void note_statistics(qk_handle h, const char *json, void *count) {
     (void)h;
     CHECK(strstr(json, "\"brokers\""));
@@ -247,4 +260,5 @@ static void event_loop(void) {
 
 MAIN(SCENARIO(rejects_and_tombstones), SCENARIO(raw_batch_moved_out), SCENARIO(hold_and_resume), SCENARIO(skip),
      SCENARIO(rejectcb_holds_the_batch), SCENARIO(default_errcb), SCENARIO(routes), SCENARIO(manual_commit),
-     SCENARIO(assign_and_offsets), SCENARIO(milestones), SCENARIO(statistics), SCENARIO(event_loop))
+     SCENARIO(assign_and_offsets), SCENARIO(milestones),
+     SCENARIO(restart_with_dead_letters), SCENARIO(statistics), SCENARIO(event_loop))
