@@ -40,6 +40,8 @@ type stretch struct {
 	kafka.Partition
 	extent
 	active bool
+	// passed is the client's position when last looked at.
+	passed int64
 	runs   []*kafka.Buffer
 }
 
@@ -114,8 +116,18 @@ func (s *scan) fetch(deadline time.Time) error {
 		s.reader.Serve()
 		s.reader.bell.Wait(min(time.Until(deadline), s.timeout-s.quiet))
 		s.quiet += time.Since(start)
+		s.noteMarkers()
 	}
 	return nil
+}
+
+// noteMarkers counts it as progress when the client has gone by transaction
+// markers, since a run of aborted transactions gives nothing else.
+func (s *scan) noteMarkers() {
+	current := &s.stretches[0]
+	if passed := s.reader.Passed(current.Partition); passed > max(current.passed, current.from) {
+		current.passed, s.quiet = passed, 0
+	}
 }
 
 // steer fetches the current partition and those next ones that fit, and no other.
