@@ -85,7 +85,9 @@ func (c *Consumer) Serve() {
 	for more := true; more; more = C.rd_kafka_queue_length(c.events) > 0 {
 		switch event := c.client.Poll(0).(type) {
 		case confluent.Error:
-			if c.grouped || event.Code() != confluent.ErrGroupAuthorizationFailed {
+			if event.IsFatal() {
+				c.trouble.note(confluent.ErrFatal, failedForGood("consumer", event.Error()))
+			} else if c.grouped || event.Code() != confluent.ErrGroupAuthorizationFailed {
 				c.trouble.note(event.Code(), event.Error())
 			}
 		case *confluent.Stats:

@@ -103,9 +103,11 @@ type trouble struct {
 
 const troubleLife = time.Minute
 
+func (t *trouble) stale() bool { return t.code != confluent.ErrFatal && time.Since(t.at) > troubleLife }
+
 func (t *trouble) note(code confluent.ErrorCode, text string) {
 	t.mu.Lock()
-	if weight(code) >= weight(t.code) || time.Since(t.at) > troubleLife {
+	if weight(code) >= weight(t.code) || t.stale() {
 		t.code, t.text, t.at = code, text, time.Now()
 	}
 	t.mu.Unlock()
@@ -116,7 +118,9 @@ func (t *trouble) note(code confluent.ErrorCode, text string) {
 
 func weight(code confluent.ErrorCode) int {
 	switch code {
-	case confluent.ErrAuthentication, confluent.ErrSsl, confluent.ErrFatal:
+	case confluent.ErrFatal:
+		return 3
+	case confluent.ErrAuthentication, confluent.ErrSsl:
 		return 2
 	case confluent.ErrAllBrokersDown, confluent.ErrNoError:
 		return 0
@@ -129,10 +133,16 @@ func weight(code confluent.ErrorCode) int {
 func (t *trouble) explain(err error) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if time.Since(t.at) > troubleLife {
+	if t.stale() {
 		return err
 	}
 	return fmt.Errorf("%w (%s)", err, describe(t.code, t.text))
+}
+
+// failedForGood words a fatal error, such as a static member's being fenced,
+// after which librdkafka never uses the client again.
+func failedForGood(client, why string) string {
+	return "the " + client + " has failed for good; open the alias again: " + why
 }
 
 func describe(code confluent.ErrorCode, text string) string {

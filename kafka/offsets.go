@@ -40,6 +40,8 @@ func (c *Consumer) lookUp(deadline time.Time, call func(ms int) error) error {
 			c.Serve()
 		}
 		return c.trouble.explain(fmt.Errorf("no answer from the broker: %w", ErrTimedOut))
+	case confluent.ErrFatal:
+		return c.trouble.explain(err)
 	default:
 		return err
 	}

@@ -119,7 +119,7 @@ func (p *Producer) failure(code C.int) error {
 	case confluent.ErrFatal:
 		var why errorText
 		C.rd_kafka_fatal_error(p.handle, &why[0], C.size_t(len(why)))
-		return errors.New("the producer has failed for good; open the alias again: " + why.String())
+		return errors.New(failedForGood("producer", why.String()))
 	case confluent.ErrMsgTimedOut:
 		return p.Explain(err)
 	default:
