@@ -17,6 +17,9 @@ RDKAFKA_VENDOR = $(shell $(GO) mod download $(RDKAFKA_MODULE) && \
 Q_FILES  = $(patsubst q/%,build/%,$(wildcard q/*.q))
 EXAMPLES = $(patsubst %.c,build/%,$(wildcard examples/*.c))
 
+KAFKA_TESTS  = $(addprefix ./tests/,kafka alias q c kdb broker)
+WARN_OF_NO_Q = command -v "$${Q:-q}" >/dev/null || echo '*** NO q FOUND by $$Q or PATH: EVERY q TEST WAS SKIPPED ***'
+
 # Folders count too, so that deleting a file rebuilds.
 GO_FOLDERS = $(filter-out build/ docs/ examples/ q/ scripts/ tests/,$(wildcard */))
 GO_INPUTS := go.mod Makefile \
@@ -28,7 +31,7 @@ GO_INPUTS := go.mod Makefile \
 produce = mkdir -p $(@D) && tmp=$$(mktemp -d build/.tmp.XXXXXX) && trap 'rm -rf $$tmp' EXIT && \
 	out=$$tmp/$(@F) && touch $$tmp/start && $(1) && touch -r $$tmp/start $$out && mv -f $$out $@
 
-.PHONY: all test lint demo bench clean
+.PHONY: all test test-kafka soak soak-short lint demo bench clean
 .SUFFIXES:
 
 all: build/libqkafka.so build/qkafka.h build/qkafka $(Q_FILES) $(EXAMPLES) build/licenses/NOTICE
@@ -36,7 +39,19 @@ all: build/libqkafka.so build/qkafka.h build/qkafka $(Q_FILES) $(EXAMPLES) build
 # -count=1, since Go's test cache cannot see what a q or C host loads from build/.
 test: all
 	$(GO) test -race -count=1 ./...
-	@command -v "$${Q:-q}" >/dev/null || echo '*** NO q FOUND by $$Q or PATH: EVERY q TEST WAS SKIPPED ***'
+	@$(WARN_OF_NO_Q)
+	@echo 'tests/kafka was skipped: make test-kafka runs it.'
+
+# These three need Java 17 and Maven. The tests mostly wait, so several run at once.
+test-kafka: all
+	$(GO) run ./tests/cluster/with $(GO) test -count=1 -parallel 4 $(KAFKA_TESTS)
+	@$(WARN_OF_NO_Q)
+
+soak: all
+	$(GO) run ./tests/soak $(SOAK)
+
+soak-short: all
+	$(GO) run ./tests/soak -short
 
 lint:
 	$(GO) vet ./...

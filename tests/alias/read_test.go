@@ -34,7 +34,7 @@ func TestLogsWithHolesAreReadToTheirEnd(t *testing.T) {
 		want  []int64
 	}{
 		"empty":                {func(*scene) {}, nil},
-		"emptied by retention": {func(s *scene) { s.fill(0, 0, 3); s.DeleteBefore(s.topic, 0, 3) }, nil},
+		"emptied by retention": {func(s *scene) { s.ProduceRecords(s.records(0, 3, ownKey)...); s.DeleteBefore(s.topic, 0, 3) }, nil},
 		"ending in a marker":   {func(s *scene) { s.Transact(true, s.records(0, 3, ownKey)...) }, span(0, 3)},
 		"ending in aborted records": {func(s *scene) {
 			s.Transact(true, s.records(0, 3, ownKey)...)

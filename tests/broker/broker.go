@@ -40,13 +40,21 @@ type Broker struct {
 // $QKAFKA_TEST_BROKERS when that is set. The end of the test cleans up.
 func Start(t testing.TB) *Broker {
 	t.Helper()
-	b := &Broker{t: t, addr: os.Getenv(OutsideBrokers)}
-	if b.addr == "" {
-		dev, err := devbroker.Start(devbroker.Config{})
-		require.NoError(t, err)
-		t.Cleanup(dev.Close)
-		b.dev, b.addr = dev, dev.Addr()
+	if addr := os.Getenv(OutsideBrokers); addr != "" {
+		return At(t, addr)
 	}
+	dev, err := devbroker.Start(devbroker.Config{})
+	require.NoError(t, err)
+	t.Cleanup(dev.Close)
+	b := At(t, dev.Addr())
+	b.dev = dev
+	return b
+}
+
+// At is Start on a cluster that is already running.
+func At(t testing.TB, addr string) *Broker {
+	t.Helper()
+	b := &Broker{t: t, addr: addr}
 	b.client = b.newClient()
 	t.Cleanup(b.client.Close)
 	b.admin = kadm.NewClient(b.client)

@@ -2,7 +2,9 @@ package broker
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/stretchr/testify/require"
@@ -37,6 +39,25 @@ func (b *Broker) Transact(commit bool, records ...*kgo.Record) {
 	require.NoError(b.t, client.BeginTransaction())
 	require.NoError(b.t, client.ProduceSync(ctx, records...).FirstErr(), "produce in a transaction")
 	require.NoError(b.t, client.EndTransaction(ctx, kgo.TransactionEndTry(commit)))
+	// Kafka answers before it writes the markers.
+	b.retry("wait for the transaction's markers", func(ctx context.Context) error {
+		stable, err := b.admin.ListCommittedOffsets(ctx, topicsOf(records)...)
+		for _, r := range records {
+			if err == nil && stable[r.Topic][r.Partition].Offset <= r.Offset {
+				err = fmt.Errorf("%s partition %d is not yet stable", r.Topic, r.Partition)
+			}
+		}
+		return err
+	})
+}
+
+func topicsOf(records []*kgo.Record) (topics []string) {
+	for _, r := range records {
+		if !slices.Contains(topics, r.Topic) {
+			topics = append(topics, r.Topic)
+		}
+	}
+	return topics
 }
 
 // Records returns what a read_committed consumer finds in the topic now, by
