@@ -126,11 +126,12 @@ func (a admin) watchCommits(group string, stop <-chan struct{}) (all []mark) {
 	return all
 }
 
-// awaitCommitted waits until the group has committed at least so many messages.
-func (a admin) awaitCommitted(group string, want int64) error {
-	return persist("waiting for the group's commits", func(ctx context.Context) error {
+// awaitCommitted waits until the group has committed at least so many messages,
+// and returns how many it has.
+func (a admin) awaitCommitted(group string, want int64) (total int64, err error) {
+	err = persist("waiting for the group's commits", func(ctx context.Context) error {
 		commits, err := a.committed(ctx, group)
-		var total int64
+		total = 0
 		for _, commit := range commits {
 			total += commit.Offset
 		}
@@ -139,4 +140,13 @@ func (a admin) awaitCommitted(group string, want int64) error {
 		}
 		return err
 	})
+	return total, err
+}
+
+func (a admin) awaitNewCommit(group string) error {
+	total, err := a.awaitCommitted(group, 0)
+	if err == nil {
+		_, err = a.awaitCommitted(group, total+1)
+	}
+	return err
 }

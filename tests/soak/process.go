@@ -27,13 +27,13 @@ func startConsumer(o orders, path string) (*process, error) {
 	encoded, encodeErr := json.Marshal(o)
 	p := &process{command: exec.Command(self, "-consume", string(encoded)), logPath: path + ".log"}
 	log, logErr := os.Create(p.logPath)
-	defer log.Close()
 	complaints, complaintsErr := os.Create(path + ".err")
-	defer complaints.Close()
 	input, inputErr := p.command.StdinPipe()
 	if err := errors.Join(selfErr, encodeErr, logErr, complaintsErr, inputErr); err != nil {
 		return nil, err
 	}
+	defer log.Close()
+	defer complaints.Close()
 	p.input, p.command.Stdout, p.command.Stderr = input, log, complaints
 	return p, p.command.Start()
 }

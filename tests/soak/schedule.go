@@ -72,3 +72,11 @@ func scheduleOf(seed uint64, everyFault bool, random *rand.Rand) schedule {
 	random.Shuffle(len(s.faults), func(i, j int) { s.faults[i], s.faults[j] = s.faults[j], s.faults[i] })
 	return s
 }
+
+// pause is the wait before a fault. Some are brief, so that rebalances overlap.
+func pause(random *rand.Rand) time.Duration {
+	if random.IntN(3) == 0 {
+		return upTo(random, longestPause/10)
+	}
+	return upTo(random, longestPause)
+}

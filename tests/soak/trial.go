@@ -16,7 +16,7 @@ import (
 const (
 	firstPartitions = 4
 	firstConsumers  = 2
-	refusalTime     = 1500 * time.Millisecond
+	refusalTime     = 2 * time.Second
 	// aftermath is how long after a fault a session that it broke may be found lost.
 	aftermath = 10 * time.Second
 )
@@ -51,7 +51,7 @@ func (t *trial) run(quota int64) error {
 	close(calm)
 	producing.Wait()
 	if err = errors.Join(err, produceErr); err == nil {
-		err = t.admin.awaitCommitted(t.name, t.history.acknowledged)
+		_, err = t.admin.awaitCommitted(t.name, t.history.acknowledged)
 	}
 	for _, p := range t.running {
 		err = errors.Join(err, p.close())
@@ -71,11 +71,11 @@ func (t *trial) followSchedule() error {
 			return err
 		}
 	}
-	if err := t.admin.awaitCommitted(t.name, 1); err != nil {
+	if err := t.admin.awaitNewCommit(t.name); err != nil {
 		return err
 	}
 	for _, f := range t.faults {
-		time.Sleep(upTo(t.random, longestPause))
+		time.Sleep(pause(t.random))
 		if err := t.inflict(f); err != nil {
 			return fmt.Errorf("%s: %w", f, err)
 		}
@@ -127,6 +127,10 @@ func (t *trial) remove(end func(*process) error) error {
 
 // refuseCommits has a consumer join meanwhile, so that uncommitted rows change hands.
 func (t *trial) refuseCommits() error {
+	// A group that is still rebalancing has no commits to refuse.
+	if err := t.admin.awaitNewCommit(t.name); err != nil {
+		return err
+	}
 	err := t.admin.refuseCommits(true)
 	time.Sleep(refusalTime / 2)
 	err = errors.Join(err, t.join())
