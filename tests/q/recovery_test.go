@@ -118,7 +118,7 @@ func TestCheckpointingProcessKilledTwentyTimesHasEachMessageOnce(t *testing.T) {
 	for kill := range kills {
 		b.Produce(topic, int32(kill%4), numbered(kill*share, (kill+1)*share)...)
 		q := start()
-		q.Type(`i:0;while[1b;.kafka.poll[h;5];if[0=(i+:1)mod 3;snapshot[];-2"saved"]]`)
+		q.Type(`i:0;while[1b;.kafka.poll[h;5];if[0=(i+:1)mod 3;snapshot[];if[count[trade]>count saved 0;-2"saved"]]]`)
 		q.AwaitStderr("saved")
 		<-time.After(time.Duration(random.IntN(100)) * time.Millisecond) // the random moment
 		q.Signal(os.Kill)
