@@ -17,7 +17,8 @@ RDKAFKA_VENDOR = $(shell $(GO) mod download $(RDKAFKA_MODULE) && \
 Q_FILES  = $(patsubst q/%,build/%,$(wildcard q/*.q))
 EXAMPLES = $(patsubst %.c,build/%,$(wildcard examples/*.c))
 
-KAFKA_TESTS  = $(addprefix ./tests/,kafka alias q c kdb broker)
+# The longest comes first.
+KAFKA_TESTS  = $(addprefix ./tests/,q kafka alias c kdb broker)
 WARN_OF_NO_Q = command -v "$${Q:-q}" >/dev/null || echo '*** NO q FOUND by $$Q or PATH: EVERY q TEST WAS SKIPPED ***'
 
 # Folders count too, so that deleting a file rebuilds.
