@@ -24,6 +24,8 @@ type committer struct {
 	turn chan struct{}
 	// failure is that of the last commit. The Subscriber's lock guards it.
 	failure error
+	// over says that the close has made its commit, whose failure is the one to report.
+	over bool
 }
 
 func newCommitter() committer {
@@ -88,6 +90,9 @@ func (s *Subscriber) commit(choose func() []kafka.Position, deadline time.Time) 
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.commits.over {
+		return errClosed
+	}
 	positions := choose()
 	if len(positions) == 0 {
 		return nil

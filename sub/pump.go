@@ -81,6 +81,9 @@ func (s *Subscriber) shutDown() {
 	s.unlocked(func() {
 		close(s.commits.quit)
 		_ = s.commitPatiently(s.dueCommits) // Close reports what is left
+	})
+	s.commits.over = true
+	s.unlocked(func() {
 		for _, client := range clients {
 			client.Close()
 		}
