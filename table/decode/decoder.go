@@ -59,6 +59,9 @@ func New(o Options) (*Decoder, error) {
 	if !ok {
 		return nil, fmt.Errorf("option decode: no format %q", o.Format)
 	}
+	if err := o.checkChanges(); err != nil {
+		return nil, err
+	}
 	if format.payloadLetter != 0 {
 		o.path = nil
 	}

@@ -14,12 +14,15 @@ import (
 // Inheritable names the options that a read takes over from its topic's
 // subscription: those that say how the topic's messages are to be understood.
 var Inheritable = []string{"decode", "types", "path", "ignore", "columns", "parent", "epoch", "dateformat", "timestampformat",
-	"names", "delimiter"}
+	"keydecode", "cdc", "scale", "tombstones", "names", "delimiter"}
 
 // Options says how messages become rows. The zero value sniffs JSON.
 type Options struct {
 	Format     string // json, csv, q, bytes or string; "" is json
-	Tombstones string // row, skip or reject; "" is row
+	Tombstones string // row, skip, reject or delete; "" is row, or delete under CDC
+	CDC        string // "" or debezium
+	// Keys names a keyed target's key columns. Nil leaves them to the message key.
+	Keys []string
 
 	// These are for the caller: a Decoder reports every message that fails.
 	IgnoreErrors, StoreRejects bool
@@ -49,6 +52,8 @@ type Options struct {
 	epoch           perColumn[cell.Unit]
 	dateFormat      perColumn[string]
 	timestampFormat perColumn[string]
+	keyFormat       string
+	scales          perColumn[scale]
 	names           []string // of a CSV line's fields; "" drops one
 	delimiter       string   // "" is a comma
 }
@@ -103,7 +108,8 @@ func ParseOptions(set *option.Set) Options {
 	format := set.Choice("decode", "json", slices.Sorted(maps.Keys(formats))...)
 	return Options{
 		Format:       format,
-		Tombstones:   set.Choice("tombstones", "", "row", "skip", "reject"),
+		Tombstones:   set.Choice("tombstones", "", "row", "skip", "reject", "delete"),
+		CDC:          set.Choice("cdc", "", "debezium"),
 		IgnoreErrors: set.Bool("ignore_errors", false),
 		StoreRejects: set.Bool("store_rejects", set.Has("rejects_table")),
 		RejectsTable: set.Text("rejects_table", "reject_errors"),
@@ -121,6 +127,8 @@ func ParseOptions(set *option.Set) Options {
 		timestampFormat: parsePerColumn(set, "timestampformat", parsePattern),
 		names:           parseNames(set, format == "csv"),
 		delimiter:       parseDelimiter(set),
+		keyFormat:       parseKeyFormat(set),
+		scales:          parseScales(set),
 	}
 }
 

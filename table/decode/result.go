@@ -27,6 +27,7 @@ type Part struct {
 	Rows    *table.Table // nil for a route that passes records by
 	Source  []int32      // each row's message; it counts the rows where there is no column
 	Sniffed []string     // the columns whose type may still widen
+	Changes *Changes     // nil unless Options.HasChanges
 }
 
 // Reject is a message that failed.
