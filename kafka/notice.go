@@ -171,13 +171,13 @@ func codeOf(err error) confluent.ErrorCode {
 // IsRebalancing reports whether a commit failed only because the group is
 // changing, which settles by itself.
 func IsRebalancing(err error) bool {
-	code := codeOf(err)
-	return IsRebalancePending(err) || code == confluent.ErrIllegalGeneration || code == confluent.ErrAssignmentLost
+	return IsRebalancePending(err) || codeOf(err) == confluent.ErrAssignmentLost
 }
 
 // IsRebalancePending is IsRebalancing where the member still has its partitions,
-// so that the same commit can be made again.
+// so that the same commit can be made again. A cooperative member's commit waits
+// behind its own join, and then comes with the generation before.
 func IsRebalancePending(err error) bool {
 	code := codeOf(err)
-	return code == confluent.ErrRebalanceInProgress || code == confluent.ErrStaleMemberEpoch
+	return code == confluent.ErrRebalanceInProgress || code == confluent.ErrStaleMemberEpoch || code == confluent.ErrIllegalGeneration
 }

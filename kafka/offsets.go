@@ -165,6 +165,9 @@ func (c *Consumer) Commit(positions []Position, deadline time.Time) error {
 	answered := Within(time.Until(deadline), c.trouble.listener, func() {
 		err = c.lookUp(deadline, func(int) error {
 			results, err := c.client.CommitOffsets(toConfluent(positions))
+			if codeOf(err) == confluent.ErrIllegalGeneration && c.client.AssignmentLost() {
+				return codeError(confluent.ErrAssignmentLost)
+			}
 			for _, tp := range results {
 				if tp.Error != nil {
 					failed = Position{partitionOf(tp), int64(tp.Offset)}

@@ -53,6 +53,29 @@ func TestCommitAndCloseWaitOutARebalance(t *testing.T) {
 	assert.Equal(t, map[int32]int64{0: 5}, s.committed())
 }
 
+func TestCloseDuringACooperativeJoinStillCommits(t *testing.T) {
+	s := newScene(t, 1)
+	cooperative := cfg{"partition.assignment.strategy": "cooperative-sticky"}
+	h := s.host(cooperative, cfg{"heartbeat.interval.ms": "20"})
+	g := h.subscribe(s.topic, "")
+	s.fill(0, 0, 1)
+	g.await(1)
+
+	// A member that is slow to hear of a rebalance keeps h's join open.
+	other := s.Topic(1)
+	slow := s.host(cooperative, cfg{"heartbeat.interval.ms": "3000"})
+	slow.subscribe(other, "")
+	slow.awaitCaughtUp()
+	s.host(cooperative).subscribe(other, "")
+	h.await("the third member", func() bool { return s.Members(s.group) == 3 })
+	for start := time.Now(); time.Since(start) < shortTimeout; {
+		s.fill(0, int64(g.count), int64(g.count)+1)
+		g.await(g.count + 1)
+	}
+	require.NoError(t, h.Close())
+	assert.Equal(t, map[int32]int64{0: int64(g.count)}, s.committed())
+}
+
 func TestATargetThatOutlivesItsPartitionsIsToldOf(t *testing.T) {
 	s := newScene(t, 2)
 	s.fill(0, 0, 3)
