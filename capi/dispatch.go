@@ -114,6 +114,12 @@ func (c *conn) apply(b *sub.Batch, part *sub.Part, spans []sub.Span) error {
 		topic: l.text(b.Topic), route: l.text(part.Target.Route),
 		spans: &lentSpans[0], span_count: C.size_t(len(spans)), messages: C.int64_t(b.Len()),
 	}
+	if changes := part.Changes; changes != nil {
+		batch.deletes, batch.unchanged = l.tableIfAny(changes.Deletes), l.tableIfAny(part.Unchanged())
+		if changes.Truncate {
+			batch.truncate = 1
+		}
+	}
 	target := b.Host.(targets)[part.Index]
 	return l.ask("the target", func(why *C.qk_error) C.int {
 		return C.qkafka_run_target(target.function, c.handle, batch, target.user, why)

@@ -188,6 +188,12 @@ typedef struct qk_batch {
     const qk_span *spans; /* one for each partition, in order */
     size_t span_count;
     int64_t messages;
+    /* Under the options cdc and tombstones delete: empty your table if truncate is
+     * not 0, remove the keys in deletes, then upsert rows, keeping your own value for
+     * each cell that unchanged lists by column and row. Tables are NULL if empty. */
+    int truncate;
+    qk_table *deletes;
+    qk_table *unchanged;
 } qk_batch;
 
 /* Returns 0 to accept the batch. Anything else fails it: the batch is held, its

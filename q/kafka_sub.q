@@ -52,7 +52,7 @@
   {[sub;i]
     isTable:`table=sub[`kinds]i;
     name:$[isTable;sub[`handlers]i;`];
-    (sub[`kinds]i;name;sub[`routes]i;$[isTable and not sub[`made]i;1 sublist 0!.kafka.i.global name;::];first sub[`options]i)
+    (sub[`kinds]i;name;sub[`routes]i;$[isTable and not sub[`made]i;.kafka.i.firstRow .kafka.i.global name;::];first sub[`options]i)
     }[sub] each til count sub`kinds}
 
 / Subscribe to a topic, or change its target. Subscribing again resumes a held topic.
@@ -155,16 +155,19 @@
   i:part 0;
   handler:sub[`handlers]i;
   rows:.kafka.i.rows part 1;
-  $[`rows=kind:sub[`kinds]i;handler[rows;rejects;part 3];
+  $[`rows=kind:sub[`kinds]i;handler[rows;rejects;$[99h=type part 4;part[3],part 4;part 3]];
     `raw=kind;handler rows;
-    .kafka.i.store[name;sub;i;rows;part 2]];
+    .kafka.i.store[name;sub;i;rows;part 2;part 4]];
   .kafka.i.applied+:1;}
 
 / Upserts rows into target i's table. loose names the columns whose types were only sniffed.
-.kafka.i.store:{[name;sub;i;rows;loose]
-  if[not count rows;:(::)];
+/ changes, unless it is ::, says what to remove first.
+.kafka.i.store:{[name;sub;i;rows;loose;changes]
   target:sub[`handlers]i;
-  $[()~shape:.kafka.i.shape target;target set rows;
+  shape:.kafka.i.shape target;
+  if[(99h=type changes)and not()~shape;rows:.kafka.i.applyChanges[target;rows;changes]];
+  if[not count rows;:(::)];
+  $[()~shape;target set$[99h=type changes;changes[`keycols]xkey rows;rows];
     .kafka.i.fits[target;shape;rows;loose];target upsert rows;
     .kafka.i.widen[target;rows;$[sub[`made]i;distinct cols[rows],key shape;loose]]];
   if[not shape~after:.kafka.i.shape target;

@@ -6,6 +6,26 @@
   if[not .Q.qt t;'"type the target ",string[name]," is not a table"];
   type each flip 0!t}
 
+.kafka.i.firstRow:{[t] count[keys t]!1 sublist 0!t}
+
+/ Removes what changes says from a keyed table. Returns rows, with the table's own
+/ cells where the source did not send a value because it had not changed.
+.kafka.i.applyChanges:{[target;rows;changes]
+  keyColumns:keys .kafka.i.global target;
+  if[count changes`keycols;if[not asc[keyColumns]~asc changes`keycols;
+    '"the keys of ",string[target]," must be those of the messages: "," " sv string changes`keycols]];
+  if[changes`truncate;target set 0#.kafka.i.global target];
+  if[count changes`deletes;
+    gone:keyColumns#changes`deletes;
+    target set gone _ .kafka.i.global target];
+  if[not count cells:changes`unchanged;:rows];
+  old:flip 0!t:.kafka.i.global target;
+  places:key[t]?keyColumns#rows;
+  cells:cells where(cells[`column]in key old)and places[cells`row]<count t;
+  kept:group cells`column;
+  keep:{[old;places;new;name;at] @[new;name;{[at;values;column] @[column;at;:;values]}[at;old[name]places at]]};
+  flip keep[old;places]/[flip rows;key kept;cells[`row]value kept]}
+
 .kafka.i.keepRejects:{[name;rejects]
   if[null name;:(::)];
   $[()~.kafka.i.shape name;name set 3!rejects;name upsert rejects];}

@@ -12,6 +12,7 @@ import (
 type Decoding struct {
 	options  *option.Set
 	template *table.Table
+	keys     []string
 }
 
 // readColumns are the message columns that every read starts with.
@@ -23,6 +24,9 @@ func readDecoding(set *option.Set, inherited *Decoding) decode.Options {
 		inherited.bequeath(set)
 	}
 	options := decode.ParseOptions(set)
+	if inherited != nil {
+		options.Keys = inherited.keys
+	}
 	if set.Has("route") {
 		set.Fail("route", "is for subscriptions; a read gives one table")
 	}

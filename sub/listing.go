@@ -53,7 +53,7 @@ func (s *Subscriber) Decoding(topic string) *Decoding {
 	}
 	d := &Decoding{options: option.From(sub.Options)}
 	if !sub.Routed {
-		d.template = sub.decode.Template
+		d.template, d.keys = sub.decode.Template, sub.decode.Keys
 	}
 	return d
 }

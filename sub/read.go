@@ -34,6 +34,8 @@ type Chunk struct {
 	// Rejects, unless nil, are for the table StoreIn.
 	Rejects *table.Table
 	StoreIn string
+
+	part decode.Part
 }
 
 // Read is a bounded read in progress. It does work only inside Next.
@@ -73,6 +75,13 @@ func NewRead(reader *Reader, request ReadRequest, decoding *Decoding, timeout ti
 		return nil, err
 	}
 	r.options.Only, r.options.Undelivered, r.options.MaxCells = request.Only, !request.Chunked, batchCells
+	if r.options.HasChanges() {
+		if request.Chunked {
+			return nil, errors.New("the current state of a topic of changes is known only at its end: read it whole, or subscribe")
+		}
+		// A message that a select has no use for may still delete or replace one that it has.
+		r.options.Only, narrow = nil, nil
+	}
 	if request.Sample > 0 {
 		r.bounds.tail, r.options.StoreRejects = min(r.bounds.tail, request.Sample), false
 	}
@@ -147,7 +156,7 @@ func (r *Read) decode(ms *table.Messages) (taken int, err error) {
 	if result.Err != nil {
 		return 0, result.Err
 	}
-	chunk := &Chunk{Rows: result.Parts[0].Rows}
+	chunk := &Chunk{Rows: result.Parts[0].Rows, part: result.Parts[0]}
 	switch {
 	case len(result.Rejects) == 0 || r.options.IgnoreErrors && !r.options.StoreRejects:
 	case r.options.StoreRejects:
@@ -157,7 +166,7 @@ func (r *Read) decode(ms *table.Messages) (taken int, err error) {
 	case r.firstReject == nil:
 		r.firstReject = result.Rejects[0].Err
 	}
-	if chunk.Rows.Len() > 0 || chunk.Rejects != nil {
+	if chunk.Rows.Len() > 0 || chunk.Rejects != nil || removes(chunk.part) {
 		r.chunks, r.given = append(r.chunks, chunk), r.given || chunk.Rows.Len() > 0
 	}
 	return result.Taken, nil
@@ -177,6 +186,10 @@ func (r *Read) end() error {
 		}
 		if len(r.chunks) == 0 {
 			r.chunks = []*Chunk{{Rows: r.decoder.Decode(&table.Messages{Topic: r.request.Topic}).Parts[0].Rows}}
+		} else if r.options.HasChanges() {
+			if err := r.fold(); err != nil {
+				return err
+			}
 		}
 	}
 	r.ended = true

@@ -34,6 +34,8 @@ type Target struct {
 	Route string
 	// Template is a Stored target's table, if it has a shape to keep.
 	Template *table.Table
+	// Keys are that table's key columns.
+	Keys []string
 	// Options are a route's own.
 	Options table.Value
 }
@@ -84,7 +86,8 @@ func parseRequest(r Request) (*spec, error) {
 	s := &spec{Request: r, given: set, decode: decode.ParseOptions(set), until: never}
 	s.perWake = int(set.Int("max_per_wake", 1, defaultPerWake))
 	s.manual = set.Choice("commit", "auto", "auto", "manual") == "manual"
-	s.grouped = set.Bool("group", true)
+	// From stored offsets, a restart would leave a table of changes without its earlier rows.
+	s.grouped = set.Bool("group", s.decode.CDC == "" || !slices.ContainsFunc(r.Targets, func(t Target) bool { return t.Kind == Stored }))
 	s.start = parseStart(set, s.grouped)
 	if stamp, given := set.Timestamp("until"); given {
 		s.until = table.UnixMillis(stamp)
@@ -146,11 +149,14 @@ func (s *spec) applyTargets() error {
 		return errors.New("no targets")
 	}
 	s.decode.MaxCells = batchCells
-	if s.decode.Tombstones == "" {
+	if s.decode.Tombstones == "" && s.decode.CDC == "" {
 		s.decode.Tombstones = "row"
 		if s.Routed || s.Targets[0].Kind == Stored {
 			s.decode.Tombstones = "reject"
 		}
+	}
+	if t := s.Targets[0]; !s.Routed && s.decode.HasChanges() && (t.Kind == Raw || t.Template != nil && t.Keys == nil) {
+		return errors.New("options cdc and tombstones delete need a keyed table, or a function of three arguments")
 	}
 	if !s.Routed {
 		s.Targets[0].shape(&s.decode)
@@ -177,7 +183,7 @@ func (s *spec) applyTargets() error {
 
 func (t *Target) shape(options *decode.Options) {
 	if t.Template != nil {
-		options.Template = t.Template
+		options.Template, options.Keys = t.Template, t.Keys
 	}
 }
 

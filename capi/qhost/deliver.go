@@ -93,24 +93,33 @@ func noticeEvent(c *conn, n *kafka.Notice) table.Value {
 }
 
 // batchEvent is (`batch;h;subscription;messages;rejects table's name;rejects;parts),
-// where a part is (target's index;rows;sniffed columns;misc).
+// where a part is (target's index;rows;sniffed columns;misc;changes).
 func batchEvent(h table.Atom, b *sub.Batch) table.Value {
 	var rejects table.Value
 	parts := table.Of()
 	for _, part := range b.Parts {
 		var misc table.Value
 		if part.Target.Kind == sub.Rows {
-			misc = miscOf(b, part)
+			if misc = miscOf(b, part); rejects == nil {
+				rejects = b.Rejects()
+			}
 		}
-		if rejects == nil && misc != nil {
-			rejects = b.Rejects()
-		}
-		parts.Append(table.Of(long(int64(part.Index)), rowsForQ(part.Rows), table.Symbols(part.Sniffed...), misc))
+		parts.Append(table.Of(long(int64(part.Index)), rowsForQ(part.Rows), table.Symbols(part.Sniffed...), misc, changesOf(part)))
 	}
 	if rejects == nil && b.StoreIn != "" {
 		rejects = b.Rejects()
 	}
 	return table.Of(table.Sym("batch"), h, b.Host, long(int64(b.Len())), table.Sym(b.StoreIn), rejects, parts)
+}
+
+// changesOf gives what a part does beside upserting its rows, or (::).
+func changesOf(part sub.Part) table.Value {
+	c := part.Changes
+	if c == nil {
+		return nil
+	}
+	return table.NewDict([]string{"keycols", "truncate", "deletes", "unchanged"},
+		table.Symbols(c.Keys...), table.BoolAtom(c.Truncate), rowsForQ(c.Deletes), part.Unchanged())
 }
 
 func miscOf(b *sub.Batch, part sub.Part) table.Value {

@@ -189,6 +189,9 @@ func targetsOf(value table.Value) ([]sub.Target, error) {
 		t.Kind, t.Options = kinds[kind], fields[4]
 		t.Name, _ = table.Text(fields[1])
 		t.Template, _ = table.Unkeyed(fields[3])
+		if keyed, ok := fields[3].(*table.Dict); ok && t.Template != nil {
+			t.Keys = keyed.Keys.(*table.Table).Names
+		}
 		var ok bool
 		if t.Route, ok = cell.ValueText(fields[2]); !ok {
 			return nil, table.TypeErrorf("a route's value must be a symbol, a string or a number, got %s", table.Describe(fields[2]))
