@@ -163,11 +163,11 @@ func (c *column) putText(text []byte, row int) bool {
 func (c *column) put(t *tape.Tape, at, row int, log *undoLog) error {
 	switch n := &t.Nodes[at]; n.Kind {
 	case tape.Null:
-		if !t.Exact || !c.sniffed {
+		if !t.Exact && !t.Typed || !c.sniffed {
 			return nil
 		}
 	case tape.Number, tape.Bool:
-		if c.putScalar(n, row) {
+		if (n.Kind == tape.Number || !t.Typed || n.Exp != tape.Varied) && c.putScalar(n, row) {
 			return nil
 		}
 	case tape.Text:
@@ -183,6 +183,9 @@ func (c *column) put(t *tape.Tape, at, row int, log *undoLog) error {
 			}
 			c.widen(s, row, log)
 		}
+	}
+	if t.Typed && t.Nodes[at].Kind == tape.Null {
+		return nil
 	}
 	if c.hidden && c.layout.typ == table.Mixed && isSurelyValue(t, at) {
 		return nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/json"
+	"github.com/qkafka/qkafka/table/registry"
 	"github.com/qkafka/qkafka/table/tape"
 )
 
@@ -24,6 +25,8 @@ type Decoder struct {
 	batch
 	options  Options
 	parser   parser
+	schemas  *schemas // nil unless frames choose the parser
+	keyed    *keyed   // nil unless message keys are decoded
 	records  selector
 	direct   bool
 	router   *router    // nil without routes
@@ -62,11 +65,17 @@ func New(o Options) (*Decoder, error) {
 	if err := o.checkChanges(); err != nil {
 		return nil, err
 	}
+	if o.HasChanges() {
+		o.Only = nil // folding needs the key columns
+	}
 	if format.payloadLetter != 0 {
 		o.path = nil
 	}
 	d := &Decoder{options: o, parser: format.parser(&o), records: selector{path: o.path}}
 	d.reported = map[string]bool{}
+	if err := d.planSchemas(); err != nil {
+		return nil, err
+	}
 	if len(o.Routes) > 0 {
 		if err := d.addRoutes(); err != nil {
 			return nil, err
@@ -83,6 +92,9 @@ func New(o Options) (*Decoder, error) {
 	}
 	d.builders, d.records = []*builder{b}, b.records
 	d.planDirect()
+	if err := d.planKeys(); err != nil {
+		return nil, err
+	}
 	return d, nil
 }
 
@@ -94,7 +106,17 @@ func (d *Decoder) Decode(ms *table.Messages) *Result {
 	}
 	// By the smaller measure, so that one huge message is no model for many small ones.
 	scale := min(float64(ms.Len())/float64(max(d.lastMessages, 1)), float64(size+1)/float64(d.lastBytes+1))
+	if d.schemas != nil {
+		clear(d.schemas.failures)
+	}
+	if d.keyed != nil && d.keyed.keyReader.schemas != nil {
+		clear(d.keyed.keyReader.schemas.failures)
+	}
 	r := d.run(ms, scale, d.options.MaxCells, nil)
+	if r.Err != nil {
+		r.NewKeys, d.newKeys = d.newKeys, nil
+		return r
+	}
 	for slices.ContainsFunc(d.builders, func(b *builder) bool { return b != nil && b.isStale() }) {
 		r = d.run(ms.Slice(0, r.Taken), scale, 0, r.Rejects)
 	}
@@ -124,7 +146,9 @@ func (d *Decoder) run(ms *table.Messages, scale float64, maxCells int, rejected 
 		d.index = i
 		if len(rejected) > 0 && rejected[0].Index == i {
 			r.Rejects, rejected = append(r.Rejects, rejected[0]), rejected[1:]
-		} else if err := d.landMessage(r); err != nil {
+		} else if err := d.landMessage(r); r.Err != nil {
+			return &Result{Err: r.Err}
+		} else if err != nil {
 			r.Rejects = append(r.Rejects, Reject{i, locate(err, ms, i)})
 		}
 		if maxCells > 0 && d.cells() >= maxCells {
@@ -155,6 +179,11 @@ func (d *Decoder) landMessage(r *Result) error {
 			d.counts.ignored++
 			return nil
 		}
+		if d.schemas != nil {
+			if r.Err = d.unframe(); r.Err != nil {
+				return r.Err
+			}
+		}
 		if d.direct {
 			before := d.counts
 			landed := d.landDirect()
@@ -179,7 +208,11 @@ func (d *Decoder) landMessage(r *Result) error {
 	} else if err = d.landTombstone(); err == nil {
 		r.Tombstones = append(r.Tombstones, d.index)
 	}
-	d.settle(err == nil, before)
+	if d.settle(err == nil, before); d.keyed != nil {
+		if d.keyed.settle(err == nil); registry.IsUnavailable(err) {
+			r.Err = err
+		}
+	}
 	return err
 }
 
@@ -220,6 +253,8 @@ func (d *Decoder) landTombstone() error {
 		return errTombstone
 	case rule == "skip" || b == nil:
 		return nil
+	case d.keyed != nil:
+		return d.keyed.landTombstone(d)
 	default:
 		return d.enlist(b).endRow()
 	}
@@ -228,7 +263,7 @@ func (d *Decoder) landTombstone() error {
 func (d *Decoder) landParsed() error {
 	t := &d.tape
 	if err := d.parser.Parse(t); err != nil {
-		if d.router != nil {
+		if err = d.explainFrame(err); d.router != nil {
 			return d.routeUnparsed(err)
 		}
 		return err
@@ -241,7 +276,11 @@ func (d *Decoder) landParsed() error {
 		}
 		d.root = root
 		d.roots++
-		if err := d.records.each(t, root, d.landRecord); err != nil {
+		if d.keyed != nil {
+			if err := d.keyed.landRoot(d, root); err != nil {
+				return err
+			}
+		} else if err := d.records.each(t, root, d.landRecord); err != nil {
 			return err
 		}
 	}

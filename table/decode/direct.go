@@ -16,6 +16,7 @@ import (
 func (d *Decoder) planDirect() {
 	o := &d.options
 	d.direct = o.Format == "json" && !slices.ContainsFunc(o.path, func(s step) bool { return s.kind != byKey })
+	d.direct = d.direct || o.Format == "avro" && len(o.path) == 0 && d.router == nil
 	if d.ignore = &o.ignore; d.router != nil {
 		d.direct = d.direct && len(o.route) == 1 && !o.route.positional()
 	}
@@ -35,6 +36,12 @@ func (d *Decoder) planDirect() {
 
 // landDirect reports whether it landed the whole message in the tape's Source.
 func (d *Decoder) landDirect() bool {
+	switch p := d.parser.(type) {
+	case failedParser:
+		return false
+	case *avroParser:
+		return p.landDirect(d.builders[0])
+	}
 	src, i := d.tape.Source, 0
 	if json.Peek(src, 0) != '{' {
 		i = json.Start(src)

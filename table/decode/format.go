@@ -16,17 +16,20 @@ type format struct {
 	// payloadLetter is set for a format that lands each message whole, and is
 	// the type of its one column.
 	payloadLetter byte
+	schemas       *schemaFormat // nil for a format that the registry does not know
 }
 
 const payloadColumn = "data"
 
 // formats holds each value of the `decode` option.
 var formats = map[string]format{
-	"json":   {parser: func(*Options) parser { return &json.Scanner{} }},
-	"csv":    {parser: newCSVParser},
-	"q":      {parser: func(*Options) parser { return &qParser{} }},
-	"bytes":  {parser: func(*Options) parser { return payloadParser{} }, payloadLetter: 'X'},
-	"string": {parser: func(*Options) parser { return payloadParser{} }, payloadLetter: 'C'},
+	"json":     {parser: func(*Options) parser { return &json.Scanner{} }, schemas: jsonSchemas},
+	"protobuf": withSchemas(protobufSchemas),
+	"avro":     avroFormat,
+	"csv":      {parser: newCSVParser},
+	"q":        {parser: func(*Options) parser { return &qParser{} }},
+	"bytes":    {parser: func(*Options) parser { return payloadParser{} }, payloadLetter: 'X'},
+	"string":   {parser: func(*Options) parser { return payloadParser{} }, payloadLetter: 'C'},
 }
 
 // payloadParser makes a message the one value of a record.

@@ -41,7 +41,7 @@ func valueOf(t *tape.Tape, at int, wideAsText bool, convert *cell.Converter) (ta
 func isSurelyValue(t *tape.Tape, at int) bool {
 	for i, end := at, t.Next(at); i < end; i++ {
 		n := &t.Nodes[i]
-		if n.Kind == tape.Atom || n.Kind == tape.Number && (n.Exp > 0 || n.Flags&tape.Inexact != 0) || checkName(t.Key(i)) != nil {
+		if n.Kind == tape.Atom || isTypedText(t, n) || n.Kind == tape.Number && (n.Exp > 0 || n.Flags&tape.Inexact != 0) || checkName(t.Key(i)) != nil {
 			return false
 		}
 	}
@@ -49,7 +49,11 @@ func isSurelyValue(t *tape.Tape, at int) bool {
 }
 
 func listOf(t *tape.Tape, at int, convert *cell.Converter) (*table.Vector, error) {
-	item := kindsOfItems(t, at, nil).layout()
+	seen := kindsOfItems(t, at, nil)
+	if t.Typed {
+		seen |= schemaShape(&t.Nodes[at]).items
+	}
+	item := seen.layout()
 	if !item.isListable() {
 		return itemsOf(t, at, item.wideAsText, convert)
 	}

@@ -9,12 +9,13 @@ import (
 	"github.com/qkafka/qkafka/table/cell"
 	"github.com/qkafka/qkafka/table/csv"
 	"github.com/qkafka/qkafka/table/option"
+	"github.com/qkafka/qkafka/table/registry"
 )
 
 // Inheritable names the options that a read takes over from its topic's
 // subscription: those that say how the topic's messages are to be understood.
 var Inheritable = []string{"decode", "types", "path", "ignore", "columns", "parent", "epoch", "dateformat", "timestampformat",
-	"keydecode", "cdc", "scale", "tombstones", "names", "delimiter"}
+	"keydecode", "cdc", "scale", "tombstones", "names", "delimiter", "schema", "message"}
 
 // Options says how messages become rows. The zero value sniffs JSON.
 type Options struct {
@@ -44,6 +45,8 @@ type Options struct {
 	MaxCells int
 	// Routes sends each record to a part by the value of the `route` option.
 	Routes []Route
+	// Registry, unless nil, has the schemas of framed messages.
+	Registry *registry.Client
 
 	types           []declaration
 	path, route     path
@@ -56,6 +59,9 @@ type Options struct {
 	scales          perColumn[scale]
 	names           []string // of a CSV line's fields; "" drops one
 	delimiter       string   // "" is a comma
+	schema          string   // of bare messages
+	message         string   // the one in schema that they are
+	idHeader        string   // the header that may hold a frame; "" is the value's
 }
 
 // Route is where the records with one value go. What its Options leave unsaid
@@ -127,6 +133,8 @@ func ParseOptions(set *option.Set) Options {
 		timestampFormat: parsePerColumn(set, "timestampformat", parsePattern),
 		names:           parseNames(set, format == "csv"),
 		delimiter:       parseDelimiter(set),
+		schema:          set.Text("schema", ""),
+		message:         set.Text("message", ""),
 		keyFormat:       parseKeyFormat(set),
 		scales:          parseScales(set),
 	}

@@ -136,6 +136,9 @@ func shapeOf(t *tape.Tape, at int, known shape, convert *cell.Converter) shape {
 	if s.values == sawArray {
 		s.items = kindsOfItems(t, at, sniffer(known.items))
 	}
+	if t.Typed {
+		return s.with(schemaShape(&t.Nodes[at]))
+	}
 	return s
 }
 
@@ -167,6 +170,8 @@ func kindOf(t *tape.Tape, at int, sniffer *cell.Converter) kinds {
 		if n.Type() == table.Long && cell.Classify(table.Long, n.Bits) == cell.Finite {
 			return kindOfLong(int64(n.Bits))
 		}
+		return 1 << n.Type()
+	case isTypedText(t, n):
 		return 1 << n.Type()
 	case n.Kind == tape.Text && sniffer != nil:
 		return kindOfText(t.Text(at), sniffer)

@@ -64,6 +64,8 @@ type Tape struct {
 
 	// BareText says that text need not be quoted, so a Number may be meant as text.
 	BareText bool
+	// Typed says that the values came with a schema: see TypedNull.
+	Typed bool
 	// Exact says that the values came with q types, which the sniff must keep.
 	Exact     bool
 	Originals []table.Value // see AddOriginal

@@ -1,0 +1,120 @@
+package avro
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	twmb "github.com/twmb/avro"
+
+	"github.com/qkafka/qkafka/table"
+)
+
+// Scale turns a Whole into what its q type stores.
+type Scale struct {
+	least, most int64 // the Wholes that are finite values of that type
+	epoch, unit int64
+}
+
+// Stored returns what q stores for n, and false if its type cannot hold n.
+func (s *Scale) Stored(n int64) (int64, bool) {
+	return (n - s.epoch) * s.unit, s.least <= n && n <= s.most
+}
+
+// clock is a logical type of time: its q type, and that type's ticks in one of its own.
+type clock struct {
+	column table.Type
+	unit   int64
+	narrow bool
+}
+
+var (
+	days        = clock{table.Date, 1, true}
+	dayMillis   = clock{table.Time, 1, true}
+	dayMicros   = clock{table.Timespan, 1e3, false}
+	dayNanos    = clock{table.Timespan, 1, false}
+	epochMillis = clock{table.Timestamp, 1e6, false}
+	epochMicros = clock{table.Timestamp, 1e3, false}
+	epochNanos  = clock{table.Timestamp, 1, false}
+)
+
+const nanoTime = "io.debezium.time.NanoTime"
+
+// clocks is by logicalType or connect.name.
+var clocks = map[string]clock{
+	"date": days, "time-millis": dayMillis, "time-micros": dayMicros,
+	"timestamp-millis": epochMillis, "timestamp-micros": epochMicros, "timestamp-nanos": epochNanos,
+	"local-timestamp-millis": epochMillis, "local-timestamp-micros": epochMicros, "local-timestamp-nanos": epochNanos,
+
+	"io.debezium.time.Date": days, "io.debezium.time.Time": dayMillis, "io.debezium.time.MicroTime": dayMicros, nanoTime: dayNanos,
+	"io.debezium.time.Timestamp": epochMillis, "io.debezium.time.MicroTimestamp": epochMicros, "io.debezium.time.NanoTimestamp": epochNanos,
+
+	"org.apache.kafka.connect.data.Date": days, "org.apache.kafka.connect.data.Time": dayMillis,
+	"org.apache.kafka.connect.data.Timestamp": epochMillis,
+}
+
+// applyLogical gives t the meaning that its annotations do. One that is unknown,
+// or on the wrong base type, leaves the base type, as the specification says.
+func (t *Type) applyLogical(n *twmb.SchemaNode) {
+	connectName, _ := n.Props["connect.name"].(string)
+	become := func(column table.Type, name string) { t.Column, t.Elem, t.name = column, table.Mixed, name }
+	unit := int64(1)
+	for _, name := range []string{connectName, n.LogicalType} {
+		switch c, isClock := clocks[name]; {
+		case isClock && t.Kind == Whole && c.narrow == t.narrow:
+			become(c.column, name)
+			unit = c.unit
+		case name == "io.debezium.time.ZonedTimestamp" && t.Kind == String:
+			become(table.Timestamp, name)
+		case name == "uuid" && (t.Kind == String || t.Kind == Fixed && t.size == 16):
+			become(table.GUID, name)
+		case name == "decimal" && (t.Kind == Bytes || t.Kind == Fixed) && n.Precision > 0:
+			become(table.Float, fmt.Sprintf("decimal(%d,%d)", n.Precision, n.Scale))
+			t.decimal, t.precision, t.places = true, n.Precision, n.Scale
+		case name == "org.apache.kafka.connect.data.Decimal" && t.Kind == Bytes:
+			parameters, _ := n.Props["connect.parameters"].(map[string]any)
+			if places, err := strconv.ParseInt(fmt.Sprint(parameters["scale"]), 10, 32); err == nil {
+				become(table.Float, name)
+				t.decimal, t.places = true, int(places)
+			}
+		case name == "io.debezium.data.VariableScaleDecimal" && len(t.Fields) == 2 &&
+			t.Fields[0].Type.name == "int" && t.Fields[1].Type.name == "bytes":
+			become(table.Float, name)
+			t.decimal = true
+		}
+	}
+	if t.Kind == Whole {
+		t.Scale = scaleOf(t.Column, unit, t.narrow)
+	}
+}
+
+func scaleOf(column table.Type, unit int64, narrow bool) Scale {
+	s := Scale{unit: unit}
+	switch column {
+	case table.Date:
+		s.epoch = table.EpochDays
+	case table.Timestamp:
+		s.epoch = table.EpochNanos / unit
+	}
+	widest, reach := int64(math.MaxInt64), (column.Infinity()-1)/unit
+	if narrow {
+		widest = math.MaxInt32
+	}
+	s.least, s.most = s.epoch-reach, s.epoch+min(reach, widest-s.epoch)
+	return s
+}
+
+// appendBeyond appends the text of a Whole that its q type cannot hold.
+func (t *Type) appendBeyond(dst []byte, n int64) []byte {
+	switch t.Column {
+	case table.Int, table.Long:
+		return strconv.AppendInt(dst, n, 10)
+	case table.Timestamp:
+		perSecond := 1e9 / t.unit
+		return time.Unix(n/perSecond, n%perSecond*t.unit).UTC().AppendFormat(dst, "2006-01-02T15:04:05.999999999")
+	default:
+		// With its unit, so that no `epoch` takes it for a count of another.
+		return fmt.Appendf(dst, "%d as %s", n, t.name)
+	}
+}

@@ -1,0 +1,11 @@
+package avro
+
+import "errors"
+
+// Why a type cannot hold a value.
+var (
+	errWrongKind = errors.New("it is of another kind")
+	errRange     = errors.New("it is out of range")
+	errDigits    = errors.New("digits would be lost")
+	errNull      = errors.New("the schema allows no null there")
+)

@@ -1,0 +1,205 @@
+package decode
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/cell"
+	"github.com/qkafka/qkafka/table/json"
+	"github.com/qkafka/qkafka/table/registry"
+	"github.com/qkafka/qkafka/table/tape"
+)
+
+// schemaFormat is how a format with schemas plugs in.
+type schemaFormat struct {
+	kind string // the registry's name for it
+	// otherKind, if set, is a second kind of schema that compile takes.
+	otherKind string
+	// compile returns a parser of bare bodies for the tape t, whose Name it may
+	// use. The parser gives types as tape/typed.go describes. selector is nil
+	// for a schema that came from the option, unless `message` gave one.
+	compile func(schema *registry.Schema, selector []byte, t *tape.Tape) (parser, error)
+	// selectorSize, if set, measures what follows the id and picks a part of
+	// the schema, as Protobuf's message indexes do. b may run on into the body.
+	selectorSize func(b []byte) (int, error)
+	// selectorOf, if set, returns the selector that the option `message` stands for.
+	selectorOf func(schema, name string) ([]byte, error)
+}
+
+// withSchemas returns the format whose messages are each read by their schema.
+func withSchemas(s schemaFormat) format {
+	return format{parser: func(*Options) parser { return nil }, schemas: &s}
+}
+
+var jsonSchemas = &schemaFormat{kind: registry.JSON,
+	compile: func(*registry.Schema, []byte, *tape.Tape) (parser, error) { return &json.Scanner{}, nil }}
+
+const valueIDHeader = "__value_schema_id"
+
+// idSizes gives, by a frame's first byte, the size of that and the id or GUID.
+var idSizes = [...]int{1 + 4, 1 + 16}
+
+func looksFramed(b []byte) bool {
+	return len(b) > 0 && int(b[0]) < len(idSizes) && len(b) >= idSizes[b[0]]
+}
+
+// schemas finds the parser of each message by its frame.
+type schemas struct {
+	*schemaFormat
+	registry *registry.Client
+	header   string
+	bare     parser            // for messages with no frame; nil if they must have one
+	parsers  map[string]parser // by frame
+	failures map[string]error  // by frame, for one batch: a schema may yet be registered
+	// Neighbouring messages mostly share their schema.
+	lastFrame  []byte
+	lastParser parser
+}
+
+// failedParser rejects a message as any parser would, so that a route by header still applies.
+type failedParser struct{ err error }
+
+func (p failedParser) Parse(*tape.Tape) error { return p.err }
+
+// planSchemas settles where the messages' schemas come from, if they have any.
+func (d *Decoder) planSchemas() (err error) {
+	o := &d.options
+	switch format, needed := formats[o.Format].schemas, d.parser == nil; {
+	case o.schema != "" && !needed:
+		return fmt.Errorf("option schema: decode %s takes none", o.Format)
+	case o.message != "" && (o.schema == "" || format.selectorOf == nil):
+		return errors.New("option message: it needs decode `protobuf` and the option schema")
+	case o.schema != "":
+		var selector []byte
+		if o.message != "" {
+			if selector, err = format.selectorOf(o.schema, o.message); err != nil {
+				return fmt.Errorf("option message: %w", err)
+			}
+		}
+		if d.parser, err = format.compile(&registry.Schema{Kind: format.kind, Text: o.schema}, selector, &d.tape); err != nil {
+			return fmt.Errorf("option schema: %w", err)
+		}
+	case format != nil && o.Registry != nil:
+		if o.CDC != "" && format == jsonSchemas {
+			format = eventSchemas()
+		}
+		d.schemas = &schemas{schemaFormat: format, registry: o.Registry, header: cmp.Or(o.idHeader, valueIDHeader),
+			bare: d.parser, parsers: map[string]parser{}, failures: map[string]error{}}
+	case needed:
+		return fmt.Errorf("option decode: %s needs %s in cfg, or the option schema", o.Format, registry.URLKey)
+	}
+	return nil
+}
+
+// unframe leaves the message's body in the tape's Source, and its parser in
+// d.parser. It fails only if the registry is unavailable.
+func (d *Decoder) unframe() (err error) {
+	s, t := d.schemas, &d.tape
+	var header []byte
+	if d.messages.List[d.index].HeadersLen > 0 {
+		header = s.headerOf(d.messages.Headers(d.index))
+	}
+	switch {
+	case header != nil:
+		d.parser, _, err = s.parserOf(header, t)
+	case s.bare != nil && !looksFramed(t.Source):
+		d.parser = s.bare
+	default:
+		d.parser, t.Source, err = s.parserOf(t.Source, t)
+	}
+	if err == nil || registry.IsUnavailable(err) {
+		return err
+	}
+	d.parser = failedParser{err}
+	return nil
+}
+
+func (s *schemas) headerOf(headers table.Headers) (found []byte) {
+	for name, value := range headers.All() {
+		if string(name) == s.header {
+			found = value
+		}
+	}
+	return found
+}
+
+// parserOf returns the parser for the frame that b starts with, and the rest of b.
+func (s *schemas) parserOf(b []byte, t *tape.Tape) (parser, []byte, error) {
+	if s.lastParser != nil && bytes.HasPrefix(b, s.lastFrame) {
+		return s.lastParser, b[len(s.lastFrame):], nil
+	}
+	if !looksFramed(b) {
+		return nil, b, errors.New("it does not start with the registry's byte 0 and schema id, or byte 1 and GUID (`schema` reads bare messages)")
+	}
+	size := idSizes[b[0]]
+	if s.selectorSize != nil {
+		more, err := s.selectorSize(b[size:])
+		if err != nil {
+			// Bytes of another format make no selector, and that is the better thing to say.
+			_, kindErr := s.fetch(b)
+			return nil, b, cmp.Or(kindErr, err)
+		}
+		size += more
+	}
+	frame := b[:size]
+	p := s.parsers[string(frame)]
+	if p == nil {
+		schema, err := s.fetch(frame)
+		if err != nil {
+			return nil, b, err
+		}
+		if p, err = s.compile(schema, frame[idSizes[b[0]]:], t); err != nil {
+			p = failedParser{fmt.Errorf("%s: %w", schemaName(frame), err)}
+		}
+		s.parsers[string(frame)] = p
+	}
+	s.lastFrame, s.lastParser = append(s.lastFrame[:0], frame...), p
+	return p, b[size:], nil
+}
+
+// fetch returns the schema that a frame names, if it is of the format's kind.
+func (s *schemas) fetch(frame []byte) (schema *registry.Schema, err error) {
+	id := frame[:idSizes[frame[0]]]
+	if err := s.failures[string(id)]; err != nil {
+		return nil, err
+	}
+	if id[0] == 0 {
+		schema, err = s.registry.ByID(int32(binary.BigEndian.Uint32(id[1:])))
+	} else {
+		schema, err = s.registry.ByGUID([16]byte(id[1:]))
+	}
+	if err == nil && schema.Kind != s.kind && schema.Kind != s.otherKind {
+		err = fmt.Errorf("it is %s, which needs decode `%s`", schema.Kind, strings.ToLower(schema.Kind))
+	}
+	if err != nil {
+		err = fmt.Errorf("%s: %w", schemaName(id), err)
+		s.failures[string(id)] = err
+	}
+	return schema, err
+}
+
+func schemaName(frame []byte) string {
+	if frame[0] == 0 {
+		return fmt.Sprintf("schema %d", binary.BigEndian.Uint32(frame[1:]))
+	}
+	return "schema " + string(cell.AppendGUID(nil, frame[1:idSizes[1]]))
+}
+
+// explainFrame improves on a parser's fault where the cause is a frame that nothing took off.
+func (d *Decoder) explainFrame(fault error) error {
+	switch {
+	case d.schemas != nil || !looksFramed(d.tape.Source):
+		return fault
+	case d.options.Format == "json":
+		return fmt.Errorf("it is in the Schema Registry's framing: put %s in cfg, and set decode to `avro` or `protobuf` unless it is JSON", registry.URLKey)
+	case d.options.schema != "" && d.tape.Source[0] == 0:
+		return fmt.Errorf("%w (`schema` reads bare messages; those in the registry's framing need %s in cfg instead)", fault, registry.URLKey)
+	default:
+		return fault
+	}
+}
