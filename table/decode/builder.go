@@ -16,6 +16,7 @@ var errFillsNothing = errors.New("the record fills no column (`path` or `columns
 type builder struct {
 	*target
 	*batch
+	keyed   *keyed  // nil unless message keys are decoded
 	source  []int32 // each row's message
 	leftOut int
 	filled  bool // the record at hand has matched a column
@@ -88,7 +89,9 @@ func (b *builder) rollback() {
 }
 
 func (b *builder) put(c *column, at int) error {
-	b.filled = true
+	if b.filled = true; b.keyed != nil {
+		return b.keyed.put(c, at)
+	}
 	return c.put(&b.tape, at, len(b.source), &b.undo)
 }
 
@@ -238,6 +241,8 @@ func (b *builder) finish() Part {
 		// With no row to go by, the order of the columns is still open.
 		b.truncateColumns(seen)
 	}
-	b.lastRows, b.source = len(b.source), nil
+	if b.lastRows, b.source = len(b.source), nil; b.keyed != nil {
+		return b.keyed.finish(part)
+	}
 	return part
 }

@@ -1,14 +1,141 @@
 package decode
 
-import "github.com/qkafka/qkafka/table"
+import (
+	"fmt"
+	"slices"
 
-// Changes is what a batch does to a keyed table beside upserting Part.Rows.
+	"github.com/qkafka/qkafka/table"
+)
+
+// Changes is what a batch does to a keyed table. A host empties the table if
+// Truncate, removes Deletes, then upserts Part.Rows, which holds each key once.
+// That gives what the messages would have, applied one by one.
 type Changes struct {
-	Keys      []string
-	Truncate  bool
-	Deletes   *table.Table
+	Keys     []string // the key columns
+	Truncate bool
+	// Deletes has the key columns, or no columns while none is known. A key
+	// that was deleted and then inserted is both here and in Part.Rows.
+	Deletes *table.Table
+	// Unchanged gives, by column, the rows of Part.Rows whose cell the source
+	// did not send. It is null there, and the host keeps its old one.
 	Unchanged map[string][]int64
 }
 
-// State folds the parts of a whole read into the topic's current rows.
-func State(parts []Part) (*table.Table, error) { return parts[0].Rows, nil }
+type action uint8
+
+const (
+	upsertRow action = iota
+	deleteRow
+	moveRow // the key that the next row had before an update
+	truncateRows
+	noAction
+)
+
+// change says what one row of a builder stands for.
+type change struct {
+	action    action
+	unchanged []string
+}
+
+// foldChanges turns a part that has a row for each change into their net effect.
+func foldChanges(part Part, keys []string, changes []change) Part {
+	l, keyTable := newLedger(), keyColumns(part.Rows, keys)
+	net := &Changes{Keys: keys, Deletes: &table.Table{}}
+	var deleted []int
+	var key []byte
+	wasDeleted := map[string]bool{}
+	for row, c := range changes {
+		key = appendKey(key[:0], keyTable, row)
+		switch {
+		case c.action == upsertRow:
+			l.upsert(key, row, c.unchanged)
+		case c.action == truncateRows:
+			l, net.Truncate, deleted, wasDeleted = newLedger(), true, nil, map[string]bool{}
+		case c.action == deleteRow, c.action == moveRow && !slices.Equal(key, appendKey(nil, keyTable, row+1)):
+			if l.remove(key); !wasDeleted[string(key)] {
+				wasDeleted[string(key)], deleted = true, append(deleted, row)
+			}
+		}
+	}
+	for i, name := range keyTable.Names {
+		net.Deletes.Add(name, takeRows(keyTable.Columns[i], deleted))
+	}
+	folded := Part{Sniffed: part.Sniffed, Changes: net}
+	var last []int
+	folded.Rows, last, net.Unchanged = l.current(part.Rows)
+	for _, row := range last {
+		folded.Source = append(folded.Source, part.Source[row])
+	}
+	return folded
+}
+
+// keyColumns returns the named columns, or none if one is lacking.
+func keyColumns(t *table.Table, keys []string) *table.Table {
+	columns := &table.Table{}
+	for _, name := range keys {
+		if t.Column(name) == nil {
+			return &table.Table{}
+		}
+		columns.Add(name, t.Column(name))
+	}
+	return columns
+}
+
+// State folds the parts of a whole read, in order, into the topic's current
+// rows. Conform must have brought their Rows to one shape.
+func State(parts []Part) (*table.Table, error) {
+	if len(parts) == 0 {
+		return &table.Table{}, nil
+	}
+	tables := make([]*table.Table, len(parts))
+	for i, part := range parts {
+		tables[i] = part.Rows
+	}
+	all := table.Concat(tables)
+	if parts[0].Changes == nil {
+		return all, nil
+	}
+	l, first := newLedger(), 0
+	for _, part := range parts {
+		if part.Changes.Truncate {
+			l = newLedger()
+		}
+		if err := l.apply(part, first); err != nil {
+			return nil, err
+		}
+		first += part.Rows.Len()
+	}
+	rows, _, _ := l.current(all)
+	return rows, nil
+}
+
+// apply enters a part's deletes, then its rows, which are numbered from first.
+func (l *ledger) apply(part Part, first int) error {
+	keys, deletes := keyColumns(part.Rows, part.Changes.Keys), &table.Table{}
+	if part.Changes.Deletes.Len() > 0 {
+		for i, name := range keys.Names {
+			narrow := part.Changes.Deletes.Column(name)
+			wide := widened(narrow, layoutOf(keys.Columns[i]), false)
+			if wide == nil {
+				return fmt.Errorf("column %s: keys were deleted as %s, which the column no longer is (`types` can declare it)", name, narrow.Type)
+			}
+			deletes.Add(name, wide)
+		}
+	}
+	var key []byte
+	for row := range deletes.Len() {
+		key = appendKey(key[:0], deletes, row)
+		l.remove(key)
+	}
+	unchanged := map[int][]string{}
+	for name, rows := range part.Changes.Unchanged {
+		for _, row := range rows {
+			unchanged[int(row)] = append(unchanged[int(row)], name)
+		}
+	}
+	for row := range part.Rows.Len() {
+		key = appendKey(key[:0], keys, row)
+		l.upsert(key, first+row, unchanged[row])
+	}
+	return nil
+}

@@ -12,6 +12,9 @@ import (
 // columns and types, in place. It reports false, and leaves t alone, where that
 // needs the messages again; decoded again by this decoder, they will conform.
 func (d *Decoder) Conform(t *table.Table) bool {
+	if d.keyed != nil && d.keyed.outgrewDeletes() {
+		return false
+	}
 	b := d.builders[0]
 	defer b.truncateColumns(len(b.columns))
 	b.addDeclared()

@@ -22,7 +22,8 @@ func Payloads(payloads table.Value, o Options) (rows, rejects *table.Table, err 
 		return nil, nil, err
 	}
 	for {
-		var parts, failed []*table.Table
+		var parts []Part
+		var failed []*table.Table
 		for _, ms := range runs {
 			result := d.Decode(ms)
 			switch {
@@ -33,10 +34,11 @@ func Payloads(payloads table.Value, o Options) (rows, rejects *table.Table, err 
 			case len(result.Rejects) > 0 && !o.IgnoreErrors:
 				return nil, nil, result.Rejects[0].Err
 			}
-			parts = append(parts, result.Parts[0].Rows)
+			parts = append(parts, result.Parts[0])
 		}
-		if len(parts) == 1 || !slices.ContainsFunc(parts, func(t *table.Table) bool { return !d.Conform(t) }) {
-			return table.Concat(parts), table.Concat(failed), nil
+		if len(parts) == 1 || !slices.ContainsFunc(parts, func(p Part) bool { return !d.Conform(p.Rows) }) {
+			rows, err = State(parts)
+			return rows, table.Concat(failed), err
 		}
 	}
 }

@@ -11,11 +11,11 @@ import (
 type Result struct {
 	Parts      []Part   // one, or one for each route
 	Rejects    []Reject // every message that failed, in order
-	Tombstones []int    // the null values that were skipped or became rows
+	Tombstones []int    // the null values that were skipped, or became rows or deletes
 	NewKeys    []NewKey
 	Taken      int // messages dealt with: all of them, unless Options.MaxCells was reached
 	Ignored    int // messages, or records of an array, that `ignore` passed by
-	Passed     int // records that a route passed by
+	Passed     int // records that a route passed by, and change events that change no row
 	LeftOut    int // values whose key the target lacks
 	// Err says that nothing is wrong with the messages, but they cannot be
 	// decoded now. Formats that need nothing but the message never set it.
