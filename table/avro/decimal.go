@@ -17,8 +17,8 @@ const (
 	maxPlaces = 100
 )
 
-// appendDecimal appends the exact text of a two's complement number with so many places.
-func appendDecimal(dst, unscaled []byte, places int) []byte {
+// AppendDecimal appends the exact text of a two's complement number with so many places.
+func AppendDecimal(dst, unscaled []byte, places int) []byte {
 	start := len(dst)
 	if len(unscaled) <= 8 {
 		n := int64(int8(unscaled[0]))

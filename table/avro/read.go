@@ -213,7 +213,7 @@ func (r *Reader) decimal(unscaled tape.Span, places int) (n tape.Node) {
 		r.fail(fmt.Errorf("a decimal takes 1 to %d bytes, got %d", maxDecimalBytes, size))
 		return n
 	}
-	t.Scratch = appendDecimal(t.Scratch, t.Bytes(unscaled), places)
+	t.Scratch = AppendDecimal(t.Scratch, t.Bytes(unscaled), places)
 	tape.ScanNumber(t.Scratch, start, &n)
 	// A decimal is a float even where it has no places.
 	n.Flags, n.Text = n.Flags|tape.Fraction, t.ScratchFrom(start)

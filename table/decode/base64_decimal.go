@@ -2,17 +2,15 @@ package decode
 
 import (
 	"encoding/base64"
-	"math/big"
 	"strconv"
-	"strings"
 
+	"github.com/qkafka/qkafka/table/avro"
 	"github.com/qkafka/qkafka/table/cell"
 	"github.com/qkafka/qkafka/table/tape"
 )
 
-// maxDecimalBytes is well past any database's precision, and bounds the work
-// of finding the digits, which grows faster than their number.
-const maxDecimalBytes = 64 << 10
+// maxDecimalBytes keeps time linear, which printing a long number is not.
+const maxDecimalBytes = 1024
 
 func parseScale(text []byte) scale {
 	digits, err := strconv.Atoi(string(text))
@@ -37,19 +35,7 @@ func readDecimal(t *tape.Tape, at, from int, s scale) error {
 	case !s.known:
 		return &cell.Mismatch{Want: "a number", Got: cell.Show(t, from), Why: "it may be a base64 decimal; `scale` says that it is, and where its point goes"}
 	}
-	unscaled, sign := new(big.Int).SetBytes(data), ""
-	if data[0] >= 0x80 { // two's complement
-		unscaled.Sub(new(big.Int).Lsh(big.NewInt(1), uint(8*len(data))), unscaled)
-		sign = "-"
-	}
-	digits := unscaled.String()
-	if s.digits > 0 {
-		digits = strings.Repeat("0", max(s.digits+1-len(digits), 0)) + digits
-		digits = digits[:len(digits)-s.digits] + "." + digits[len(digits)-s.digits:]
-	} else if unscaled.Sign() != 0 {
-		digits += strings.Repeat("0", -s.digits)
-	}
-	return readNumber(t, at, []byte(sign+digits))
+	return readNumber(t, at, avro.AppendDecimal(nil, data, s.digits))
 }
 
 // readNumber makes node at a number. It keeps its Size, so any items are passed over.
