@@ -68,7 +68,7 @@ func qkafkaAppend(h C.qk_handle, topic C.qkafka_text, rows C.qkafka_rows, option
 		if args.err != nil {
 			return args.err
 		}
-		parcel, err := pub.Rows(name, t, option.From(given))
+		parcel, err := pub.Rows(name, t, option.From(given), c.alias.Registry)
 		if err != nil {
 			return err
 		}

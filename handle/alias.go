@@ -18,6 +18,7 @@ import (
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/option"
+	"github.com/qkafka/qkafka/table/registry"
 )
 
 // ErrClosed is the error of any call on an alias that is not open.
@@ -28,10 +29,12 @@ const DefaultTimeout = 5 * time.Second
 
 // Alias is one open cfg. Any goroutine may call it.
 type Alias struct {
-	Name    string
-	config  *kafka.Config
-	timeout atomic.Int64
-	events  events
+	Name string
+	// Registry is nil unless cfg names a schema registry.
+	Registry *registry.Client
+	config   *kafka.Config
+	timeout  atomic.Int64
+	events   events
 
 	mu         sync.Mutex
 	publisher  *pub.Publisher
@@ -52,11 +55,15 @@ func Open(name string, cfg table.Value, wake func()) (*Alias, error) {
 	if err != nil {
 		return nil, err
 	}
+	schemas, err := registry.Take(settings)
+	if err != nil {
+		return nil, err
+	}
 	config, err := kafka.NewConfig(settings)
 	if err != nil {
 		return nil, err
 	}
-	a := &Alias{Name: name, config: config, reads: map[*Read]bool{}}
+	a := &Alias{Name: name, Registry: schemas, config: config, reads: map[*Read]bool{}}
 	a.events.wake = wake
 	a.SetTimeout(DefaultTimeout)
 	return a, nil

@@ -20,7 +20,7 @@ func (a *Alias) Publish(parcel *pub.Parcel, mode pub.Mode) error {
 
 // Append publishes each row of a table as a message, and returns once they are queued.
 func (a *Alias) Append(topic string, rows *table.Table, options table.Value) error {
-	parcel, err := pub.Rows(topic, rows, option.From(options))
+	parcel, err := pub.Rows(topic, rows, option.From(options), a.Registry)
 	if err != nil {
 		return err
 	}
@@ -61,6 +61,7 @@ func (a *Alias) consume(call func(*sub.Subscriber) error) error {
 
 // Subscribe starts or replaces a subscription, and resumes it if it is held.
 func (a *Alias) Subscribe(request sub.Request) error {
+	request.Registry = a.Registry
 	return a.consume(func(s *sub.Subscriber) error { return s.Subscribe(request) })
 }
 

@@ -69,6 +69,7 @@ type Read struct {
 // Read starts a read of a topic, up to where it ends now. That takes in what
 // the alias has queued for it, as a select after an upsert must.
 func (a *Alias) Read(request sub.ReadRequest) (*Read, error) {
+	request.Registry = a.Registry
 	var decoding *sub.Decoding
 	publisher, subscriber := a.clients()
 	if subscriber != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/qkafka/qkafka/table/json"
 	"github.com/qkafka/qkafka/table/option"
 	"github.com/qkafka/qkafka/table/qipc"
+	"github.com/qkafka/qkafka/table/registry"
 )
 
 // leastShare is the fewest rows that are worth another core.
@@ -20,8 +21,8 @@ const leastShare = 8192
 // rowWriter appends one row as a message's value, or as its key.
 type rowWriter func(dst []byte, row int) ([]byte, error)
 
-// Rows makes a parcel with one message for each row of a table.
-func Rows(topic string, rows *table.Table, set *option.Set) (*Parcel, error) {
+// Rows makes a parcel with one message for each row of a table. schemas may be nil.
+func Rows(topic string, rows *table.Table, set *option.Set, schemas *registry.Client) (*Parcel, error) {
 	e := parseEnvelope(set, rows.Len())
 	keys := namedColumn(set, "keycol", rows)
 	if times := namedColumn(set, "timecol", rows); times != nil {
@@ -30,14 +31,23 @@ func Rows(topic string, rows *table.Table, set *option.Set) (*Parcel, error) {
 		}
 		e.times = parseTimes(set, "timecol", times)
 	}
-	format := set.Choice("encode", "json", "json", "q")
+	format := set.Choice("encode", "json", "json", "q", "avro")
+	subject := parseSubject(set, topic, format, schemas)
 	if err := errors.Join(kafka.CheckTopic(topic), set.Err()); err != nil {
 		return nil, err
+	}
+	newWriter := func() (rowWriter, error) { return newRowWriter(format, rows) }
+	if format == "avro" {
+		schema, err := subject.schemaFor(rows, schemas)
+		if err != nil {
+			return nil, fmt.Errorf("subject %s: %w", subject.name, err)
+		}
+		newWriter = func() (rowWriter, error) { return newAvroWriter(schema, rows) }
 	}
 	// Nothing is queued until every row is encoded, so all cores do that first.
 	shares := make([][]*table.Messages, min(runtime.GOMAXPROCS(0), 1+rows.Len()/leastShare))
 	err := table.Spread(len(shares), 8*rows.Cells(), func(i int) error {
-		write, err := newRowWriter(format, rows)
+		write, err := newWriter()
 		if err == nil {
 			shares[i], err = encodeRows(topic, rows.Len()*i/len(shares), rows.Len()*(i+1)/len(shares), e, keys, write)
 		}

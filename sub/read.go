@@ -9,6 +9,7 @@ import (
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/decode"
 	"github.com/qkafka/qkafka/table/option"
+	"github.com/qkafka/qkafka/table/registry"
 )
 
 // ReadRequest is a call to read a topic as far as it has been written.
@@ -26,6 +27,8 @@ type ReadRequest struct {
 	// Narrow holds further bounds that the caller will apply anyway, to spare
 	// fetching: read options, and partitions, a from-to pair.
 	Narrow table.Value
+	// Registry is the alias's schema registry, or nil.
+	Registry *registry.Client
 }
 
 // Chunk is some of a read's rows.
@@ -74,6 +77,7 @@ func NewRead(reader *Reader, request ReadRequest, decoding *Decoding, timeout ti
 	if err := errors.Join(set.Err(), narrowing.Err()); err != nil {
 		return nil, err
 	}
+	r.options.Registry = request.Registry
 	r.options.Only, r.options.Undelivered, r.options.MaxCells = request.Only, !request.Chunked, batchCells
 	if r.options.HasChanges() {
 		if request.Chunked {

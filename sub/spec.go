@@ -12,6 +12,7 @@ import (
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/decode"
 	"github.com/qkafka/qkafka/table/option"
+	"github.com/qkafka/qkafka/table/registry"
 )
 
 // Kind is what a target is given.
@@ -53,6 +54,8 @@ type Request struct {
 	KeepSniff bool
 	// Host is kept for the host, and comes back with each batch.
 	Host any
+	// Registry is the alias's schema registry, or nil.
+	Registry *registry.Client
 }
 
 // spec is a checked Request.
@@ -84,6 +87,7 @@ var routeOptions = []string{"types", "template", "meta", "columns", "parent", "e
 func parseRequest(r Request) (*spec, error) {
 	set := option.From(r.Options)
 	s := &spec{Request: r, given: set, decode: decode.ParseOptions(set), until: never}
+	s.decode.Registry = r.Registry
 	s.perWake = int(set.Int("max_per_wake", 1, defaultPerWake))
 	s.manual = set.Choice("commit", "auto", "auto", "manual") == "manual"
 	// From stored offsets, a restart would leave a table of changes without its earlier rows.

@@ -1,0 +1,53 @@
+package avro
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/qkafka/qkafka/table"
+)
+
+const (
+	dateSchema   = `{"type":"int","logicalType":"date"}`
+	millisSchema = `{"type":"int","logicalType":"time-millis"}`
+)
+
+// schemaOfLetter holds the Avro type for each letter of q's meta but lists of atoms.
+var schemaOfLetter = map[byte]string{
+	'b': `"boolean"`, 'x': `"int"`, 'h': `"int"`, 'i': `"int"`, 'j': `"long"`, 'e': `"float"`, 'f': `"double"`,
+	'c': `"string"`, 's': `"string"`, 'C': `"string"`, 'X': `"bytes"`, 'g': `{"type":"string","logicalType":"uuid"}`,
+	'p': `{"type":"long","logicalType":"timestamp-nanos"}`, 'z': `{"type":"long","logicalType":"timestamp-nanos"}`,
+	'd': dateSchema, 'm': dateSchema, 'u': millisSchema, 'v': millisSchema, 't': millisSchema,
+	'n': `{"type":"long","connect.name":"` + nanoTime + `"}`, // Avro's own times stop at microseconds
+}
+
+var legalName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// SchemaOf returns a record with a field for each column, nullable where its type has a null.
+func SchemaOf(rows *table.Table) (string, error) {
+	fields := make([]string, len(rows.Names))
+	for i, name := range rows.Names {
+		letter := rows.Columns[i].Letter()
+		schema, isAtom := schemaOfLetter[letter]
+		if !isAtom {
+			letter |= 0x20
+			schema = schemaOfLetter[letter]
+		}
+		if schema == "" {
+			return "", fmt.Errorf("column %s: a general list has no one Avro type; register a schema for it", name)
+		}
+		if !legalName.MatchString(name) {
+			return "", fmt.Errorf("column %s: an Avro name is letters, digits and _, and starts with no digit", name)
+		}
+		otherwise := ""
+		if !strings.Contains("bxcCX", string(letter)) {
+			schema, otherwise = `["null",`+schema+`]`, `,"default":null`
+		}
+		if !isAtom {
+			schema, otherwise = `{"type":"array","items":`+schema+`}`, ""
+		}
+		fields[i] = fmt.Sprintf(`{"name":%q,"type":%s%s}`, name, schema, otherwise)
+	}
+	return `{"type":"record","name":"Row","namespace":"qkafka","fields":[` + strings.Join(fields, ",") + `]}`, nil
+}
