@@ -53,6 +53,7 @@ var cases = []benchCase{
 		},
 	},
 	decodeCase(),
+	schemasCase(),
 	{
 		// Peak memory here includes loading and holding the rows to publish.
 		name: "publish", headline: rate,

@@ -24,16 +24,24 @@ func (t *tally) add(row trade.Trade, message []byte) {
 
 // stock is a topic of trades, in which trade i is on partition i mod their count.
 type stock struct {
-	topic string
-	holds tally
+	topic  string
+	holds  tally
+	encode encoder
 }
 
+// An encoder appends a trade as a message.
+type encoder func(*trade.Trade, []byte) []byte
+
 func (c *cluster) newStock(rows int) (*stock, error) {
+	return c.newStockAs((*trade.Trade).AppendJSON, rows)
+}
+
+func (c *cluster) newStockAs(encode encoder, rows int) (*stock, error) {
 	topic, err := c.newTopic()
 	if err != nil {
 		return nil, err
 	}
-	s := &stock{topic: topic}
+	s := &stock{topic: topic, encode: encode}
 	return s, c.extend(s, rows)
 }
 
@@ -64,13 +72,14 @@ func (c *cluster) extend(s *stock, rows int) error {
 		}
 	}
 	var bytes []byte
+	var row trade.Trade
 	for ; rows > 0; rows -= chunk {
 		bytes = bytes[:0]
 		records := make([]kgo.Record, min(rows, chunk))
 		for r := range records {
 			i, start := int(s.holds.rows), len(bytes)
-			row := trade.Nth(i)
-			bytes = row.AppendJSON(bytes)
+			row = trade.Nth(i)
+			bytes = s.encode(&row, bytes)
 			s.holds.add(row, bytes[start:])
 			records[r].Value, records[r].Partition = bytes[start:], int32(i%c.opts.partitions)
 			client.Produce(c.ctx, &records[r], report)

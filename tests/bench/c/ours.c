@@ -14,6 +14,7 @@ enum { CFG_SIZE = 4096, FLUSH_MS = 60000, TRADE_COLUMNS = 7 };
 static qk_error err;
 static qk_handle opened;
 static int64_t checksum;
+static const char *sub_options = "{" TYPES "}";
 /* Unless NULL, takes the batches as they come, to be summed after the clock stops. */
 static qk_table *landed;
 static size_t landed_count;
@@ -74,9 +75,8 @@ static void errcb(qk_handle h, const qk_notice *notice, void *user) {
 }
 
 void subscribe(void) {
-    const char *options = landed ? "{" TYPES "," READ_COLUMNS "}" : "{" TYPES "}";
     CHECK(qk_set_errcb(alias(), errcb, NULL, &err));
-    CHECK(qk_sub(alias(), text("BENCH_TOPIC"), target, NULL, options, &err));
+    CHECK(qk_sub(alias(), text("BENCH_TOPIC"), target, NULL, sub_options, &err));
 }
 
 void receive(int ms) { CHECK(qk_dispatch(alias(), ms, NULL, &err)); }
@@ -88,8 +88,19 @@ void send_one(const char *message, size_t size) {
 static void land(void) {
     /* Room for a batch a row; the pages never used cost nothing. */
     landed = allocate(number("BENCH_ROWS"), sizeof *landed);
+    sub_options = "{" TYPES "," READ_COLUMNS "}";
     consume();
     for (size_t i = 0; i < landed_count; i++) sum(&landed[i]);
+}
+
+static void consume_avro(void) {
+    sub_options = "{" TYPES ",\"decode\":\"avro\"}";
+    consume();
+}
+
+static void consume_protobuf(void) {
+    sub_options = "{" TYPES ",\"decode\":\"protobuf\"}";
+    consume();
 }
 
 static qk_table read_topic(void) {
@@ -133,4 +144,5 @@ void finish(void) {
     close_alias();
 }
 
-const mode modes[] = {{"land", land}, {"read", read_whole}, {"publish", publish}, {0}};
+const mode modes[] = {{"land", land}, {"read", read_whole}, {"publish", publish},
+                      {"avro", consume_avro}, {"protobuf", consume_protobuf}, {0}};

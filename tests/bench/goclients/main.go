@@ -1,5 +1,5 @@
 // Command goclients is the Go baselines: each consumes trades in a group and
-// decodes them with goccy into columns. The harness runs it; see its process.go.
+// decodes them into columns. The harness runs it; see its process.go.
 package main
 
 import (
@@ -18,14 +18,19 @@ import (
 )
 
 // A client passes each message to the sink until the sink is full.
-var clients = map[string]func(topic string, cfg map[string]string, to *sink) error{
-	"confluent": pollConfluent,
-	"franz":     pollFranz,
+var clients = map[string]struct {
+	poll   func(topic string, cfg map[string]string, to *sink) error
+	decode decoder
+}{
+	"confluent": {pollConfluent, decodeJSON},
+	"franz":     {pollFranz, decodeJSON},
+	"avro":      {pollConfluent, decodeAvro},
+	"protobuf":  {pollConfluent, decodeProtobuf},
 }
 
 func main() {
-	if len(os.Args) != 2 || clients[os.Args[1]] == nil {
-		log.Fatal("usage: goclients confluent|franz")
+	if len(os.Args) != 2 || clients[os.Args[1]].poll == nil {
+		log.Fatal("usage: goclients confluent|franz|avro|protobuf")
 	}
 	// The live heap is small, so the default would collect almost without pause.
 	debug.SetGCPercent(400)
@@ -34,8 +39,9 @@ func main() {
 		key, value, _ := strings.Cut(setting, "=")
 		cfg[key] = value
 	}
-	to := &sink{openers: number(os.Getenv("BENCH_OPENERS")), want: number(os.Getenv("BENCH_ROWS"))}
-	if err := clients[os.Args[1]](os.Getenv("BENCH_TOPIC"), cfg, to); err != nil {
+	client := clients[os.Args[1]]
+	to := &sink{decode: client.decode, openers: number(os.Getenv("BENCH_OPENERS")), want: number(os.Getenv("BENCH_ROWS"))}
+	if err := client.poll(os.Getenv("BENCH_TOPIC"), cfg, to); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Printf("rows %d\nchecksum %d\n", to.rows, to.checksum)

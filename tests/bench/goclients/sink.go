@@ -3,8 +3,6 @@ package main
 import (
 	"time"
 
-	"github.com/goccy/go-json"
-
 	"github.com/qkafka/qkafka/tests/bench/trade"
 )
 
@@ -17,6 +15,7 @@ type sink struct {
 	openers, want, rows int
 	checksum            int64
 
+	decode          decoder
 	decoded         trade.Trade
 	times, size, id []int64
 	sym             []string
@@ -28,7 +27,7 @@ func (s *sink) full() bool { return s.rows >= s.want }
 func (s *sink) add(message []byte) error {
 	t := &s.decoded
 	*t = trade.Trade{}
-	if err := json.UnmarshalWithOption(message, t, json.DecodeFieldPriorityFirstWin()); err != nil {
+	if err := s.decode(message, t); err != nil {
 		return err
 	}
 	s.times, s.sym = append(s.times, t.Time.UnixNano()), append(s.sym, t.Sym)

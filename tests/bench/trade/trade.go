@@ -10,13 +10,13 @@ import (
 
 // Trade is one message.
 type Trade struct {
-	Time time.Time `json:"time"`
-	Sym  string    `json:"sym"`
-	Px   float64   `json:"px"`
-	Size int64     `json:"size"`
-	Bid  float64   `json:"bid"`
-	Ask  float64   `json:"ask"`
-	ID   int64     `json:"id"`
+	Time time.Time `json:"time" avro:"time"`
+	Sym  string    `json:"sym" avro:"sym"`
+	Px   float64   `json:"px" avro:"px"`
+	Size int64     `json:"size" avro:"size"`
+	Bid  float64   `json:"bid" avro:"bid"`
+	Ask  float64   `json:"ask" avro:"ask"`
+	ID   int64     `json:"id" avro:"id"`
 }
 
 // Open is when trading starts. The checksum counts time from it.
