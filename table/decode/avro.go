@@ -1,7 +1,6 @@
 package decode
 
 import (
-	"bytes"
 	"encoding/binary"
 
 	"github.com/qkafka/qkafka/table"
@@ -111,10 +110,8 @@ func (s *avroStep) land(c *column, src []byte, i, row int) int {
 		if start < 0 || uint64(size) > uint64(len(src)-start) || t.Elem != table.Char {
 			break
 		}
-		if text := src[start : start+int(size)]; c.shortcut == takesString || c.layout.typ == table.Symbol && !c.sniffed {
-			if c.putShortText(text, row) || (c.shortcut == takesString || bytes.IndexByte(text, 0) < 0) && c.putText(text, row) {
-				return start + len(text)
-			}
+		if c.putSchemaText(src[start:start+int(size)], row) {
+			return start + int(size)
 		}
 	case avro.Enum:
 		if n, end := avro.Long(src, i); natural && end >= 0 && uint64(n) < uint64(len(t.Symbols)) {
