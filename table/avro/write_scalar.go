@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"time"
 	"unicode/utf8"
 
 	"github.com/qkafka/qkafka/table"
@@ -97,6 +98,12 @@ func (w *Writer) whole(t *Type, d *datum) (int64, error) {
 		} else if float64(stored) != f {
 			return 0, errDigits
 		}
+	case d.typ == table.Month:
+		first := time.Date(2000, time.January+time.Month(stored), 1, 0, 0, 0, 0, time.UTC).Unix()/86400 - table.EpochDays
+		if int64(int32(first)) != first {
+			return 0, errRange
+		}
+		return w.whole(t, &datum{typ: table.Date, data: binary.LittleEndian.AppendUint32(nil, uint32(first))})
 	case isClock(d.typ) && d.typ != t.Column:
 		w.tape.Clear()
 		w.one.Type, w.one.Data = t.Column, w.one.Data[:0]
