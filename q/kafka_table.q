@@ -8,6 +8,15 @@
 
 .kafka.i.firstRow:{[t] count[keys t]!1 sublist 0!t}
 
+/ The row of a keyed table that has each key of wanted, or null. Sifting by one
+/ column first is far cheaper than matching whole keys against the whole table.
+.kafka.i.find:{[t;wanted]
+  columns:flip key t;
+  near:where columns[name]in wanted name:first key columns;
+  $[count near;(near,0N)(flip{[near;column] column near}[near] each columns)?wanted;count[wanted]#0N]}
+
+.kafka.i.deleteRows:{[qkafkaName;qkafkaRows] ![qkafkaName;enlist@[count[.kafka.i.global qkafkaName]#enlist 0b;qkafkaRows;:;1b];0b;`$()];}
+
 / Removes what changes says from a keyed table. Returns rows, with the table's own
 / cells where the source did not send a value because it had not changed.
 .kafka.i.applyChanges:{[target;rows;changes]
@@ -16,12 +25,12 @@
     '"the keys of ",string[target]," must be those of the messages: "," " sv string changes`keycols]];
   if[changes`truncate;target set 0#.kafka.i.global target];
   if[count changes`deletes;
-    gone:keyColumns#changes`deletes;
-    target set gone _ .kafka.i.global target];
+    gone:.kafka.i.find[.kafka.i.global target;keyColumns#changes`deletes];
+    if[count gone:gone where not null gone;.kafka.i.deleteRows[target;gone]]];
   if[not count cells:changes`unchanged;:rows];
-  old:flip 0!t:.kafka.i.global target;
-  places:key[t]?keyColumns#rows;
-  cells:cells where(cells[`column]in key old)and places[cells`row]<count t;
+  old:flip 0!.kafka.i.global target;
+  places:.kafka.i.find[.kafka.i.global target;keyColumns#rows];
+  cells:cells where(cells[`column]in key old)and not null places cells`row;
   kept:group cells`column;
   keep:{[old;places;new;name;at] @[new;name;{[at;values;column] @[column;at;:;values]}[at;old[name]places at]]};
   flip keep[old;places]/[flip rows;key kept;cells[`row]value kept]}

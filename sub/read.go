@@ -84,7 +84,7 @@ func NewRead(reader *Reader, request ReadRequest, decoding *Decoding, timeout ti
 			return nil, errors.New("the current state of a topic of changes is known only at its end: read it whole, or subscribe")
 		}
 		// A message that a select has no use for may still delete or replace one that it has.
-		r.options.Only, narrow = nil, nil
+		narrow = nil
 	}
 	if request.Sample > 0 {
 		r.bounds.tail, r.options.StoreRejects = min(r.bounds.tail, request.Sample), false

@@ -71,6 +71,8 @@ func TestStartTakesACheckpointAndRejectsGoToTheDeadLetterTopic(t *testing.T) {
 	require.Equal(t, []string{"bad"}, s.Values(s.other))
 }
 
+func TestTargetIsGivenTheDeletes(t *testing.T) { newScene(t).play("subscribe", "deletes") }
+
 func TestStatcbIsGivenStatistics(t *testing.T) { newScene(t).play("subscribe", "statistics") }
 
 func TestDescriptorWakesAnEventLoopForEachBatch(t *testing.T) {

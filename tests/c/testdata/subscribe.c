@@ -227,6 +227,22 @@ static void restart_with_dead_letters(void) {
     CHECK(tally.sum == 3);
 }
 
+static int note_changes(qk_handle h, qk_batch *batch, void *deleted, qk_error *why) {
+    (void)h, (void)why;
+    CHECK(!batch->truncate && !batch->unchanged);
+    if (batch->deletes) *(int64_t *)deleted = long_at(batch->deletes, "id", 0);
+    return 0;
+}
+
+static void deletes(void) {
+    qk_handle h = open_alias();
+    int64_t deleted = 0;
+    OK(qk_pub_sync(h, topic, &(qk_message){.key = {"{\"id\":7}", 8}}, 1, NULL, &err));
+    OK(qk_sub(h, topic, note_changes, &deleted, "{\"keydecode\":\"json\",\"tombstones\":\"delete\"}", &err));
+    DISPATCH_UNTIL(h, deleted);
+    CHECK(deleted == 7);
+}
+
 static void note_statistics(qk_handle h, const char *json, void *count) {
     (void)h;
     CHECK(strstr(json, "\"brokers\""));
@@ -261,4 +277,4 @@ static void event_loop(void) {
 MAIN(SCENARIO(rejects_and_tombstones), SCENARIO(raw_batch_moved_out), SCENARIO(hold_and_resume), SCENARIO(skip),
      SCENARIO(rejectcb_holds_the_batch), SCENARIO(default_errcb), SCENARIO(routes), SCENARIO(manual_commit),
      SCENARIO(assign_and_offsets), SCENARIO(milestones),
-     SCENARIO(restart_with_dead_letters), SCENARIO(statistics), SCENARIO(event_loop))
+     SCENARIO(restart_with_dead_letters), SCENARIO(deletes), SCENARIO(statistics), SCENARIO(event_loop))
