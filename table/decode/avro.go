@@ -20,10 +20,12 @@ type avroParser struct {
 
 // avroStep is the way from one field of a schema to its column.
 type avroStep struct {
-	field   *field // nil until the builder has met the key
-	null    int    // the byte that says null, or -1 if the field has none
-	value   *avro.Type
-	natural layout
+	field     *field // nil until the builder has met the key
+	null      int    // the byte that says null, or -1 if the field has none
+	shortcuts uint8
+	scale     avro.Scale
+	value     *avro.Type
+	natural   layout
 	avro.Field
 }
 
@@ -36,7 +38,8 @@ func newAvroParser(schema *registry.Schema, selector []byte, t *tape.Tape) (pars
 	if reader.IsPlainRecord() {
 		for _, f := range reader.Root.Fields {
 			value, null := f.Type.Optional()
-			p.steps = append(p.steps, avroStep{Field: f, value: value, null: max(2*null, -1), natural: layout{typ: value.Column, elem: value.Elem}})
+			p.steps = append(p.steps, avroStep{Field: f, value: value, null: max(2*null, -1),
+				shortcuts: shortcutsOf(value), scale: value.Scale, natural: layout{typ: value.Column, elem: value.Elem}})
 		}
 	}
 	return p, nil
@@ -47,7 +50,14 @@ func (p *avroParser) landDirect(b *builder) bool {
 	src, i, row, fs := b.tape.Source, 0, len(b.source), b.fields
 	fs.serial++
 	b.filled = false
-	for n := range p.steps {
+	for n := 0; n < len(p.steps); n++ {
+		first := n
+		if n, i = sprintAvro(p.steps, n, src, i, row, fs.serial); n > first {
+			b.filled = true
+		}
+		if n == len(p.steps) {
+			break
+		}
 		s := &p.steps[n]
 		f := s.field
 		if f == nil || f.gone {
