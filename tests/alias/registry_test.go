@@ -1,0 +1,35 @@
+package alias
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/registry"
+	"github.com/qkafka/qkafka/table/registry/registrytest"
+)
+
+func TestAvroWaitsForItsRegistryAndSkipsNothing(t *testing.T) {
+	s, server := newScene(t, 1), registrytest.Start(t)
+	server.Demand("Basic dTpw")
+	h := s.host(cfg{registry.URLKey: server.URL, "basic.auth.user.info": "u:p"})
+	rows := table.New("j", "n")
+	for n := range 3 {
+		rows.AppendRow(n)
+	}
+	require.ErrorContains(t, h.Append(s.topic, rows, parse(t, `{"encode":"avro"}`)), "`register`")
+	require.NoError(t, h.Append(s.topic, rows, parse(t, `{"encode":"avro","register":true}`)))
+
+	server.SetDown(true)
+	g := h.subscribe(s.topic, `{"decode":"avro","ignore_errors":true}`)
+	assert.Contains(t, h.awaitNotice(kafka.CodeRegistry).Text, "503")
+	assert.Error(t, failure(h.tryRead(s.topic, "")))
+	assert.Zero(t, g.count)
+
+	server.SetDown(false)
+	assert.Equal(t, span(0, 3), longs(g.await(3), "n"))
+	assert.Equal(t, span(0, 3), longs(h.read(s.topic, ""), "n"))
+}
