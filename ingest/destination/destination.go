@@ -1,0 +1,51 @@
+// Package destination puts batches where `qkafka ingest` sends them. Write
+// returns nil only once the rows are safe, so their offsets may then be committed.
+package destination
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/qkafka/qkafka/sub"
+)
+
+// Config says where rows go, and how.
+type Config struct {
+	// URL is kdb://[user[:password]@]host:port/table or file://dir.
+	URL string
+	// Function is .u.upd, upsert or a name. If empty, it is upsert for a keyed
+	// table and .u.upd for any other.
+	Function string
+	// User and Password stand in for those that the URL leaves out.
+	User, Password string
+	TLS            bool
+	// CAFile replaces the system's roots, and implies TLS.
+	CAFile string
+	// Format is that of files: csv, or json by default.
+	Format string
+	// A file is finished once it has RollBytes, or is RollEvery old. Zero is a default.
+	RollBytes int64
+	RollEvery time.Duration
+	// Timeout bounds one call. Zero is a long default.
+	Timeout time.Duration
+}
+
+// Destination takes batches, from one goroutine at a time.
+type Destination interface {
+	// Connect (re)connects, and says what the rows must look like now.
+	Connect(ctx context.Context) (sub.Target, error)
+	// Write returns once the part is safe: answered by the remote, or synced to disk.
+	Write(ctx context.Context, topic string, part *sub.Part) error
+	Close() error
+	// String names the destination, with no secret.
+	String() string
+}
+
+// ErrDown is wrapped by faults that Connect and another Write may cure. Any other is final.
+var ErrDown = errors.New("the destination is down")
+
+// New checks a Config. It connects to nothing.
+func New(c Config) (Destination, error) {
+	return nil, errors.New("the destination must be kdb://host:port/table or file://dir")
+}
