@@ -58,7 +58,7 @@ var ConsumerDefaults = map[string]string{
 func NewConfig(cfg map[string]string) (*Config, error) {
 	c := &Config{user: settings{}}
 	for _, given := range slices.Sorted(maps.Keys(cfg)) {
-		key, value := ownName(given), cfg[given]
+		key, value := CanonicalKey(given), cfg[given]
 		if earlier, twice := c.user[key]; twice && earlier != value {
 			return nil, fmt.Errorf("cfg %s: given twice, under two names, with different values", given)
 		}
@@ -73,9 +73,9 @@ func NewConfig(cfg map[string]string) (*Config, error) {
 	return c, c.producerSettings().try(producerRole)
 }
 
-// ownName returns the one spelling of a key, so that a default or a forced value
+// CanonicalKey returns the one spelling of a key, so that a default or a forced value
 // cannot be set beside it under another.
-func ownName(key string) string {
+func CanonicalKey(key string) string {
 	if _, listed := properties()[key]; !listed {
 		key = strings.TrimPrefix(key, "topic.") // as librdkafka allows on a topic's keys
 	}

@@ -32,11 +32,17 @@ func rootCommand() *cobra.Command {
 		Version:           version,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
+		PersistentPreRunE: settle,
+		Long: `Kafka as tables: look at a topic, load a file, or run ingestion as a service.
+
+A flag that is not given is taken from its QKAFKA_ variable (QKAFKA_BROKERS for
+--brokers), and else from the config file.`,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
+	root.PersistentFlags().String("config", "", "a YAML `file` of flag: value")
+	root.SetGlobalNormalizationFunc(dashed)
 	root.AddCommand(brokerCommand())
 	return root
 }

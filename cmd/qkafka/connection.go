@@ -1,0 +1,89 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/option"
+)
+
+// connection is the flags that say how to reach Kafka.
+type connection struct {
+	brokers, group, properties string
+	pairs                      []string
+	timeout                    time.Duration
+}
+
+func addConnectionFlags(cmd *cobra.Command) *connection {
+	c, flags := &connection{}, cmd.Flags()
+	flags.StringVarP(&c.brokers, "brokers", "b", "", "brokers, as `host:port`,...")
+	flags.StringArrayVarP(&c.pairs, "set", "X", nil, "a librdkafka or Schema Registry `key=value`; may be repeated")
+	flags.StringVarP(&c.properties, "properties", "F", "", "a `file` of such lines, which -X overrides")
+	flags.DurationVar(&c.timeout, "timeout", handle.DefaultTimeout, "how long to wait for a broker that makes no progress")
+	return c
+}
+
+func (c *connection) addGroupFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&c.group, "group", "G", "", "the consumer group")
+}
+
+// open opens an alias. wake, unless nil, is called when its Next may have something.
+func (c *connection) open(wake func()) (*handle.Alias, error) {
+	cfg, err := c.cfg()
+	if err != nil {
+		return nil, err
+	}
+	if wake == nil {
+		wake = func() {}
+	}
+	alias, err := handle.Open("qkafka", cfg.Dict(), wake)
+	if err == nil {
+		alias.SetTimeout(c.timeout)
+	}
+	return alias, err
+}
+
+func (c *connection) cfg() (*option.Set, error) {
+	cfg := option.From(nil)
+	put := func(key, value string) { cfg.Put(kafka.CanonicalKey(key), table.String(value)) }
+	// Errors never quote a line, which could hold a password.
+	putPair := func(pair string) bool {
+		key, value, found := strings.Cut(pair, "=")
+		put(strings.TrimSpace(key), strings.TrimSpace(value))
+		return found && !strings.ContainsAny(strings.TrimSpace(key), " \t:\x00")
+	}
+	if c.properties != "" {
+		text, err := os.ReadFile(c.properties)
+		if err != nil {
+			return nil, err
+		}
+		for i, line := range strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n") {
+			if line = strings.TrimSpace(line); line != "" && line[0] != '#' && line[0] != '!' && (strings.Contains(line, "\r") || !putPair(line)) {
+				return nil, fmt.Errorf("%s line %d: want key=value, in UTF-8, one to a line", c.properties, i+1)
+			}
+		}
+	}
+	for _, pair := range c.pairs {
+		if !putPair(pair) {
+			return nil, errors.New("-X takes key=value")
+		}
+	}
+	if c.brokers != "" {
+		put("bootstrap.servers", c.brokers)
+	}
+	if c.group != "" {
+		put("group.id", c.group)
+	}
+	if !cfg.Has(kafka.CanonicalKey("bootstrap.servers")) {
+		return nil, errors.New("no broker is named: give -b HOST:PORT, or set QKAFKA_BROKERS")
+	}
+	return cfg, nil
+}

@@ -1,0 +1,137 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-json"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"go.yaml.in/yaml/v3"
+)
+
+// dashed lets a flag be spelled as its option is, with underscores.
+func dashed(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+	return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
+}
+
+func variableOf(flag string) string {
+	return "QKAFKA_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+// settle gives each flag that is not on the command line the value of its
+// variable, or else its value in the config file.
+func settle(cmd *cobra.Command, _ []string) (err error) {
+	flags := cmd.Flags()
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if value, set := os.LookupEnv(variableOf(flag.Name)); set && !flag.Changed && flag.Name != "version" {
+			err = errors.Join(err, setFlag(flags, flag.Name, variableOf(flag.Name), value))
+		}
+	})
+	path, _ := flags.GetString("config")
+	if err != nil || path == "" {
+		return err
+	}
+	entries, err := readConfig(path)
+	for i := 0; err == nil && i < len(entries); i += 2 {
+		name := string(dashed(nil, entries[i].Value))
+		origin := fmt.Sprintf("%s line %d", path, entries[i].Line)
+		switch flag := flags.Lookup(name); {
+		case flag == nil && !slices.ContainsFunc(cmd.Root().Commands(), func(c *cobra.Command) bool { return c.Flags().Lookup(name) != nil }):
+			err = fmt.Errorf("%s: no command has the flag --%s", origin, name)
+		case flag == nil:
+		case name == "set":
+			err = setUnder(flag, origin, entries[i+1])
+		case !flag.Changed:
+			err = setFlag(flags, name, origin, textOfNode(entries[i+1]))
+		}
+	}
+	return err
+}
+
+// setFlag keeps the value out of its error, as it could be a secret.
+func setFlag(flags *pflag.FlagSet, name, origin, value string) error {
+	if flags.Set(name, value) != nil {
+		return fmt.Errorf("%s: not a valid %s for --%s", origin, flags.Lookup(name).Value.Type(), name)
+	}
+	return nil
+}
+
+// setUnder puts the config file's librdkafka keys before those of -X, which then win one by one.
+func setUnder(flag *pflag.Flag, origin string, node *yaml.Node) error {
+	if node.Kind != yaml.MappingNode {
+		return fmt.Errorf("%s: set must map librdkafka's keys to values", origin)
+	}
+	var pairs []string
+	for i := 0; i < len(node.Content); i += 2 {
+		pairs = append(pairs, node.Content[i].Value+"="+node.Content[i+1].Value)
+	}
+	list := flag.Value.(pflag.SliceValue)
+	return list.Replace(append(pairs, list.GetSlice()...))
+}
+
+// readConfig returns the keys and values of a YAML or JSON mapping, by turns.
+func readConfig(path string) ([]*yaml.Node, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(text, &document); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if len(document.Content) == 0 {
+		return nil, nil
+	}
+	if document.Content[0].Kind != yaml.MappingNode {
+		return nil, fmt.Errorf("%s: want a line `flag: value` for each flag", path)
+	}
+	entries := document.Content[0].Content
+	for i := 0; i < len(entries); i += 2 {
+		for j := 0; j < i; j += 2 {
+			if dashed(nil, entries[i].Value) == dashed(nil, entries[j].Value) {
+				return nil, fmt.Errorf("%s line %d: %s is given twice", path, entries[i].Line, entries[i].Value)
+			}
+		}
+	}
+	return entries, nil
+}
+
+// textOfNode returns a scalar as it was written, and anything else as JSON.
+func textOfNode(node *yaml.Node) string {
+	if node.Kind == yaml.ScalarNode {
+		return node.Value
+	}
+	return jsonOfNode(node)
+}
+
+// jsonOfNode keeps the order of keys, which decoding to a map would lose.
+func jsonOfNode(node *yaml.Node) string {
+	var items []string
+	for i, child := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 1 {
+			key, _ := json.Marshal(node.Content[i-1].Value)
+			items[len(items)-1] = string(key) + ":" + jsonOfNode(child)
+		} else {
+			items = append(items, jsonOfNode(child))
+		}
+	}
+	switch {
+	case node.Kind == yaml.AliasNode:
+		return "*" + node.Value // not JSON, and so refused
+	case node.Kind == yaml.MappingNode:
+		return "{" + strings.Join(items, ",") + "}"
+	case node.Kind == yaml.SequenceNode:
+		return "[" + strings.Join(items, ",") + "]"
+	case node.Tag == "!!null":
+		return "null"
+	case node.Tag == "!!int" || node.Tag == "!!bool":
+		return node.Value
+	default:
+		text, _ := json.Marshal(node.Value)
+		return string(text)
+	}
+}
