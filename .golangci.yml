@@ -28,8 +28,18 @@ linters:
     # Each rule names a layer, and the folders beneath it that may not import it.
     depguard:
       rules:
+        ingest:
+          files:
+            - "$all"
+            - "!${base-path}/cmd/**"
+            - "!${base-path}/ingest/**"
+            - "!${base-path}/tests/**"
+          deny:
+            - pkg: github.com/qkafka/qkafka/ingest
+              desc: imports point down the layers, never up
         capi:
           files:
+            - "${base-path}/ingest/**"
             - "${base-path}/handle/**"
             - "${base-path}/sub/**"
             - "${base-path}/pub/**"

@@ -93,6 +93,9 @@ func parseCfg(cfg table.Value) (map[string]string, error) {
 	return settings, nil
 }
 
+// HasGroup reports whether cfg has a group.id.
+func (a *Alias) HasGroup() bool { return a.config.Group != "" }
+
 // SetTimeout sets how long calls wait for the broker, those in progress too.
 func (a *Alias) SetTimeout(timeout time.Duration) { a.timeout.Store(int64(timeout)) }
 

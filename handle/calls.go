@@ -3,6 +3,7 @@ package handle
 import (
 	"time"
 
+	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
@@ -88,6 +89,15 @@ func (a *Alias) Subscriptions() *table.Table {
 		return subscriber.List()
 	}
 	return sub.NoSubscriptions()
+}
+
+// Assignment returns the partitions that are being followed, and the number of
+// rebalances so far.
+func (a *Alias) Assignment() (partitions []kafka.Partition, rebalances int) {
+	if _, subscriber := a.clients(); subscriber != nil {
+		return subscriber.Assignment()
+	}
+	return nil, 0
 }
 
 // Commit commits what a target has processed: rows with topic, partition and

@@ -43,6 +43,14 @@ func (s *Subscriber) List() *table.Table {
 	return list
 }
 
+// Assignment returns the partitions that are being followed, and the number of
+// rebalances so far. It asks the broker nothing.
+func (s *Subscriber) Assignment() (partitions []kafka.Partition, rebalances int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return names(s.partitions(func(p *partition) bool { return p.state != gone })), s.rebalances
+}
+
 // Decoding returns how the subscription to a topic decodes it, or nil.
 func (s *Subscriber) Decoding(topic string) *Decoding {
 	s.mu.Lock()

@@ -25,7 +25,7 @@ func (s *Subscriber) prepare() bool {
 			cells += b.weight
 		}
 		s.throttled = s.throttled || len(candidate.backlog) > 0
-		if candidate.canPrepare() && (st == nil || candidate.lastMade < st.lastMade) {
+		if candidate.canPrepare() && !s.lingers(candidate) && (st == nil || candidate.lastMade < st.lastMade) {
 			st = candidate
 		}
 	}
@@ -36,7 +36,7 @@ func (s *Subscriber) prepare() bool {
 	s.made++
 	st.lastMade = s.made
 	b := &Batch{Topic: st.topic, Host: sub.Host, stream: st, sub: sub, order: s.made, run: st.cut(min(sub.perWake, kafka.RunMessages))}
-	st.ready = append(st.ready, b)
+	st.ready, st.waitingSince = append(st.ready, b), time.Now()
 	skipped := st.skips[positionOf(&b.run.Messages, 0)]
 
 	// The host may take the batch back meanwhile, so only its run is read.
@@ -57,6 +57,22 @@ func (s *Subscriber) prepare() bool {
 	}
 	b.fill(result, skipped != nil)
 	s.host.Wake()
+	return true
+}
+
+// lingers reports whether a stream's next batch is still waiting to fill.
+func (s *Subscriber) lingers(st *stream) bool {
+	if st.sub.linger == 0 {
+		return false
+	}
+	messages, due := 0, st.waitingSince.Add(st.sub.linger)
+	for _, run := range st.backlog {
+		messages += run.Len()
+	}
+	if messages >= st.sub.perWake || !s.hasRoom() || !time.Now().Before(due) {
+		return false
+	}
+	s.dueBy(due)
 	return true
 }
 

@@ -147,7 +147,9 @@ func (s *Subscriber) admit(client *kafka.Consumer, run *kafka.Buffer) {
 		rest = rest[n:]
 	}
 	if run.List = kept; len(kept) > 0 {
-		st.backlog = append(st.backlog, run)
+		if st.backlog = append(st.backlog, run); len(st.backlog) == 1 {
+			st.waitingSince = time.Now()
+		}
 	} else {
 		run.Release()
 	}

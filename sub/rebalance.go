@@ -26,6 +26,7 @@ func (r rebalancer) Assigned(given []kafka.Partition) []kafka.Position {
 		}
 	}
 	starts := s.adopt(s.member, gained)
+	s.rebalances++
 	s.warnOfRepeats()
 	return append(starts, kafka.At(taken, kafka.NoOffset)...)
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
@@ -65,7 +66,9 @@ type spec struct {
 	given   *option.Set
 	decode  decode.Options
 
-	perWake    int
+	perWake int
+	// linger is how long a batch that is not full waits for more messages.
+	linger     time.Duration
 	manual     bool
 	grouped    bool
 	start      start
@@ -89,6 +92,7 @@ func parseRequest(r Request) (*spec, error) {
 	s := &spec{Request: r, given: set, decode: decode.ParseOptions(set), until: never}
 	s.decode.Registry = r.Registry
 	s.perWake = int(set.Int("max_per_wake", 1, defaultPerWake))
+	s.linger = time.Duration(min(set.Int("batch_wait", 0, 0), math.MaxInt32)) * time.Millisecond
 	s.manual = set.Choice("commit", "auto", "auto", "manual") == "manual"
 	// From stored offsets, a restart would leave a table of changes without its earlier rows.
 	s.grouped = set.Bool("group", s.decode.CDC == "" || !slices.ContainsFunc(r.Targets, func(t Target) bool { return t.Kind == Stored }))

@@ -17,7 +17,9 @@ type stream struct {
 	backlog []*kafka.Buffer // taken in, not yet decoded
 	ready   []*Batch        // decoded, or being decoded, in order
 
-	lastMade uint64 // the order of its latest batch
+	// waitingSince is when the next batch began to fill.
+	waitingSince time.Time
+	lastMade     uint64 // the order of its latest batch
 
 	hold *hold
 	// retries counts the holds in a row that end by themselves.
@@ -157,7 +159,7 @@ func (st *stream) cut(most int) *kafka.Buffer {
 	count, bytes := 1, len(run.Bytes)
 	for ; count < len(st.backlog) && len(st.skips) == 0; count++ {
 		next := st.backlog[count]
-		if n, bytes = n+next.Len(), bytes+len(next.Bytes); n > most || bytes > kafka.RunBytes/2 {
+		if n, bytes = n+next.Len(), bytes+len(next.Bytes); n > most || bytes > kafka.RunBytes {
 			break
 		}
 	}

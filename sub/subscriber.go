@@ -59,6 +59,9 @@ type Subscriber struct {
 	deferred []func()
 	made     uint64 // batches so far
 
+	// rebalances counts the assignments that the group has made.
+	rebalances int
+
 	pump pumpState
 }
 

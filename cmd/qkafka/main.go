@@ -43,6 +43,6 @@ A flag that is not given is taken from its QKAFKA_ variable (QKAFKA_BROKERS for
 	})
 	root.PersistentFlags().String("config", "", "a YAML `file` of flag: value")
 	root.SetGlobalNormalizationFunc(dashed)
-	root.AddCommand(brokerCommand())
+	root.AddCommand(brokerCommand(), ingestCommand())
 	return root
 }

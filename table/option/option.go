@@ -96,6 +96,12 @@ func (s *Set) Dict() *table.Dict {
 	return table.NewDict(s.names, values...)
 }
 
+// Delete takes an option away, if it was given.
+func (s *Set) Delete(name string) {
+	delete(s.values, name)
+	s.names = slices.DeleteFunc(s.names, func(given string) bool { return given == name })
+}
+
 // Has reports whether the option was given.
 func (s *Set) Has(name string) bool {
 	_, ok := s.values[name]

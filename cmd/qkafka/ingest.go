@@ -1,0 +1,90 @@
+package main
+
+import (
+	"errors"
+	"log/slog"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/qkafka/qkafka/ingest"
+	"github.com/qkafka/qkafka/ingest/destination"
+	"github.com/qkafka/qkafka/kafka"
+)
+
+var ingestFlags = slices.Concat(decodingFlags, []optionFlag{
+	{"start", plainText, "`where` to begin: stored, beginning, end or a time; a checkpoint file outranks it"},
+	{"dead_letter", plainText, "a `topic` for the messages that do not decode"},
+})
+
+func ingestCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "ingest TOPIC... --group GROUP --to DESTINATION",
+		Short: "Move topics into kdb+ or files, as a service",
+		Long: `Move topics into kdb+ or files. Offsets move only once a batch has been answered
+or synced. A destination that is down is tried again; a batch that is held ends the
+run with status 1. SIGTERM finishes the batch, commits and exits 0.`,
+		Example: `  qkafka ingest trades -b localhost:9092 --group feed --to kdb://localhost:5010/trade
+  qkafka ingest trades -b localhost:9092 --checkpoint trades.json --to file://archive --format json --stop-at-end`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	connection, options, flags := addConnectionFlags(cmd), addOptionFlags(cmd, ingestFlags), cmd.Flags()
+	connection.addGroupFlag(cmd)
+	var job ingest.Job
+	var to destination.Config
+	flags.StringVar(&to.URL, "to", "", "the `destination`: kdb://host:port/table or file://dir")
+	flags.StringVar(&to.Function, "function", "", "what kdb+ is to call: .u.upd, upsert (the default for a keyed table) or a `name`")
+	flags.StringVar(&to.User, "user", "", "the kdb+ user")
+	flags.StringVar(&to.Password, "password", "", "the kdb+ password; prefer QKAFKA_PASSWORD, which ps does not show")
+	flags.BoolVar(&to.TLS, "tls", false, "connect to kdb+ over TLS")
+	flags.StringVar(&to.CAFile, "ca-file", "", "a `file` of the authorities that may sign its certificate")
+	flags.DurationVar(&to.Timeout, "call-timeout", 0, "how long kdb+ may take over a batch before it is sent again")
+	flags.StringVar(&to.Format, "format", "", "the files' `format`: csv or json")
+	flags.Int64Var(&to.RollBytes, "roll-bytes", 0, "start a new file at this size")
+	flags.DurationVar(&to.RollEvery, "roll-every", 0, "start a new file after this long")
+	flags.BoolVar(&job.Raw, "raw", false, "land each payload whole, in a column data, beside its message columns")
+	flags.Int64Var(&job.BatchSize, "batch-size", kafka.RunMessages, "the most messages in a batch")
+	flags.DurationVar(&job.BatchWait, "batch-wait", 0, "how long a batch may wait to fill")
+	flags.StringVar(&job.Checkpoint, "checkpoint", "", "keep the offsets in this `file`, and join no group")
+	flags.Int64Var(&job.StopAfter, "stop-after", 0, "stop after so many messages")
+	flags.BoolVar(&job.StopAtEnd, "stop-at-end", false, "stop once the messages that are there now are done")
+	flags.DurationVar(&job.StopIdle, "stop-idle", 0, "stop after this long with no message")
+	flags.Int64Var(&job.MaxRejects, "max-rejects", -1, "pass over up to so many bad messages, and fail at the next")
+	flags.StringVar(&job.Metrics, "metrics", "", "serve /metrics and /health at this `host:port`")
+	flags.BoolVar(&job.DryRun, "dry-run", false, "decode to the end of the topics; write, join and commit nothing")
+	asJSON := flags.Bool("log-json", false, "log JSON lines, in place of key=value")
+
+	cmd.RunE = func(cmd *cobra.Command, topics []string) (err error) {
+		switch {
+		case to.URL == "":
+			return errors.New("give --to kdb://host:port/table or --to file://dir")
+		case job.BatchSize < 1 || min(job.StopAfter, int64(job.StopIdle), int64(job.BatchWait)) < 0:
+			return errors.New("--batch-size must be above 0, and --batch-wait, --stop-after and --stop-idle not below")
+		}
+		job.Topics, job.Log = topics, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+		if *asJSON {
+			job.Log = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
+		}
+		if job.Options, err = options(); err != nil {
+			return err
+		}
+		if job.To, err = destination.New(to); err != nil {
+			return err
+		}
+		woken := make(chan struct{}, 1)
+		alias, err := connection.open(func() {
+			select {
+			case woken <- struct{}{}:
+			default:
+			}
+		})
+		if err != nil {
+			return err
+		}
+		if !alias.HasGroup() && job.Checkpoint == "" && !job.DryRun {
+			return errors.New("the offsets need a home: give --group or --checkpoint")
+		}
+		return ingest.Run(cmd.Context(), alias, woken, job)
+	}
+	return cmd
+}

@@ -1,0 +1,122 @@
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-json"
+	"golang.org/x/sys/unix"
+
+	"github.com/qkafka/qkafka/table"
+)
+
+// checkpointVersion is the format that is written. Every earlier one must still be read.
+const checkpointVersion = 1
+
+// checkpoint is a file of the next offset to read in each partition.
+type checkpoint struct {
+	path string
+	lock *os.File
+
+	Version int      `json:"version"`
+	Offsets []offset `json:"offsets"`
+}
+
+type offset struct {
+	Topic     string `json:"topic"`
+	Partition *int32 `json:"partition"`
+	Offset    *int64 `json:"offset"`
+}
+
+// openCheckpoint reads the file, if there is one, and unless readOnly keeps
+// other processes from using it.
+func openCheckpoint(path string, readOnly bool) (c *checkpoint, err error) {
+	c = &checkpoint{path: path}
+	if !readOnly {
+		if c.lock, err = os.OpenFile(path+".lock", os.O_CREATE|os.O_RDWR, 0o666); err != nil {
+			return nil, err
+		}
+		if unix.Flock(int(c.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
+			err = errors.New("another process is using it")
+		}
+	}
+	if err == nil {
+		err = c.read()
+	}
+	if err != nil {
+		c.close()
+		return nil, fmt.Errorf("checkpoint %s: %w", path, err)
+	}
+	return c, nil
+}
+
+func (c *checkpoint) read() error {
+	text, err := os.ReadFile(c.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	err = json.Unmarshal([]byte(strings.TrimPrefix(string(text), "\ufeff")), c)
+	switch {
+	case c.Version > checkpointVersion:
+		return fmt.Errorf("its format is version %d, from a later release; this one reads up to %d", c.Version, checkpointVersion)
+	case err != nil:
+		return fmt.Errorf("it is not the JSON that ingest writes: %w", err)
+	case c.Version < 1 || c.Offsets == nil:
+		return errors.New("it has no version or no offsets")
+	case slices.ContainsFunc(c.Offsets, func(o offset) bool { return o.Topic == "" || o.Partition == nil || o.Offset == nil }):
+		return errors.New("an entry lacks its topic, partition or offset")
+	default:
+		return nil
+	}
+}
+
+// startFor returns the value of the option start for a topic or pattern, or nil
+// if the file says nothing of it.
+func (c *checkpoint) startFor(topic string) table.Value {
+	rows := table.New("sij", "topic", "partition", "offset")
+	for _, o := range c.Offsets {
+		if o.Topic == topic || strings.HasPrefix(topic, "^") {
+			rows.AppendRow(o.Topic, *o.Partition, *o.Offset)
+		}
+	}
+	if rows.Len() == 0 {
+		return nil
+	}
+	return rows
+}
+
+// save replaces the file in one step. Topics that this run does not follow keep their entries.
+func (c *checkpoint) save(positions *table.Table) error {
+	offsets, followed := []offset{}, map[string]bool{}
+	for i := range positions.Len() {
+		topic := string(positions.Column("topic").Bytes(i))
+		followed[topic] = true
+		offsets = append(offsets, offset{topic, new(int32(positions.Column("partition").Int(i))), new(positions.Column("offset").Int(i))})
+	}
+	c.Version, c.Offsets = checkpointVersion, append(offsets, slices.DeleteFunc(c.Offsets, func(o offset) bool { return followed[o.Topic] })...)
+	text, err := json.MarshalIndent(c, "", " ")
+	if err != nil {
+		return err
+	}
+	file, err := os.Create(c.path + ".new")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(append(text, '\n'))
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), c.path)
+}
+
+func (c *checkpoint) close() {
+	if c.lock != nil {
+		_ = c.lock.Close()
+	}
+}

@@ -1,0 +1,158 @@
+// Package ingest moves topics into a destination, as a service. Offsets move
+// only once the destination has made a batch safe, so a crash can repeat rows
+// and never lose them.
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/ingest/destination"
+	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/table/option"
+)
+
+// Job says what to ingest, and until when.
+type Job struct {
+	Topics []string
+	To     destination.Destination
+	// Options are those of a subscription.
+	Options *option.Set
+	// Raw lands each payload whole, beside its message columns.
+	Raw       bool
+	BatchSize int64
+	BatchWait time.Duration
+	// Checkpoint, unless empty, is the file that keeps the offsets in place of a group.
+	Checkpoint string
+	// DryRun decodes to the end of the topics, and writes and commits nothing.
+	DryRun bool
+
+	StopAfter int64 // messages; 0 for no limit
+	StopAtEnd bool
+	StopIdle  time.Duration // 0 for never
+	// MaxRejects is how many bad messages may be passed; below 0, Options alone decide.
+	MaxRejects int64
+
+	// Metrics, unless empty, is the address at which to serve them and a health check.
+	Metrics string
+	Log     *slog.Logger
+}
+
+// Totals is what a run has done.
+type Totals struct{ Messages, Bytes, Rows, Rejects int64 }
+
+// run is a Job in progress.
+type run struct {
+	Job
+	alias      *handle.Alias
+	metrics    *metrics
+	checkpoint *checkpoint // nil without one
+
+	target     sub.Target
+	totals     Totals
+	behind     []string // topics not yet at the end that they had at the start
+	lastBatch  time.Time
+	rebalances int
+}
+
+// Run does a job until it is done, a batch is held or ctx ends, and closes the
+// alias. woken must get a token at each of the alias's wakes.
+func Run(ctx context.Context, alias *handle.Alias, woken <-chan struct{}, job Job) (err error) {
+	job.StopAtEnd = job.StopAtEnd || job.DryRun
+	r := &run{Job: job, alias: alias, metrics: newMetrics(), behind: slices.Clone(job.Topics)}
+	started := time.Now()
+	err = r.work(ctx, woken)
+	if errors.Is(err, context.Canceled) {
+		err = nil
+	}
+	err = errors.Join(err, alias.Close(), job.To.Close())
+	t := r.totals
+	job.Log.Info("summary", "messages", t.Messages, "bytes", t.Bytes, "rows", t.Rows, "rejects", t.Rejects,
+		"seconds", time.Since(started).Round(time.Millisecond).Seconds(), "dry_run", job.DryRun)
+	return err
+}
+
+func (r *run) work(ctx context.Context, woken <-chan struct{}) (err error) {
+	if r.Checkpoint != "" {
+		if r.checkpoint, err = openCheckpoint(r.Checkpoint, r.DryRun); err != nil {
+			return err
+		}
+		defer r.checkpoint.close()
+	}
+	if r.Metrics != "" {
+		stop, err := r.metrics.serve(r.Metrics, r.alias, r.Log)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	if r.target, err = r.connect(ctx, 0); err != nil {
+		return err
+	}
+	if err := r.start(); err != nil {
+		return err
+	}
+	r.Log.Info("started", "topics", r.Topics, "to", r.To.String())
+	r.lastBatch = time.Now()
+	tick := time.NewTicker(100 * time.Millisecond)
+	defer tick.Stop()
+	for err == nil && !r.isDone() {
+		select {
+		case <-woken:
+			err = r.round(ctx)
+		case <-tick.C:
+			r.logRebalance()
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	return err
+}
+
+func (r *run) isDone() bool {
+	return r.StopAtEnd && len(r.behind) == 0 || r.StopAfter > 0 && r.totals.Messages >= r.StopAfter ||
+		r.StopIdle > 0 && time.Since(r.lastBatch) >= r.StopIdle
+}
+
+func (r *run) round(ctx context.Context) (err error) {
+	r.alias.Begin()
+	for err == nil && !r.isDone() && ctx.Err() == nil {
+		event, more := r.alias.Next()
+		switch {
+		case !more:
+			return nil
+		case event.Batch != nil:
+			r.logRebalance()
+			err = r.deliver(ctx, event.Batch)
+		case event.Milestone != nil:
+			r.behind = slices.DeleteFunc(r.behind, func(topic string) bool { return topic == event.Milestone.Topic })
+		case event.Notice != nil:
+			err = r.hear(event.Notice)
+		}
+	}
+	return err
+}
+
+// hear logs a notice, or returns it if it is of a hold that only a person can end.
+func (r *run) hear(n *kafka.Notice) error {
+	r.metrics.errors.WithLabelValues(n.Code).Inc()
+	reasons, _ := option.Texts(r.alias.Subscriptions().Column("reason"))
+	if n.Code == kafka.CodeDecode || n.Code != kafka.CodeRegistry && slices.Contains(reasons, n.Text) {
+		return fmt.Errorf("a batch is held: %s", n.Text)
+	}
+	r.Log.Warn(n.Text, "code", n.Code)
+	return nil
+}
+
+func (r *run) logRebalance() {
+	if partitions, rebalances := r.alias.Assignment(); rebalances != r.rebalances {
+		r.rebalances = rebalances
+		r.Log.Info("rebalance", "partitions", fmt.Sprint(partitions))
+	}
+}

@@ -1,0 +1,84 @@
+package ingest
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/decode"
+	"github.com/qkafka/qkafka/table/option"
+)
+
+func (r *run) start() error {
+	for _, topic := range r.Topics {
+		// A service waits for its topic, but a run that is to end would wait for ever.
+		if r.StopAtEnd && !strings.HasPrefix(topic, "^") {
+			read, err := r.alias.Read(sub.ReadRequest{Topic: topic})
+			if err != nil {
+				return err
+			}
+			read.Close()
+		}
+	}
+	if err := r.subscribe(); err != nil {
+		return err
+	}
+	if !r.Options.Has("start") {
+		return nil
+	}
+	// Where a time or the end fell must be kept, or a restart would choose anew.
+	return r.saveCheckpoint()
+}
+
+// subscribe subscribes to each topic, for batches no larger than the run has left.
+func (r *run) subscribe() error {
+	for _, topic := range r.Topics {
+		request := sub.Request{Topic: topic, Targets: []sub.Target{r.target}, Options: r.optionsFor(topic).Dict(), KeepSniff: true}
+		if err := r.alias.Subscribe(request); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) optionsFor(topic string) *option.Set {
+	set := option.From(r.Options.Dict())
+	otherwise := func(name string, value table.Value) {
+		if !set.Has(name) {
+			set.Put(name, value)
+		}
+	}
+	size := r.BatchSize
+	if r.StopAfter > 0 {
+		size = min(size, r.StopAfter-r.totals.Messages)
+	}
+	set.Put("max_per_wake", table.IntAtom(table.Long, size))
+	set.Put("batch_wait", table.IntAtom(table.Long, r.BatchWait.Milliseconds()))
+	// The destination keeps its rows, so even a table of changes goes on from its offsets.
+	set.Put("group", table.BoolAtom(r.checkpoint == nil && !r.DryRun))
+	if r.checkpoint != nil {
+		if saved := r.checkpoint.startFor(topic); saved != nil {
+			set.Put("start", saved)
+		}
+	}
+	if r.StopAtEnd {
+		set.Put("caughtup", table.Function{})
+	}
+	if r.MaxRejects >= 0 || r.DryRun && set.Has("dead_letter") {
+		set.Put("ignore_errors", table.BoolAtom(true))
+	}
+	if r.DryRun {
+		set.Delete("dead_letter")
+	}
+	if r.Raw {
+		otherwise("decode", table.Sym("bytes"))
+		otherwise("tombstones", table.Sym("row"))
+		otherwise("meta", table.Symbols(slices.DeleteFunc(slices.Clone(decode.MessageColumns), func(name string) bool {
+			return r.target.Template != nil && r.target.Template.Column(name) == nil
+		})...))
+	} else if !set.Has("cdc") {
+		otherwise("tombstones", table.Sym("reject"))
+	}
+	return set
+}
