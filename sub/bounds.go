@@ -23,6 +23,8 @@ type bounds struct {
 	// since and until are Unix milliseconds, both included.
 	since, until int64
 	limit, tail  int64
+	// ends is where the plan found each partition to end.
+	ends map[kafka.Partition]int64
 }
 
 // extent is the offsets from from to to-1.
@@ -146,6 +148,7 @@ func (b *bounds) plan(reader *kafka.Consumer, topic string, narrow *bounds, dead
 	if err != nil {
 		return nil, err
 	}
+	b.ends = highs
 	at := int64(kafka.Low)
 	if b.since > 0 {
 		at = b.since

@@ -19,7 +19,7 @@ type Decoding struct {
 var readColumns = table.New("sijpX", "topic", "partition", "offset", "msgtime", "msgkey")
 
 // readDecoding reads a read's decode options, over those of the subscription.
-func readDecoding(set *option.Set, inherited *Decoding) decode.Options {
+func readDecoding(set *option.Set, inherited *Decoding, onlyNamedMeta bool) decode.Options {
 	if inherited != nil {
 		inherited.bequeath(set)
 	}
@@ -29,6 +29,9 @@ func readDecoding(set *option.Set, inherited *Decoding) decode.Options {
 	}
 	if set.Has("route") {
 		set.Fail("route", "is for subscriptions; a read gives one table")
+	}
+	if onlyNamedMeta {
+		return options
 	}
 	meta := readColumns.Slice(0, 0)
 	if slices.Contains(options.Meta, "headers") {

@@ -1,6 +1,7 @@
 package sub
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"slices"
@@ -19,6 +20,12 @@ type ReadRequest struct {
 	// Chunked gives rows as they come, in flat memory. A sniffed type can then
 	// differ from one chunk to the next.
 	Chunked bool
+	// Follow, with Chunked, goes on to the messages that are written later.
+	Follow bool
+	// PerPartition, unless 0, is the most messages to take from each partition.
+	PerPartition int64
+	// OnlyNamedMeta gives just the message columns that the option meta names.
+	OnlyNamedMeta bool
 	// Sample, unless 0, reads only so many messages from the end of each
 	// partition, and passes over those that do not decode.
 	Sample int64
@@ -54,6 +61,10 @@ type Read struct {
 	tail *tailSearch
 	scan *scan
 	left int64 // messages that limit still allows
+	// taken counts messages by partition, for PerPartition.
+	taken map[int32]int64
+	// nextLook is when a read that follows may next ask where the topic ends.
+	nextLook time.Time
 	// chunks wait to be handed out; a whole read's, until ended is set.
 	chunks []*Chunk
 	ended  bool
@@ -68,7 +79,8 @@ type Read struct {
 // the topic's subscription, or nil.
 func NewRead(reader *Reader, request ReadRequest, decoding *Decoding, timeout time.Duration) (*Read, error) {
 	set := option.From(request.Options)
-	r := &Read{request: request, reader: reader, timeout: timeout, bounds: parseBounds(set), options: readDecoding(set, decoding)}
+	r := &Read{request: request, reader: reader, timeout: timeout, bounds: parseBounds(set), options: readDecoding(set, decoding, request.OnlyNamedMeta)}
+	r.taken = map[int32]int64{}
 	narrowing := option.From(request.Narrow)
 	narrow := parseBounds(narrowing)
 	if pair, given := narrowing.Get("partitions"); given {
@@ -76,6 +88,9 @@ func NewRead(reader *Reader, request ReadRequest, decoding *Decoding, timeout ti
 	}
 	if err := errors.Join(set.Err(), narrowing.Err()); err != nil {
 		return nil, err
+	}
+	if request.Follow && r.bounds.until != never {
+		return nil, errors.New("option until: a read that follows has no end")
 	}
 	r.options.Registry = request.Registry
 	r.options.Only, r.options.Undelivered, r.options.MaxCells = request.Only, !request.Chunked, batchCells
@@ -132,19 +147,23 @@ func (r *Read) step(deadline time.Time) error {
 			return err
 		}
 		r.scan, r.left, r.chunks = r.scanOf(slices.Clone(r.plan)), r.bounds.limit, nil
+		clear(r.taken)
 	}
 	if r.left == 0 {
 		return r.end()
 	}
 	run, err := r.scan.next(deadline)
 	if errors.Is(err, io.EOF) {
+		if r.request.Follow {
+			return r.follow(deadline)
+		}
 		return r.end()
 	}
 	if run == nil {
 		return err
 	}
 	defer run.Release()
-	ms := run.Slice(0, int(min(int64(run.Len()), r.left)))
+	ms := r.allowed(&run.Messages)
 	for r.left -= int64(ms.Len()); ms.Len() > 0; {
 		taken, err := r.decode(ms)
 		if err != nil {
@@ -153,6 +172,39 @@ func (r *Read) step(deadline time.Time) error {
 		ms = ms.Slice(taken, ms.Len())
 	}
 	return nil
+}
+
+// allowed returns as much of a run, which is of one partition, as the limits allow.
+func (r *Read) allowed(run *table.Messages) *table.Messages {
+	id := run.List[0].Partition
+	count := min(int64(run.Len()), r.left, r.leftIn(id))
+	if r.taken[id] += count; r.leftIn(id) == 0 {
+		r.scan.dropCurrent()
+	}
+	return run.Slice(0, int(count))
+}
+
+func (r *Read) leftIn(partition int32) int64 {
+	return cmp.Or(r.request.PerPartition, unbounded) - r.taken[partition]
+}
+
+// Progress returns the share, from 0 to 1, of the offsets first planned that
+// have been fetched.
+func (r *Read) Progress() float64 {
+	if r.scan == nil {
+		return 0
+	}
+	if planned := offsetsIn(r.plan); planned > 0 && r.nextLook.IsZero() {
+		return 1 - float64(offsetsIn(r.scan.stretches))/float64(planned)
+	}
+	return 1
+}
+
+func offsetsIn(stretches []stretch) (count int64) {
+	for _, s := range stretches {
+		count += max(s.to-s.from, 0)
+	}
+	return count
 }
 
 func (r *Read) decode(ms *table.Messages) (taken int, err error) {

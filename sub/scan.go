@@ -233,6 +233,16 @@ func (s *scan) admitEnd(end kafka.Position) error {
 	return err
 }
 
+// dropCurrent gives up what is left of the partition that next last gave.
+func (s *scan) dropCurrent() {
+	current := &s.stretches[0]
+	for _, run := range current.runs {
+		s.held -= len(run.Bytes)
+		run.Release()
+	}
+	current.runs, current.to, s.changed = nil, current.from, true
+}
+
 // stop leaves the reader fetching nothing.
 func (s *scan) stop() {
 	for s.reader.Pending() {

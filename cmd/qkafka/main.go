@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -19,6 +20,9 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := rootCommand().ExecuteContext(ctx)
 	stop()
+	if errors.Is(err, errInterrupted) {
+		os.Exit(128 + int(syscall.SIGINT))
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "qkafka:", err)
 		os.Exit(1)
@@ -43,6 +47,7 @@ A flag that is not given is taken from its QKAFKA_ variable (QKAFKA_BROKERS for
 	})
 	root.PersistentFlags().String("config", "", "a YAML `file` of flag: value")
 	root.SetGlobalNormalizationFunc(dashed)
-	root.AddCommand(brokerCommand(), ingestCommand())
+	root.AddCommand(brokerCommand(), pubCommand(), ingestCommand())
+	root.AddCommand(topicsCommand(), lagCommand(), metaCommand(), readCommand())
 	return root
 }

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/option"
+)
+
+// addBoundFlags returns a function that puts in a read's options which messages to take.
+func addBoundFlags(cmd *cobra.Command) func(*option.Set) error {
+	flags := cmd.Flags()
+	partitions := flags.StringP("partition", "p", "", "only these partitions, as a `list` such as 0,2,5-7")
+	offsets := flags.StringArrayP("offset", "o", nil, "`where`: FROM, FROM-TO, -N for the last N, beginning, end, or s@MS and e@MS as in kcat")
+	flags.String("msgtime", "", "only messages at or after this `time`, such as 2026-01-05T09:30:00Z")
+	flags.String("until", "", "only messages at or before this `time`")
+	flags.Int64("tail", 0, "only the last `n` messages of each partition")
+	flags.Int64P("limit", "c", 0, "stop after `n` messages in all")
+	return func(set *option.Set) error {
+		for _, name := range []string{"msgtime", "until", "tail", "limit"} {
+			if flag := flags.Lookup(name); flag.Changed {
+				set.Put(name, numberOrText(flag.Value.String()))
+			}
+		}
+		for _, where := range *offsets {
+			name, value, ok := offsetOption(where)
+			if !ok {
+				return fmt.Errorf("--offset %s: want FROM, FROM-TO, -N, beginning, end, s@MS or e@MS", where)
+			}
+			if set.Has(name) {
+				return fmt.Errorf("--offset %s: %s is already given", where, name)
+			}
+			set.Put(name, value)
+		}
+		if !flags.Changed("partition") {
+			return nil
+		}
+		ids, err := partitionList(*partitions)
+		set.Put("partition", ids)
+		return err
+	}
+}
+
+// offsetOption returns the read option that one of kcat's forms of -o stands for.
+func offsetOption(where string) (name string, value table.Value, ok bool) {
+	long := func(n int64) table.Value { return table.IntAtom(table.Long, n) }
+	switch {
+	case where == "beginning":
+		return offsetOption("0")
+	case where == "end":
+		return "tail", long(0), true
+	case strings.HasPrefix(where, "-"):
+		n, ok := naturalNumber(where[1:])
+		return "tail", long(n), ok
+	case strings.HasPrefix(where, "s@"):
+		millis, ok := naturalNumber(where[2:])
+		return "msgtime", timeOfMillis(millis), ok
+	case strings.HasPrefix(where, "e@"):
+		// kcat stops before this time, and until includes its own.
+		millis, ok := naturalNumber(where[2:])
+		return "until", timeOfMillis(millis - 1), ok
+	}
+	if from, ok := naturalNumber(where); ok {
+		return "offset", table.Of(long(from), long(table.Long.Null())), true
+	}
+	from, to, ok := numberRange(where)
+	return "offset", table.Of(long(from), long(to)), ok
+}
+
+func timeOfMillis(millis int64) table.Value {
+	return table.String(time.UnixMilli(millis).UTC().Format(time.RFC3339Nano))
+}
+
+func partitionList(list string) (*table.Vector, error) {
+	const mostPartitions = 1 << 20
+	ids := table.NewVector(table.Long)
+	for item := range strings.SplitSeq(list, ",") {
+		from, to, ok := numberRange(item)
+		if !ok || to >= mostPartitions {
+			return nil, fmt.Errorf("--partition %s: want partitions and ranges of them, such as 0,2,5-7", list)
+		}
+		for id := from; id <= to; id++ {
+			ids.AppendInt(id)
+		}
+	}
+	return ids, nil
+}
+
+// numberRange reads N or FROM-TO.
+func numberRange(text string) (from, to int64, ok bool) {
+	first, last, ranged := strings.Cut(text, "-")
+	if !ranged {
+		last = first
+	}
+	from, fromOK := naturalNumber(first)
+	to, toOK := naturalNumber(last)
+	return from, to, fromOK && toOK && from <= to
+}
+
+func naturalNumber(text string) (int64, bool) {
+	n, err := strconv.ParseUint(text, 10, 63)
+	return int64(n), err == nil
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/table/text"
+)
+
+func metaCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "meta TOPIC",
+		Short:   "Print a topic's columns as a q table definition",
+		Long:    "Print the columns and types of a topic's latest messages, as a q table definition to paste.",
+		Example: "  qkafka meta -b localhost:9092 trades\n  qkafka meta trades --types size=i --meta offset,msgtime",
+		Args:    oneTopic,
+	}
+	conn, decoding := addConnectionFlags(cmd), addOptionFlags(cmd, decodingFlags)
+	sample := cmd.Flags().Int64("sample", 100, "how many messages to decode from the end of each partition")
+	cmd.ValidArgsFunction = conn.completeTopics
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		options, err := decoding()
+		if err != nil {
+			return err
+		}
+		if *sample < 1 {
+			return errors.New("--sample must be at least 1")
+		}
+		return conn.look(cmd.Context(), func(alias *handle.Alias) error {
+			return printDefinition(alias, sub.ReadRequest{Topic: args[0], Options: options.Dict(), Sample: *sample, OnlyNamedMeta: true})
+		})
+	}
+	return cmd
+}
+
+func printDefinition(alias *handle.Alias, request sub.ReadRequest) error {
+	read, err := alias.Read(request)
+	if err != nil {
+		return err
+	}
+	sample, err := read.All()
+	if err != nil {
+		return err
+	}
+	if len(sample.Rows.Names) == 0 {
+		return fmt.Errorf("%s has no message to take columns from", request.Topic)
+	}
+	_, err = fmt.Println(text.Definition(request.Topic, sample.Rows))
+	return err
+}

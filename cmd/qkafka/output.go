@@ -1,0 +1,56 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/text"
+)
+
+// output is the flag that says how tables are printed.
+type output struct{ format string }
+
+func addOutputFlag(cmd *cobra.Command, formats ...string) *output {
+	o := &output{}
+	cmd.Flags().StringVar(&o.format, "format", "", "`"+strings.Join(formats, "|")+"` (default table on a terminal, else json)")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+	return o
+}
+
+func (o *output) writer() (text.Writer, error) {
+	// A closed pipe then comes as an error, for unlessPipeClosed.
+	signal.Ignore(syscall.SIGPIPE)
+	if isTerminal(os.Stdout) {
+		return text.NewWriter(cmp.Or(o.format, "table"), os.Stdout)
+	}
+	return text.NewWriter(cmp.Or(o.format, "json"), os.Stdout)
+}
+
+func (o *output) print(rows *table.Table) error {
+	w, err := o.writer()
+	if err != nil {
+		return err
+	}
+	return unlessPipeClosed(cmp.Or(w.Write(rows), w.Flush()))
+}
+
+// unlessPipeClosed drops the error of a reader that has had enough, such as head.
+func unlessPipeClosed(err error) error {
+	if errors.Is(err, syscall.EPIPE) {
+		return nil
+	}
+	return err
+}
+
+func isTerminal(f *os.File) bool {
+	_, err := unix.IoctlGetWinsize(int(f.Fd()), unix.TIOCGWINSZ)
+	return err == nil
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/decode"
+	"github.com/qkafka/qkafka/table/option"
+	"github.com/qkafka/qkafka/table/text"
+)
+
+func readCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "read TOPIC",
+		Short: "Print a topic's messages as rows",
+		Long: `Print a topic's messages as rows, by partition and offset, up to where it ends now.
+No group is joined, and nothing is committed.
+
+Rows start with topic, partition, offset, msgtime and msgkey, unless --meta names
+others, or none. --format raw prints each payload undecoded, on a line.`,
+		Example: `  qkafka read -b localhost:9092 trades --tail 10 --follow
+  qkafka read trades -p 0,2-3 -o 1000-1999 --headers
+  qkafka read trades --msgtime 2026-01-05T09:30:00Z --meta none --format csv > trades.csv
+  qkafka read trades --format raw -c 100`,
+		Args: oneTopic,
+	}
+	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd, text.Formats...)
+	decoding, putBounds := addOptionFlags(cmd, decodingFlags), addBoundFlags(cmd)
+	request := sub.ReadRequest{Chunked: true, OnlyNamedMeta: true}
+	flags := cmd.Flags()
+	flags.BoolVar(&request.Follow, "follow", false, "go on to print new messages, until interrupted")
+	flags.Int64Var(&request.PerPartition, "limit-per-partition", 0, "take only the first `n` messages of each partition")
+	headers := flags.Bool("headers", false, "add the column headers")
+	cmd.ValidArgsFunction = conn.completeTopics
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if flags.Changed("limit-per-partition") && request.PerPartition < 1 {
+			return errors.New("--limit-per-partition must be at least 1")
+		}
+		options, err := decoding()
+		if err != nil {
+			return err
+		}
+		if out.format == "raw" {
+			options = option.From(table.NewDict([]string{"decode"}, table.Sym("bytes")))
+		} else {
+			putMessageColumns(options, *headers)
+		}
+		if err := putBounds(options); err != nil {
+			return err
+		}
+		request.Topic, request.Options = args[0], options.Dict()
+		return conn.look(cmd.Context(), func(alias *handle.Alias) error { return printRead(cmd.Context(), alias, request, out) })
+	}
+	return cmd
+}
+
+func putMessageColumns(options *option.Set, headers bool) {
+	names := slices.DeleteFunc(slices.Clone(decode.MessageColumns), func(name string) bool { return name == "headers" })
+	if value, given := options.Get("meta"); given {
+		var ok bool
+		if names, ok = option.Texts(value); !ok {
+			return // the library says why
+		}
+	} else if options.Has("template") {
+		names = nil
+	}
+	if names = slices.DeleteFunc(names, func(name string) bool { return name == "none" }); headers && !slices.Contains(names, "headers") {
+		names = append(names, "headers")
+	}
+	options.Put("meta", table.Symbols(names...))
+}
+
+func printRead(ctx context.Context, alias *handle.Alias, request sub.ReadRequest, out *output) error {
+	w, err := out.writer()
+	if err != nil {
+		return err
+	}
+	read, err := alias.Read(request)
+	if err != nil {
+		return err
+	}
+	progress := newReadProgress()
+	defer progress.erase()
+	switch err := read.CopyTo(ctx, w, progress.show); {
+	case errors.Is(err, text.ErrColumnsChanged):
+		return fmt.Errorf("%w; declare it with --types COLUMN=LETTER, fix the columns with --template, or use --format json", err)
+	case errors.Is(err, context.Canceled) && request.Follow:
+		return nil // this is how following ends
+	default:
+		return unlessPipeClosed(err)
+	}
+}

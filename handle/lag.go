@@ -1,0 +1,21 @@
+package handle
+
+import (
+	"errors"
+	"time"
+
+	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/table"
+)
+
+// Lag says how far cfg's group is behind, as sub.Lag does. It never joins the group.
+func (a *Alias) Lag(topics []string) (rows *table.Table, err error) {
+	if a.config.Group == "" {
+		return nil, errors.New("no group is named: give --group, or group.id")
+	}
+	err = a.lookUp(func(r *sub.Reader) (err error) {
+		rows, err = sub.Lag(r.Consumer, topics, time.Now().Add(a.Timeout()))
+		return err
+	})
+	return rows, err
+}
