@@ -5,6 +5,8 @@ package destination
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/qkafka/qkafka/sub"
@@ -45,7 +47,19 @@ type Destination interface {
 // ErrDown is wrapped by faults that Connect and another Write may cure. Any other is final.
 var ErrDown = errors.New("the destination is down")
 
-// New checks a Config. It connects to nothing.
+func down(cause error) error { return fmt.Errorf("%w: %w", ErrDown, cause) }
+
+// New checks a Config. It connects to nothing. Its errors never quote the URL,
+// which may hold a password.
 func New(c Config) (Destination, error) {
+	if c.RollBytes < 0 || c.RollEvery < 0 || c.Timeout < 0 {
+		return nil, errors.New("the destination's sizes and times cannot be negative")
+	}
+	if folder, ok := strings.CutPrefix(c.URL, "file://"); ok {
+		return newFiles(folder, c)
+	}
+	if strings.HasPrefix(c.URL, "kdb://") {
+		return newKdb(c)
+	}
 	return nil, errors.New("the destination must be kdb://host:port/table or file://dir")
 }

@@ -1,0 +1,158 @@
+package destination
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/text"
+)
+
+const (
+	defaultRollBytes = 256 << 20
+	defaultRollEvery = time.Hour
+	// longestTopic leaves room for the rest of a name in the 255 bytes that file systems allow.
+	longestTopic = 200
+	csvExtension = ".csv"
+	stampLayout  = "20060102T150405.000000Z"
+)
+
+var extensions = map[string]string{"csv": csvExtension, "json": ".jsonl"}
+
+// files is a folder of rolling files, with one open for each topic.
+type files struct {
+	folder    string
+	format    string
+	rollBytes int64
+	rollEvery time.Duration
+
+	mu        sync.Mutex // timers finish files too
+	open      map[string]*openFile
+	lastStamp time.Time
+	lateFault error // a timer's, for the next Write or Close to report
+}
+
+func newFiles(folder string, c Config) (Destination, error) {
+	f := &files{
+		folder: folder, format: cmp.Or(c.Format, "json"), open: map[string]*openFile{},
+		rollBytes: cmp.Or(c.RollBytes, defaultRollBytes), rollEvery: cmp.Or(c.RollEvery, defaultRollEvery),
+	}
+	switch {
+	case folder == "":
+		return nil, errors.New("the destination file:// needs a folder")
+	case extensions[f.format] == "":
+		return nil, fmt.Errorf("the format of files must be csv or json, not %q", f.format)
+	case c.Function != "" || c.TLS || c.CAFile != "":
+		return nil, errors.New("a function and TLS are for kdb:// destinations")
+	}
+	return f, nil
+}
+
+func (f *files) String() string { return "file://" + f.folder }
+
+func (f *files) Connect(context.Context) (sub.Target, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	err := makeFolder(f.folder)
+	if err == nil {
+		err = finishAbandoned(f.folder)
+	}
+	return sub.Target{Kind: sub.Rows}, f.fault(err)
+}
+
+func (f *files) Write(_ context.Context, topic string, part *sub.Part) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err := f.lateFault; err != nil {
+		f.lateFault = nil
+		return f.fault(err)
+	}
+	if part.Changes != nil {
+		return f.fault(errors.New("files cannot take deletes or change events: send them to a keyed table"))
+	}
+	if part.Rows.Len() == 0 {
+		return nil
+	}
+	err := f.append(topic, part.Rows)
+	if errors.Is(err, text.ErrColumnsChanged) {
+		if err = f.finish(topic); err == nil {
+			err = f.append(topic, part.Rows)
+		}
+	}
+	if err != nil || f.open[topic].synced >= f.rollBytes {
+		err = cmp.Or(err, f.finish(topic))
+	}
+	return f.fault(err)
+}
+
+func (f *files) Close() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	err := f.lateFault
+	for topic := range f.open {
+		err = errors.Join(err, f.finish(topic))
+	}
+	return f.fault(err)
+}
+
+func (f *files) append(topic string, rows *table.Table) error {
+	if f.open[topic] == nil {
+		file, err := createFile(f.nextPath(topic), f.format)
+		if err != nil {
+			return err
+		}
+		f.open[topic] = file
+		file.expiry = time.AfterFunc(f.rollEvery, func() { f.expire(topic, file) })
+	}
+	return f.open[topic].append(rows)
+}
+
+// nextPath sorts after every earlier one, even if the clock steps back.
+func (f *files) nextPath(topic string) string {
+	f.lastStamp = time.UnixMicro(max(time.Now().UnixMicro(), f.lastStamp.UnixMicro()+1)).UTC()
+	name := fmt.Sprintf("%.*s-%s-%.8s", longestTopic, url.PathEscape(topic), f.lastStamp.Format(stampLayout), strings.ToLower(rand.Text()))
+	return filepath.Join(f.folder, name+extensions[f.format])
+}
+
+func (f *files) expire(topic string, file *openFile) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.open[topic] == file {
+		f.lateFault = errors.Join(f.lateFault, f.finish(topic))
+	}
+}
+
+func (f *files) finish(topic string) error {
+	file := f.open[topic]
+	if file == nil {
+		return nil
+	}
+	delete(f.open, topic)
+	file.expiry.Stop()
+	return finishFile(file.File, file.synced)
+}
+
+// passingFaults are those that an operator can cure while the service waits.
+var passingFaults = []error{syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.ESTALE, syscall.EMFILE, syscall.ENFILE, os.ErrNotExist}
+
+func (f *files) fault(err error) error {
+	if err == nil {
+		return nil
+	}
+	if slices.ContainsFunc(passingFaults, func(fault error) bool { return errors.Is(err, fault) }) {
+		err = down(err)
+	}
+	return fmt.Errorf("%s: %w", f, err)
+}

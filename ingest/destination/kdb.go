@@ -1,0 +1,180 @@
+package destination
+
+import (
+	"context"
+	_ "embed" // the q lambdas
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/qipc"
+)
+
+const (
+	tickerplantUpdate = ".u.upd"
+	upsert            = "upsert"
+)
+
+// The lambdas need nothing loaded on the remote, and define nothing there.
+var (
+	// firstRow shows a table's columns, keys and the types in its lists, or gives ::.
+	//go:embed first_row.q
+	firstRow string
+	// applyChanges sets the table last, so a signal leaves it as it was.
+	//go:embed apply_changes.q
+	applyChanges string
+)
+
+func qText(source string) table.Value { return table.String(strings.Join(strings.Fields(source), " ")) }
+
+// kdb is a table in a remote q process.
+type kdb struct {
+	endpoint endpoint
+	table    string
+	chosen   string // Config.Function
+
+	connection *connection // nil until Connect, and after an outage
+	target     sub.Target
+}
+
+func (k *kdb) String() string { return "kdb://" + k.endpoint.address + "/" + k.table }
+
+func (k *kdb) Close() error {
+	if k.connection != nil {
+		k.connection.close()
+		k.connection = nil
+	}
+	return nil
+}
+
+func (k *kdb) Connect(ctx context.Context) (sub.Target, error) {
+	_ = k.Close()
+	var err error
+	if k.connection, err = k.endpoint.dial(ctx); err == nil {
+		k.target, err = k.describe(ctx)
+	}
+	if err != nil {
+		_ = k.Close()
+		return sub.Target{}, fmt.Errorf("%s: %w", k, err)
+	}
+	return k.target, nil
+}
+
+func (k *kdb) describe(ctx context.Context) (sub.Target, error) {
+	target := sub.Target{Kind: sub.Stored, Name: k.table}
+	response, err := k.connection.call(ctx, qText(firstRow), table.Sym(k.table))
+	if err != nil {
+		return target, err
+	}
+	row, err := qipc.Decode(response)
+	if err != nil {
+		return target, fmt.Errorf("asking for the table's columns: %w", err)
+	}
+	if target.Template, _ = table.Unkeyed(row); target.Template == nil {
+		return target, fmt.Errorf("it has no table named %s", k.table)
+	}
+	if keyed, ok := row.(*table.Dict); ok {
+		target.Keys = keyed.Keys.(*table.Table).Names
+	}
+	return target, nil
+}
+
+func (k *kdb) function() string {
+	switch {
+	case k.chosen != "":
+		return k.chosen
+	case len(k.target.Keys) > 0:
+		return upsert
+	}
+	return tickerplantUpdate
+}
+
+func (k *kdb) Write(ctx context.Context, _ string, part *sub.Part) error {
+	err := k.write(ctx, part)
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, ErrDown) {
+		_ = k.Close() // a late answer must not pass for that of the next call
+	}
+	return fmt.Errorf("%s: %w", k, err)
+}
+
+func (k *kdb) write(ctx context.Context, part *sub.Part) error {
+	switch function := k.function(); {
+	case k.connection == nil:
+		return down(errors.New("not connected"))
+	case part.Rows.Len() == 0 && !doesMoreThanUpsert(part):
+		return nil
+	case function == tickerplantUpdate:
+		return k.update(ctx, part)
+	case function == upsert:
+		return k.upsert(ctx, part)
+	case part.Changes != nil:
+		return k.send(ctx, table.Sym(function), part.Rows, changesOf(part))
+	default:
+		return k.send(ctx, table.Sym(function), part.Rows)
+	}
+}
+
+func (k *kdb) update(ctx context.Context, part *sub.Part) error {
+	if part.Changes != nil {
+		return errors.New(".u.upd cannot take deletes or change events: use upsert on a keyed table, or a function of your own")
+	}
+	// The columns go without their names, so the remote could not tell.
+	if want := k.target.Template.Names; !slices.Equal(part.Rows.Names, want) {
+		return fmt.Errorf("the table has columns %v, and the batch %v", want, part.Rows.Names)
+	}
+	for columns := range tickerplantRuns(part.Rows) {
+		if err := k.send(ctx, table.Sym(tickerplantUpdate), columns); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (k *kdb) upsert(ctx context.Context, part *sub.Part) error {
+	if c := part.Changes; c != nil && len(k.target.Keys) == 0 {
+		return errors.New("deletes and change events need a keyed table")
+	} else if c != nil && len(c.Keys) > 0 && !slices.Equal(slices.Sorted(slices.Values(c.Keys)), slices.Sorted(slices.Values(k.target.Keys))) {
+		return fmt.Errorf("the table has keys %v, and the messages %v", k.target.Keys, c.Keys)
+	}
+	if doesMoreThanUpsert(part) {
+		return k.send(ctx, qText(applyChanges), part.Rows, changesOf(part))
+	}
+	// kdb+ does not look a keyword up by its symbol.
+	return k.send(ctx, qText(upsert), part.Rows)
+}
+
+// send calls a function on the table's name and args.
+func (k *kdb) send(ctx context.Context, function table.Value, args ...table.Value) error {
+	response, err := k.connection.call(ctx, append([]table.Value{function, table.Sym(k.table)}, args...)...)
+	if err != nil {
+		return err
+	}
+	// Any result but a signal is success, even one that cannot be decoded here.
+	var signal qipc.Error
+	if _, err := qipc.Decode(response); errors.As(err, &signal) {
+		return fmt.Errorf("%s signalled: %w", k.function(), signal)
+	}
+	return nil
+}
+
+func doesMoreThanUpsert(part *sub.Part) bool {
+	c := part.Changes
+	return c != nil && (c.Truncate || c.Deletes.Len() > 0 || len(c.Unchanged) > 0)
+}
+
+// changesOf has the keys that an in-process function finds in misc.
+func changesOf(part *sub.Part) table.Value {
+	c := part.Changes
+	var deletes table.Value = c.Deletes
+	if len(c.Deletes.Columns) == 0 {
+		deletes = table.Of() // kdb+ has no table without columns
+	}
+	return table.NewDict([]string{"keycols", "truncate", "deletes", "unchanged"},
+		table.Symbols(c.Keys...), table.BoolAtom(c.Truncate), deletes, part.Unchanged())
+}

@@ -1,0 +1,103 @@
+package destination
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/text"
+)
+
+// openSuffix marks a file that may end in a torn line. Its writer holds a lock on it.
+const openSuffix = ".open"
+
+// openFile is a file that rows are still being added to.
+type openFile struct {
+	*os.File
+	writer text.Writer
+	synced int64 // the length of its whole batches
+	expiry *time.Timer
+}
+
+func createFile(path, format string) (*openFile, error) {
+	file, err := os.OpenFile(path+openSuffix, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	f := &openFile{File: file}
+	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err == nil {
+		err = syncFolder(filepath.Dir(path))
+	}
+	if err == nil {
+		f.writer, err = text.NewWriter(format, file)
+	}
+	if err != nil {
+		return nil, errors.Join(err, finishFile(file, 0))
+	}
+	return f, nil
+}
+
+func (f *openFile) append(rows *table.Table) error {
+	if err := f.writer.Write(rows); err != nil {
+		return err
+	}
+	if err := f.writer.Flush(); err != nil {
+		return err
+	}
+	if err := f.Sync(); err != nil {
+		return err
+	}
+	// Asking by name also finds out if the file was removed, which writing does not.
+	info, err := os.Stat(f.Name())
+	if err == nil {
+		f.synced = info.Size()
+	}
+	return err
+}
+
+// finishFile cuts an open file to length, gives it its final name and closes it.
+func finishFile(file *os.File, length int64) error {
+	defer file.Close() // last, since it frees the lock
+	if length == 0 {
+		return os.Remove(file.Name())
+	}
+	if err := file.Truncate(length); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	if err := os.Rename(file.Name(), strings.TrimSuffix(file.Name(), openSuffix)); err != nil {
+		return err
+	}
+	return syncFolder(filepath.Dir(file.Name()))
+}
+
+func syncFolder(path string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return folder.Sync()
+}
+
+// makeFolder is os.MkdirAll, with each new folder synced into its parent.
+func makeFolder(path string) error {
+	path = filepath.Clean(path)
+	parent := filepath.Dir(path)
+	if _, err := os.Stat(path); !errors.Is(err, os.ErrNotExist) || parent == path {
+		return err
+	}
+	if err := makeFolder(parent); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(path, 0o777); err != nil {
+		return err
+	}
+	return syncFolder(parent)
+}
