@@ -1,0 +1,146 @@
+package destination
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/decode"
+	"github.com/qkafka/qkafka/tests/qsession"
+)
+
+func create(t *testing.T, c Config) Destination {
+	t.Helper()
+	d, err := New(c)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = d.Close() })
+	return d
+}
+
+func connect(t *testing.T, c Config) (Destination, sub.Target) {
+	t.Helper()
+	d := create(t, c)
+	target, err := d.Connect(t.Context())
+	require.NoError(t, err)
+	return d, target
+}
+
+func partOf(rows *table.Table, changes *decode.Changes) *sub.Part {
+	return &sub.Part{Part: decode.Part{Rows: rows, Changes: changes}}
+}
+
+func requireFinal(t *testing.T, err error, text string) {
+	t.Helper()
+	require.ErrorContains(t, err, text)
+	require.NotErrorIs(t, err, ErrDown)
+}
+
+// remote returns a q that has run lines, and the URL of its table t.
+func remote(t *testing.T, lines ...string) (*qsession.Session, string) {
+	t.Helper()
+	q := qsession.Start(t)
+	q.Do(lines...)
+	return q, "kdb://" + q.Serve("127.0.0.1:0") + "/t"
+}
+
+// notes has a row for each pair of id and note.
+func notes(cells ...any) *table.Table {
+	rows := table.New("jC", "id", "note")
+	for i := 0; i < len(cells); i += 2 {
+		rows.AppendRow(cells[i], cells[i+1])
+	}
+	return rows
+}
+
+func deleting(ids ...int) *decode.Changes {
+	changes := &decode.Changes{Keys: []string{"id"}, Deletes: table.New("j", "id")}
+	for _, id := range ids {
+		changes.Deletes.AppendRow(id)
+	}
+	return changes
+}
+
+const keyedNotes = `t:([id:1 2 3] note:("one";"two";"three"))`
+
+func TestOnlyRowsWithNoTimeAreLeftToBeStamped(t *testing.T) {
+	q, url := remote(t, "t:([] time:`timespan$(); id:`long$()); .seen.widths:()",
+		".u.upd:{[name;x] .seen.widths,:count x; name insert $[16h=type x 0;x;enlist[count[x 0]#0D09:00],x]}")
+	d, target := connect(t, Config{URL: url})
+	require.Equal(t, sub.Stored, target.Kind)
+	rows := target.Template.Slice(0, 0)
+	null := table.Timespan.Null()
+	for id, time := range []int64{null, null, 5, 6, null} {
+		rows.AppendRow(table.IntAtom(table.Timespan, time), id)
+	}
+	require.NoError(t, d.Write(t.Context(), "topic", partOf(rows, nil)))
+	q.Match("([] time:0D09:00 0D09:00,(`timespan$5 6),0D09:00; id:til 5)", "t")
+	q.Match("1 2 1", ".seen.widths")
+	requireFinal(t, d.Write(t.Context(), "topic", partOf(rows, deleting(1))), ".u.upd cannot take deletes")
+	requireFinal(t, d.Write(t.Context(), "topic", partOf(notes(1, "a"), nil)), "the table has columns")
+}
+
+func TestChangesApplyToAKeyedTable(t *testing.T) {
+	q, url := remote(t, keyedNotes)
+	d, target := connect(t, Config{URL: url})
+	require.Equal(t, []string{"id"}, target.Keys)
+	truncate, unchanged, moved := deleting(), deleting(), deleting(2)
+	truncate.Truncate = true
+	unchanged.Unchanged = map[string][]int64{"note": {0, 2}}
+	moved.Unchanged = map[string][]int64{"note": {0}}
+	for name, tc := range map[string]struct {
+		part *sub.Part
+		want string
+	}{
+		"upsert":             {partOf(notes(3, "new", 4, "four"), nil), `([id:1 2 3 4] note:("one";"two";"new";"four"))`},
+		"delete":             {partOf(notes(), deleting(2, 9)), `([id:1 3] note:("one";"three"))`},
+		"delete then insert": {partOf(notes(1, "back"), deleting(1)), `([id:2 3 1] note:("two";"three";"back"))`},
+		"truncate":           {partOf(notes(7, "seven"), truncate), `([id:enlist 7] note:enlist"seven")`},
+		"unchanged":          {partOf(notes(2, "", 1, "new", 4, ""), unchanged), `([id:1 2 3 4] note:("new";"two";"three";""))`},
+		"unchanged but gone": {partOf(notes(2, ""), moved), `([id:1 3 2] note:("one";"three";""))`},
+	} {
+		q.Do(keyedNotes)
+		require.NoError(t, d.Write(t.Context(), "topic", tc.part), name)
+		q.Match(tc.want, "t")
+	}
+}
+
+func TestChangesThatFailLeaveTheTableAsItWas(t *testing.T) {
+	q, url := remote(t, keyedNotes, "before:t")
+	d, _ := connect(t, Config{URL: url})
+	rows := table.New("jj", "id", "other")
+	rows.AppendRow(1, 1)
+	requireFinal(t, d.Write(t.Context(), "topic", partOf(rows, deleting(2))), "upsert signalled")
+	q.Match("before", "t")
+
+	otherKeys := deleting(2)
+	otherKeys.Keys = []string{"note"}
+	requireFinal(t, d.Write(t.Context(), "topic", partOf(notes(), otherKeys)), "the table has keys [id]")
+}
+
+func TestANamedFunctionGetsATableAndAnyChanges(t *testing.T) {
+	q, url := remote(t, keyedNotes, ".my.take:{[name;rows] got::(name;rows)}")
+	d, _ := connect(t, Config{URL: url, Function: ".my.take"})
+	require.NoError(t, d.Write(t.Context(), "topic", partOf(notes(5, "five"), nil)))
+	q.Match("(`t;([] id:enlist 5; note:enlist\"five\"))", "got")
+
+	q.Do(".my.take:{[name;rows;changes] got::changes`deletes}")
+	require.NoError(t, d.Write(t.Context(), "topic", partOf(notes(), deleting(2))))
+	q.Match("([] id:enlist 2)", "got")
+
+	q.Do(`.my.take:{[name;rows] '"no room"}`)
+	requireFinal(t, d.Write(t.Context(), "topic", partOf(notes(5, "five"), nil)), ".my.take signalled: no room")
+}
+
+func TestAMissingTableIsFinalAndADeadRemoteIsNot(t *testing.T) {
+	q, url := remote(t, keyedNotes)
+	_, err := create(t, Config{URL: url + "ypo"}).Connect(t.Context())
+	requireFinal(t, err, "no table named typo")
+
+	d, _ := connect(t, Config{URL: url})
+	q.Signal(os.Kill)
+	q.Wait()
+	require.ErrorIs(t, d.Write(t.Context(), "topic", partOf(notes(5, "five"), nil)), ErrDown)
+}
