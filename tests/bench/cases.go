@@ -12,6 +12,8 @@ type benchCase struct {
 	targets []target
 	// brokerless, if set, runs a side of a case that needs no Kafka.
 	brokerless func(context.Context, side) (figures, error)
+	// untracked, if set, runs a side that prints no marks.
+	untracked func(*cluster, side) (figures, error)
 }
 
 // A side is one mode of a host program, and the topic that it is given.
@@ -54,6 +56,7 @@ var cases = []benchCase{
 	},
 	decodeCase(),
 	schemasCase(),
+	commandCase(),
 	{
 		// Peak memory here includes loading and holding the rows to publish.
 		name: "publish", headline: rate,

@@ -81,7 +81,12 @@ func runCase(ctx context.Context, c benchCase, opts options) (result, error) {
 			return r, err
 		}
 		defer kafka.close()
-		measure = func(_ context.Context, s side) (figures, error) { return runSide(kafka, s) }
+		measure = func(_ context.Context, s side) (figures, error) {
+			if c.untracked != nil {
+				return c.untracked(kafka, s)
+			}
+			return runSide(kafka, s)
+		}
 	}
 	runs := opts.runs
 	if c.once {
@@ -95,8 +100,8 @@ func runCase(ctx context.Context, c benchCase, opts options) (result, error) {
 			}
 			measured, err := measure(ctx, s)
 			switch {
-			case errors.Is(err, errNoQ):
-				r.skipped = append(r.skipped, c.nameOf(s))
+			case errors.Is(err, errNoQ), errors.Is(err, errNoKcat):
+				r.skipped = append(r.skipped, fmt.Sprintf("%s (%v)", c.nameOf(s), err))
 			case err != nil:
 				delete(r.samples, s.name)
 				failures = errors.Join(failures, fmt.Errorf("%s: %w", c.nameOf(s), err))

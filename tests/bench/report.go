@@ -17,7 +17,7 @@ func printReport(results []result, opts options) {
 		cmp.Or(opts.brokers, "in memory, on loopback"), opts.messages, opts.partitions, opts.compression, opts.runs)
 	for _, r := range results {
 		if len(r.skipped) > 0 {
-			fmt.Printf("\n*** SKIPPED, %v: %s ***\n", errNoQ, strings.Join(r.skipped, ", "))
+			fmt.Printf("\n*** SKIPPED: %s ***\n", strings.Join(r.skipped, ", "))
 		}
 	}
 }
