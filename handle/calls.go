@@ -19,6 +19,15 @@ func (a *Alias) Publish(parcel *pub.Parcel, mode pub.Mode) error {
 	return publisher.Publish(parcel, mode)
 }
 
+// Check says why Publish would refuse a parcel, and sends nothing.
+func (a *Alias) Check(parcel *pub.Parcel) error {
+	publisher, err := a.producing()
+	if err != nil {
+		return err
+	}
+	return publisher.Check(parcel)
+}
+
 // Append publishes each row of a table as a message, and returns once they are queued.
 func (a *Alias) Append(topic string, rows *table.Table, options table.Value) error {
 	parcel, err := pub.Rows(topic, rows, option.From(options), a.Registry)

@@ -126,6 +126,12 @@ func (p *Publisher) Publish(parcel *Parcel, mode Mode) error {
 	return errors.Join(err, result.err())
 }
 
+// Check says why Publish would refuse a parcel, if it would.
+func (p *Publisher) Check(parcel *Parcel) error {
+	_, err := p.measure(parcel)
+	return err
+}
+
 func (p *Publisher) measure(parcel *Parcel) (total load, err error) {
 	for _, run := range parcel.Runs {
 		for i := range run.List {

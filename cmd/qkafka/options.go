@@ -22,6 +22,7 @@ const (
 	list              // a,b
 	path              // a.b.0
 	byColumn          // a=x,b=y, or one value for all
+	textByName        // a=1,b=y, where 1 is text too
 	pathByColumn      // a=b.c,d=e
 )
 
@@ -106,6 +107,8 @@ func (f form) parse(text string) (table.Value, error) {
 		}
 		if names = append(names, strings.TrimSpace(name)); f == pathByColumn {
 			values = append(values, pathOf(value))
+		} else if f == textByName {
+			values = append(values, table.String(value))
 		} else {
 			values = append(values, numberOrText(value))
 		}

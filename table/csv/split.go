@@ -11,8 +11,13 @@ import (
 
 const byteOrderMark = "\xef\xbb\xbf"
 
+// CommonDelimiters are those that spreadsheets and databases write.
+var CommonDelimiters = []string{",", ";", "\t", "|"}
+
+// ErrUnclosed is the fault that more text could cure.
+var ErrUnclosed = errors.New("a quote is never closed")
+
 var (
-	errUnclosed   = errors.New("a quote is never closed")
 	errAfterQuote = errors.New("text follows a closing quote")
 	errBareQuote  = errors.New("a quote is inside an unquoted field")
 )
@@ -99,13 +104,16 @@ func (s *Splitter) Next() ([]Field, error) {
 // from the start of the text, so it is for errors and not for every line.
 func (s *Splitter) Line() int { return 1 + bytes.Count(s.text[:s.start], []byte{'\n'}) }
 
+// Span returns where the line at hand starts, and how far it has been split.
+func (s *Splitter) Span() (start, end int) { return s.start, s.at }
+
 // FittingDelimiter returns a common delimiter that would give the line at hand
 // count fields, or "".
 func (s *Splitter) FittingDelimiter(count int) string {
 	if count < 2 {
 		return "" // any that the line lacks would fit
 	}
-	for _, delimiter := range []string{",", ";", "\t", "|"} {
+	for _, delimiter := range CommonDelimiters {
 		other := NewSplitter(delimiter)
 		other.text, other.at = s.text, s.start
 		if fields, err := other.Next(); err == nil && len(fields) == count {
@@ -135,7 +143,7 @@ func (s *Splitter) quotedField() (Field, error) {
 	for {
 		length := bytes.IndexByte(s.text[s.at+1:], '"')
 		if length < 0 {
-			return field, errUnclosed
+			return field, ErrUnclosed
 		}
 		field.End = s.at + 1 + length
 		if s.at = field.End + 1; !s.isAt(`"`) {

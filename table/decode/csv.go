@@ -70,7 +70,7 @@ func (p *csvParser) addLine(t *tape.Tape, fields []csv.Field) {
 		}
 		at := t.Add(tape.Node{Kind: tape.Text, Key: p.keys[i], Text: fieldSpan(t, field)})
 		if !field.Quoted {
-			readBare(&t.Nodes[at], t.Text(at))
+			csv.ReadBare(&t.Nodes[at], t.Text(at))
 		}
 	}
 	t.Close(record, len(t.Nodes)-record-1)
@@ -83,22 +83,4 @@ func fieldSpan(t *tape.Tape, field csv.Field) tape.Span {
 	start := len(t.Scratch)
 	t.Scratch = field.Append(t.Scratch, t.Source)
 	return t.ScratchFrom(start)
-}
-
-// readBare makes an unquoted field the null, boolean or number that it spells.
-// Looser spellings stay text, since 007 may be a code and nan a name.
-func readBare(n *tape.Node, text []byte) {
-	switch string(text) {
-	case "":
-		n.Kind = tape.Null
-	case "false":
-		n.Kind = tape.Bool
-	case "true":
-		n.Kind, n.Bits = tape.Bool, 1
-	default:
-		number := *n
-		if tape.ScanNumber(text, 0, &number) == len(text) && number.Flags&(tape.Loose|tape.NonFinite) == 0 {
-			*n = number
-		}
-	}
 }

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/qkafka/qkafka/load"
+	"github.com/qkafka/qkafka/table"
+)
+
+var fileFlags = []optionFlag{
+	{"format", plainText, "the file's `format`, json or csv, if its content should not decide"},
+	{"skip", byColumn, "pass over this `number` of lines first, such as a title"},
+	{"types", byColumn, "q type letters for CSV columns, as `column=letter`,...; C is text"},
+	{"dateformat", plainText, "a strptime `pattern` for the dates in CSV"},
+	{"decimal", plainText, "the decimal `mark` in CSV, point or comma; the other is between thousands"},
+	{"delimiter", plainText, "the `character` between CSV fields, if the header should not decide"},
+	{"names", list, "the `columns` of CSV that has no header"},
+}
+
+var publishFlags = []optionFlag{
+	{"partition", byColumn, "the partition's `number`, if the key should not decide"},
+	{"headers", textByName, "headers for every message, as `name=value`,..."},
+	{"timecol", plainText, "the `column` that holds each message's time"},
+	{"encode", plainText, "the messages' `format`: json, avro or q"},
+	{"subject", plainText, "the Avro schema's `subject`, if not TOPIC-value"},
+	{"register", switched, "register an Avro schema made from the records"},
+}
+
+func pubCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "pub TOPIC [FILE]",
+		Short: "Publish JSON lines, a JSON array or CSV",
+		Long: `Publish each record of a file, or of standard input, as one message.
+
+JSON objects go out as they were written. A CSV row becomes a JSON object, in
+which unquoted numbers are numbers and each column has one type.
+
+A file is checked whole before anything is sent; a pipe is sent as it comes.
+The status is 0 only if every message was delivered.`,
+		Example: `  qkafka pub -b localhost:9092 trades trades.csv --key sym
+  qkafka pub trades export.csv --skip 1 --decimal comma --dateformat %d/%m/%Y
+  qkafka pub trades trades.csv --types sym=s,px=f --encode q
+  tail -f trades.jsonl | qkafka pub trades --headers source=feed`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) < 1 || len(args) > 2 {
+				return errors.New("want a topic and at most one file (see qkafka pub --help)")
+			}
+			return nil
+		},
+	}
+	conn := addConnectionFlags(cmd)
+	key := cmd.Flags().StringP("key", "k", "", "the `column` that holds each message's key")
+	fileOptions, publishOptions := addOptionFlags(cmd, fileFlags), addOptionFlags(cmd, publishFlags)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		reading, readingErr := fileOptions()
+		publishing, err := publishOptions()
+		if err := errors.Join(readingErr, err); err != nil {
+			return err
+		}
+		if *key != "" {
+			publishing.Put("keycol", table.String(*key))
+		}
+		file := os.Stdin
+		if len(args) == 2 && args[1] != "-" {
+			if file, err = os.Open(args[1]); err != nil {
+				return err
+			}
+			defer func() { _ = file.Close() }()
+		}
+		alias, err := conn.open(nil)
+		if err != nil {
+			return err
+		}
+		return load.File(cmd.Context(), alias, args[0], file, reading, publishing)
+	}
+	return cmd
+}

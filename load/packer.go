@@ -1,0 +1,145 @@
+package load
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/pub"
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/cell"
+	"github.com/qkafka/qkafka/table/decode"
+	"github.com/qkafka/qkafka/table/json"
+	"github.com/qkafka/qkafka/table/option"
+	"github.com/qkafka/qkafka/table/records"
+	"github.com/qkafka/qkafka/table/tape"
+)
+
+// packer makes parcels of records.
+type packer struct {
+	alias     *handle.Alias
+	topic     string
+	options   *table.Dict
+	key, time string // the columns, or ""
+	// JSON is sent as it is. Other encodings need rows, and so a decoder.
+	decoding *decode.Options
+	decoder  *decode.Decoder
+
+	scanner   json.Scanner
+	tape      tape.Tape
+	converter cell.Converter
+}
+
+func newPacker(alias *handle.Alias, topic string, reading records.Options, set *option.Set) (*packer, error) {
+	p := &packer{alias: alias, topic: topic, options: set.Dict(), key: set.Text("keycol", ""), time: set.Text("timecol", "")}
+	if set.Choice("encode", "json", "json", "q", "avro") != "json" {
+		decoding := option.From(nil)
+		if reading.Types != nil {
+			decoding.Put("types", reading.Letters)
+		}
+		parsed := decode.ParseOptions(decoding)
+		p.decoding = &parsed
+		return p, p.forgetTypes()
+	}
+	envelope := option.From(nil)
+	envelope.Inherit(set, "partition", "headers")
+	p.options = envelope.Dict()
+	// With no rows, this only checks the options.
+	none := table.New("pp", p.key, p.time)
+	if p.key == p.time {
+		none = table.New("p", p.key)
+	}
+	_, err := pub.Rows(topic, none, set, alias.Registry)
+	return p, err
+}
+
+func (p *packer) forgetTypes() (err error) {
+	if p.decoding != nil {
+		p.decoder, err = decode.New(*p.decoding)
+	}
+	return err
+}
+
+// pack returns a parcel that is fit to send, or names the line that is not.
+func (p *packer) pack(batch *records.Batch) (*pub.Parcel, error) {
+	parcel, err := p.parcelOf(batch)
+	if err == nil {
+		return parcel, nil
+	}
+	for i, line := range batch.Lines {
+		if _, err := p.parcelOf(batch.Slice(i, i+1)); err != nil {
+			return nil, records.AtLine(line, err)
+		}
+	}
+	return nil, err
+}
+
+func (p *packer) parcelOf(batch *records.Batch) (parcel *pub.Parcel, err error) {
+	if p.decoder != nil {
+		parcel, err = p.encoded(batch.Records)
+	} else {
+		parcel, err = p.asWritten(batch.Records)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return parcel, p.alias.Check(parcel)
+}
+
+func (p *packer) encoded(texts *table.Vector) (*pub.Parcel, error) {
+	ms := &table.Messages{}
+	for i := range texts.Len() {
+		ms.Append(table.Message{}, nil, texts.Bytes(i), nil)
+	}
+	result := p.decoder.Decode(ms)
+	if len(result.Rejects) > 0 {
+		reject := result.Rejects[0].Err
+		return nil, fmt.Errorf("column %s: %w", reject.Column, reject.Err)
+	}
+	return pub.Rows(p.topic, result.Parts[0].Rows, option.From(p.options), p.alias.Registry)
+}
+
+func (p *packer) asWritten(texts *table.Vector) (*pub.Parcel, error) {
+	set := option.From(p.options)
+	if p.key == "" && p.time == "" {
+		return pub.Bytes(p.topic, nil, texts, set)
+	}
+	keys, times := table.NewList(table.Char), table.NewVector(table.Timestamp)
+	for i := range texts.Len() {
+		p.tape.Reset(texts.Bytes(i))
+		p.scanner.Value(&p.tape, 0, 0)
+		if err := errors.Join(p.appendKey(keys), p.appendTime(times)); err != nil {
+			return nil, err
+		}
+	}
+	if p.time != "" {
+		set.Put("msgtime", times)
+	}
+	return pub.Bytes(p.topic, keys, texts, set)
+}
+
+func (p *packer) appendKey(keys *table.Vector) error {
+	switch at := p.tape.Member(0, p.key); {
+	case p.key == "" || at >= 0 && p.tape.Nodes[at].Kind == tape.Null:
+		keys.AppendAbsent()
+	case at < 0:
+		return fmt.Errorf("the record has no column %s for the key", p.key)
+	default:
+		keys.AppendText(p.tape.Text(at))
+	}
+	return nil
+}
+
+func (p *packer) appendTime(times *table.Vector) error {
+	if p.time == "" {
+		return nil
+	}
+	at := p.tape.Member(0, p.time)
+	if at < 0 {
+		return fmt.Errorf("the record has no column %s for the time", p.time)
+	}
+	if err := p.converter.Append(times, &p.tape, at); err != nil {
+		return fmt.Errorf("column %s: %w", p.time, err)
+	}
+	return nil
+}

@@ -1,0 +1,69 @@
+package records
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	readBytes = 256 << 10
+	// maxRecord keeps memory flat where a quote or a bracket is never closed.
+	maxRecord = 32 << 20
+)
+
+// Text returns a file's text: UTF-8, unless a byte-order mark says otherwise.
+func Text(file io.Reader) io.Reader {
+	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+}
+
+// window is the text that has been read and not yet taken.
+type window struct {
+	source       *bufio.Reader
+	decoded      io.Reader
+	buffer, text []byte
+	line         int // of the start of text
+	ended        bool
+}
+
+func newWindow(file io.Reader) *window {
+	source := bufio.NewReaderSize(file, readBytes)
+	return &window{source: source, decoded: Text(source), line: 1}
+}
+
+// fill adds what is at hand, and waits only if nothing is.
+func (w *window) fill() error {
+	if len(w.text) > maxRecord {
+		return w.fault(0, fmt.Errorf("no record ends within %d MB: is a quote or a bracket left open?", maxRecord>>20))
+	}
+	w.buffer = slices.Grow(append(w.buffer[:0], w.text...), 2*readBytes)
+	for more := true; more; more = w.source.Buffered() > 0 && len(w.buffer) < cap(w.buffer) {
+		n, err := w.decoded.Read(w.buffer[len(w.buffer):cap(w.buffer)])
+		w.buffer = w.buffer[:len(w.buffer)+n]
+		if w.ended = errors.Is(err, io.EOF); err != nil && !w.ended {
+			return err
+		}
+	}
+	w.text = w.buffer
+	return nil
+}
+
+// lines returns the part of the text that is whole lines.
+func (w *window) lines() []byte {
+	if w.ended {
+		return w.text
+	}
+	return w.text[:bytes.LastIndexByte(w.text, '\n')+1]
+}
+
+func (w *window) lineAt(at int) int { return w.line + bytes.Count(w.text[:at], []byte{'\n'}) }
+
+func (w *window) take(length int) { w.line, w.text = w.lineAt(length), w.text[length:] }
+
+func (w *window) fault(at int, err error) error { return AtLine(w.lineAt(at), err) }
