@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -61,12 +60,12 @@ func (c *connection) cfg() (*option.Set, error) {
 		return found && !strings.ContainsAny(strings.TrimSpace(key), " \t:\x00")
 	}
 	if c.properties != "" {
-		text, err := os.ReadFile(c.properties)
+		text, err := readText(c.properties)
 		if err != nil {
 			return nil, err
 		}
-		for i, line := range strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n") {
-			if line = strings.TrimSpace(line); line != "" && line[0] != '#' && line[0] != '!' && (strings.Contains(line, "\r") || !putPair(line)) {
+		for i, line := range strings.Split(text, "\n") {
+			if line = strings.TrimSpace(line); line != "" && line[0] != '#' && line[0] != '!' && !putPair(line) {
 				return nil, fmt.Errorf("%s line %d: want key=value, in UTF-8, one to a line", c.properties, i+1)
 			}
 		}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 
@@ -87,8 +86,8 @@ func (f form) parse(text string) (table.Value, error) {
 	case f == plainText:
 		return table.String(text), nil
 	case f == fileText:
-		content, err := os.ReadFile(text)
-		return table.String(strings.TrimPrefix(string(content), "\ufeff")), err
+		content, err := readText(text)
+		return table.String(content), err
 	case f == switched || strings.HasPrefix(text, "{") || strings.HasPrefix(text, "["):
 		return option.FromJSON([]byte(text))
 	case f == list:

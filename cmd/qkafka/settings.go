@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -67,6 +68,9 @@ func setUnder(flag *pflag.Flag, origin string, node *yaml.Node) error {
 	}
 	var pairs []string
 	for i := 0; i < len(node.Content); i += 2 {
+		if value := node.Content[i+1]; value.Kind != yaml.ScalarNode || value.Anchor != "" || value.Tag == "!!null" || value.Style&yaml.TaggedStyle != 0 {
+			return fmt.Errorf("%s: the value on line %d needs quotes", origin, value.Line)
+		}
 		pairs = append(pairs, node.Content[i].Value+"="+node.Content[i+1].Value)
 	}
 	list := flag.Value.(pflag.SliceValue)
@@ -75,13 +79,23 @@ func setUnder(flag *pflag.Flag, origin string, node *yaml.Node) error {
 
 // readConfig returns the keys and values of a YAML or JSON mapping, by turns.
 func readConfig(path string) ([]*yaml.Node, error) {
-	text, err := os.ReadFile(path)
+	text, err := readText(path)
 	if err != nil {
 		return nil, err
 	}
-	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for _, node := range []*yaml.Node{&document, &second} {
+		switch err := decoder.Decode(node); {
+		case err == nil || errors.Is(err, io.EOF):
+		case strings.Contains(err.Error(), "anchor"): // which it quotes, and could be a password
+			return nil, fmt.Errorf("%s: a value that starts with * needs quotes", path)
+		default:
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	if len(second.Content) > 0 && second.Content[0].Tag != "!!null" {
+		return nil, fmt.Errorf("%s line %d: want one YAML document, got a second", path, second.Line)
 	}
 	if len(document.Content) == 0 {
 		return nil, nil

@@ -1,0 +1,112 @@
+package command_test
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/qkafka/qkafka/tests/broker"
+)
+
+func fileHolding(t *testing.T, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "input")
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func TestPubKeepsValues(t *testing.T) {
+	b := broker.Start(t)
+	for name, tc := range map[string]struct{ flags, text, want string }{
+		"JSON as written": {"", `{"a": 1.50, "b":99999999999999999999}`, `{"a": 1.50, "b":99999999999999999999}`},
+		"CSV":             {"", "a,b,c,d\n007,1.50,01/02/2024,true", `{"a":"007","b":1.50,"c":"01/02/2024","d":true}`},
+		"title":           {"--skip 1", "Trades\na\n1", `{"a":1}`},
+		"no header":       {"--names a,b", "x,1", `{"a":"x","b":1}`},
+		"decimal comma":   {"--decimal comma", "a;b\n1.234,50;x,y", `{"a":1234.50,"b":"x,y"}`},
+		"dates":           {"--dateformat %d/%m/%Y", "a,b\n01/02/2024,20240102", `{"a":"2024-02-01","b":20240102}`},
+		"types":           {"--types a=j,b=C,c=s", "a,b,c\n007,1.50,2", `{"a":7,"b":"1.50","c":"2"}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			topic := b.Topic(1)
+			got := run(t, tc.text, nil, append([]string{"pub", "-b", b.Addr(), topic}, strings.Fields(tc.flags)...)...)
+			require.Zero(t, got.Status, got.Stderr)
+			assert.Equal(t, []string{tc.want}, b.Values(topic))
+		})
+	}
+}
+
+func TestPubFillsTheEnvelope(t *testing.T) {
+	b := broker.Start(t)
+	for encode, opening := range map[string]byte{"json": '{', "q": 1} {
+		topic := b.Topic(3)
+		got := run(t, "sym,at\nA,2024-01-02T00:00:01\n", nil, "pub", "-b", b.Addr(), topic,
+			"--key=sym", "--timecol=at", "--partition=2", "--headers=id=007", "--encode", encode)
+		require.Zero(t, got.Status, got.Stderr)
+		record := b.Records(topic)[0]
+		assert.Equal(t, []any{"A", int32(2), int64(1704153601), "007", opening},
+			[]any{string(record.Key), record.Partition, record.Timestamp.Unix(), string(record.Headers[0].Value), record.Value[0]})
+	}
+}
+
+func TestPubTypesAColumnByTheWholeFile(t *testing.T) {
+	b := broker.Start(t)
+	topic := b.Topic(1)
+	got := run(t, "", nil, "pub", "-b", b.Addr(), topic, fileHolding(t, "id\n"+strings.Repeat("123456789012345\n", 50_000)+"007\n"))
+	require.Zero(t, got.Status, got.Stderr)
+	values := b.Values(topic)
+	require.Len(t, values, 50_001)
+	assert.Equal(t, `{"id":"123456789012345"}`, values[0])
+}
+
+func TestPubSendsNothingOfABadFile(t *testing.T) {
+	b := broker.Start(t)
+	for want, last := range map[string]string{
+		"bad JSON": `{"k":}`, "no column k": `{"j":1}`, "too large": `{"k":"` + strings.Repeat("x", 2<<20) + `"}`,
+	} {
+		topic := b.Topic(1)
+		got := run(t, "", nil, "pub", "-b", b.Addr(), topic, "--key=k", fileHolding(t, strings.Repeat("{\"k\":1}\n", 100_000)+last))
+		assert.Equal(t, 1, got.Status)
+		assert.Regexp(t, "line 100001: .*"+want+".*nothing was published", got.Stderr)
+		assert.Empty(t, b.Values(topic))
+	}
+}
+
+func TestPubCountsWhatAPipeHadSent(t *testing.T) {
+	b := broker.Start(t)
+	topic := b.Topic(1)
+	got := run(t, "a\n1\n2\nx\n3\n", nil, "pub", "-b", b.Addr(), topic)
+	assert.Equal(t, 1, got.Status)
+	assert.Regexp(t, "line 4: .*already sent: 2", got.Stderr)
+	assert.Len(t, b.Values(topic), 2)
+}
+
+func TestPubDoesNotWaitForTheEndOfAPipe(t *testing.T) {
+	b := broker.Start(t)
+	topic := b.Topic(1)
+	cmd := start(t, nil, "pub", "-b", b.Addr(), topic)
+	pipe, err := cmd.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	_, err = io.WriteString(pipe, "a\n1\n")
+	require.NoError(t, err)
+	require.Eventually(t, func() bool { return len(b.Values(topic)) == 1 }, 20*time.Second, 20*time.Millisecond)
+	require.NoError(t, pipe.Close())
+	assert.NoError(t, cmd.Wait())
+}
+
+func TestPubFailsUnlessAllIsDelivered(t *testing.T) {
+	b := broker.Start(t)
+	topic := b.Topic(1)
+	defer b.Fail(kmsg.Produce, kerr.TopicAuthorizationFailed)()
+	got := run(t, "a\n1\n", nil, "pub", "-b", b.Addr(), topic)
+	assert.Equal(t, 1, got.Status)
+	assert.Contains(t, got.Stderr, "1 message not delivered")
+}

@@ -1,0 +1,70 @@
+package command_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/qkafka/qkafka/tests/broker"
+)
+
+func TestFlagBeatsVariableBeatsConfig(t *testing.T) {
+	b := broker.Start(t)
+	config := fileHolding(t, "brokers: "+b.Addr()+"\nkey: c\n")
+	for want, tc := range map[string]struct{ env, flags []string }{
+		"config":   {},
+		"variable": {env: []string{"QKAFKA_KEY=v"}},
+		"flag":     {[]string{"QKAFKA_KEY=v"}, []string{"--key=f"}},
+	} {
+		topic := b.Topic(1)
+		got := run(t, "c,v,f\nconfig,variable,flag", tc.env, append([]string{"pub", topic, "--config", config}, tc.flags...)...)
+		require.Zero(t, got.Status, got.Stderr)
+		assert.Equal(t, want, string(b.Records(topic)[0].Key))
+	}
+}
+
+func TestPairBeatsSetBeatsProperties(t *testing.T) {
+	b := broker.Start(t)
+	properties, config := fileHolding(t, "message.max.bytes=1001\n"), fileHolding(t, "set:\n  message.max.bytes: 1002\n")
+	tooLarge := `{"a":"` + strings.Repeat("x", 2000) + `"}`
+	for want, flags := range map[string][]string{
+		"is 1001": nil, "is 1002": {"--config", config}, "is 1003": {"--config", config, "-X", "message.max.bytes=1003"},
+	} {
+		assert.Contains(t, run(t, tooLarge, nil, append([]string{"pub", "t", "-b", b.Addr(), "-F", properties}, flags...)...).Stderr, want)
+	}
+}
+
+func TestSettingsFilesTakeAnyLineEndOrMark(t *testing.T) {
+	b := broker.Start(t)
+	for flag, text := range map[string]string{"-F": "# note\nbootstrap.servers=" + b.Addr() + "\n", "--config": "# note\nbrokers: " + b.Addr() + "\n"} {
+		wide := "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00"
+		for _, form := range []string{"\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll(text, "\n", "\r"), wide} {
+			got := run(t, "a\n1", nil, "pub", b.Topic(1), flag, fileHolding(t, form))
+			assert.Zero(t, got.Status, "%q: %s", form, got.Stderr)
+		}
+	}
+}
+
+func TestSecretsStayOutOfErrors(t *testing.T) {
+	b := broker.Start(t)
+	for _, flags := range [][]string{
+		{"-X", "hunter2"},
+		{"-X", "sasl.pasword=hunter2"},
+		{"-F", fileHolding(t, "sasl.password hunter2\n")},
+		{"-F", fileHolding(t, "sasl.password: hunter2=\n")},
+		{"-F", fileHolding(t, "sasl.password=hunter2\xe9\n")},
+		{"--config", fileHolding(t, "timeout: hunter2\n")},
+		{"--config", fileHolding(t, "set: sasl.password=hunter2\n")},
+		{"--config", fileHolding(t, "set:\n  sasl.password: *hunter2\n")},
+		{"--config", fileHolding(t, "set:\n  sasl.password: [hunter2]\n")},
+		{"--config", fileHolding(t, "set:\n  sasl.password: !hunter2\n")},
+		{"--config", fileHolding(t, "set:\n  sasl.password: #hunter2\n")},
+		{"--config", fileHolding(t, "key: a\n---\nkey: hunter2\n")},
+	} {
+		got := run(t, "a\n1", nil, append([]string{"pub", "t", "-b", b.Addr()}, flags...)...)
+		assert.Equal(t, 1, got.Status, flags)
+		assert.NotContains(t, got.Stdout+got.Stderr, "hunter2")
+	}
+}
