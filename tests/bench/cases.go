@@ -45,6 +45,7 @@ var cases = []benchCase{
 			{"q-function", oursQ, "consume", gated(times(1))},
 			{"q-table", oursQ, "table", gated(times(1))},
 			{"q-raw-jk", oursQ, "raw", gated(times(1))},
+			{"q-ingest", oursQ, "ingest", ingested(gated(times(1)))},
 		},
 		targets: []target{
 			{metric: rate, side: "c-batches", against: "confluent-goccy", atLeast: 4},
@@ -52,6 +53,7 @@ var cases = []benchCase{
 			{metric: rate, side: "c-batches", against: "librdkafka", atLeast: 0.85},
 			{metric: rate, side: "q-function", against: "q-raw-jk", atLeast: 6},
 			{metric: rate, side: "q-table", against: "q-raw-jk"},
+			{metric: rate, side: "q-ingest", against: "q-function", atLeast: 0.7},
 		},
 	},
 	decodeCase(),

@@ -95,6 +95,19 @@
   .bench.mark "stop";
   .bench.tally each windows}
 
+/ Run the requests of qkafka ingest until n rows have come. ingest.go has the protocol.
+.bench.serve:{[link;n] while[.bench.rows<n; .bench.result:value link .bench.result]}
+.bench.take:{[name;rows] .bench.tally rows}
+
+.bench.mode.ingest:{[h]
+  `trade set flip key[.bench.types]!{[letter] letter$()} each value .bench.types;
+  link:hopen `$":",.bench.text "RELAY";
+  .bench.result:0b;
+  .bench.serve[link;.bench.openers];
+  .bench.mark "start";
+  .bench.serve[link;.bench.number "ROWS"];
+  .bench.mark "stop";}
+
 .bench.mode.idle:{[h]
   .bench.join[h;.bench.function];
   .bench.mark "start";
