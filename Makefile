@@ -32,7 +32,7 @@ GO_INPUTS := go.mod Makefile \
 produce = mkdir -p $(@D) && tmp=$$(mktemp -d build/.tmp.XXXXXX) && trap 'rm -rf $$tmp' EXIT && \
 	out=$$tmp/$(@F) && touch $$tmp/start && $(1) && touch -r $$tmp/start $$out && mv -f $$out $@
 
-.PHONY: all test test-kafka soak soak-short lint demo bench clean
+.PHONY: all test test-kafka soak soak-short lint demo bench install install-q dist clean
 .SUFFIXES:
 
 all: build/libqkafka.so build/qkafka.h build/qkafka $(Q_FILES) $(EXAMPLES) build/licenses/NOTICE
@@ -64,6 +64,36 @@ demo: all
 
 bench: all
 	$(GO) run ./tests/bench
+
+PREFIX ?= /usr/local
+VERSION = $(lastword $(shell build/qkafka --version))
+LIBRARIES = build/libqkafka.so build/$(RDKAFKA)
+
+# Nothing that is installed names its prefix, so the tree can be moved as it is.
+install: ROOT = $(DESTDIR)$(PREFIX)
+install: all
+	install -Dm755 -t "$(ROOT)/bin" build/qkafka
+	install -Dm755 -t "$(ROOT)/lib" $(LIBRARIES)
+	install -Dm644 -t "$(ROOT)/include" build/qkafka.h
+	install -Dm644 -t "$(ROOT)/share/qkafka" $(Q_FILES)
+	install -Dm644 -t "$(ROOT)/share/doc/qkafka" README.md LICENSE NOTICE
+	install -Dm644 -t "$(ROOT)/share/doc/qkafka/docs" docs/*
+	install -Dm644 -t "$(ROOT)/share/doc/qkafka/examples" examples/*
+	cp -R build/licenses "$(ROOT)/share/doc/qkafka"
+	install -d "$(ROOT)/lib/pkgconfig"
+	sed 's/@VERSION@/$(VERSION)/' capi/qkafka.pc.in >"$(ROOT)/lib/pkgconfig/qkafka.pc"
+
+install-q: all
+	@test -n "$(QHOME)" || { echo 'install-q: set QHOME to the folder in which q looks for scripts' >&2; exit 1; }
+	install -Dm644 -t "$(DESTDIR)$(QHOME)" $(Q_FILES)
+	install -Dm755 -t "$(DESTDIR)$(QHOME)" $(LIBRARIES)
+
+dist: NAME = qkafka-$(VERSION)-linux-$(shell $(GO) env GOARCH)
+dist: all
+	rm -rf build/dist
+	$(MAKE) install DESTDIR= PREFIX=build/dist/$(NAME)
+	tar -C build/dist --owner=0 --group=0 -czf build/$(NAME).tar.gz $(NAME)
+	rm -rf build/dist
 
 clean:
 	rm -rf build

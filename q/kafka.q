@@ -27,9 +27,6 @@
 
 .kafka.i.onKdb:.z.K>=3
 
-/ Where make install put the library. It fills this in.
-.kafka.i.installed:""
-
 .kafka.i.absolute:{[path] $["/"=first path;path;(raze system"cd"),"/",path]}
 
 / The folder of the file that defined a lambda, with its final slash.
@@ -40,9 +37,9 @@
 
 .kafka.i.folder:.kafka.i.folderOf .kafka.i.default
 
+/ The library is beside this file, or else where make install puts it.
 .kafka.i.findLibrary:{[]
-  paths:$[count named:getenv`QKAFKA_LIB;enlist named;(.kafka.i.installed;.kafka.i.folder,"libqkafka.so")];
-  paths:paths where 0<count each paths;
+  paths:$[count named:getenv`QKAFKA_LIB;enlist named;.kafka.i.folder,/:("libqkafka.so";"../../lib/libqkafka.so")];
   found:paths where {[path] -11h=type key hsym`$path} each paths;
   if[not count found;'"kafka libqkafka.so not found - set QKAFKA_LIB to its path or install it; looked for ",", " sv paths];
   .kafka.i.absolute first found}

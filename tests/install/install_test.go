@@ -1,0 +1,106 @@
+// Package install_test installs the last commit as a user would, from a clone that
+// is then deleted, and runs the main job with no Go and no checkout to lean on.
+package install_test
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/qkafka/qkafka/tests/broker"
+	"github.com/qkafka/qkafka/tests/qsession"
+)
+
+// run runs a program in a folder, and returns what it printed.
+func run(t *testing.T, folder string, env []string, program string, args ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Dir, cmd.Env, cmd.Stderr = folder, env, &stderr
+	output, err := cmd.Output()
+	require.NoError(t, err, "%s %v: %s%s", program, args, output, &stderr)
+	return string(output)
+}
+
+func need(t *testing.T, program string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if err != nil {
+		t.Skipf("*** NO %s FOUND: THIS INSTALL TEST IS SKIPPED ***", program)
+	}
+	return path
+}
+
+// pathWithoutGo returns a folder of the only programs that a user of a binary needs.
+func pathWithoutGo(t *testing.T) string {
+	folder := t.TempDir()
+	for _, name := range []string{"sh", "gcc", "as", "ld", "pkg-config"} {
+		if path, err := exec.LookPath(name); err == nil {
+			require.NoError(t, os.Symlink(path, filepath.Join(folder, name)))
+		}
+	}
+	return "PATH=" + folder
+}
+
+func TestInstalledFilesRunTheMainJob(t *testing.T) {
+	git := need(t, "git")
+	if _, err := os.Stat(filepath.Join(qsession.Root(), ".git")); err != nil {
+		t.Skip("*** NOT A GIT CHECKOUT: THE INSTALL TESTS ARE SKIPPED ***")
+	}
+	work := t.TempDir()
+	clone, prefix, qhome, unpacked := filepath.Join(work, "clone"), filepath.Join(work, "prefix"), filepath.Join(work, "qhome"), t.TempDir()
+	run(t, work, nil, git, "clone", "--quiet", "file://"+filepath.Clean(qsession.Root()), clone)
+	run(t, clone, nil, "make", "install", "install-q", "dist", "PREFIX="+prefix, "QHOME="+qhome)
+	tarballs, err := filepath.Glob(filepath.Join(clone, "build", "*.tar.gz"))
+	require.NoError(t, err)
+	require.Len(t, tarballs, 1)
+	run(t, unpacked, nil, "tar", "-xzf", tarballs[0], "--strip-components=1")
+	require.NoError(t, os.RemoveAll(clone))
+
+	path := pathWithoutGo(t)
+	for name, root := range map[string]string{"tarball": unpacked, "make install": prefix} {
+		t.Run(name+"/C", func(t *testing.T) { fromC(t, root, path) })
+		t.Run(name+"/command", func(t *testing.T) { fromTheCommand(t, root, path) })
+		t.Run(name+"/q", func(t *testing.T) { fromQ(t, filepath.Join(root, "share", "qkafka", "kafka.q"), path) })
+		require.FileExists(t, filepath.Join(root, "share", "doc", "qkafka", "licenses", "librdkafka", "LICENSES.txt"))
+	}
+	t.Run("make install-q", func(t *testing.T) { fromQ(t, "kafka.q", path, "QHOME="+qhome) })
+}
+
+func fromC(t *testing.T, root, path string) {
+	need(t, "pkg-config")
+	b, folder := broker.Start(t), t.TempDir()
+	env := []string{path, "PKG_CONFIG_PATH=" + filepath.Join(root, "lib", "pkgconfig")}
+	source := filepath.Join(root, "share", "doc", "qkafka", "examples", "trades.c")
+	run(t, folder, env, "sh", "-c", `gcc "$0" $(pkg-config --cflags --libs qkafka) -o trades`, source)
+	require.Contains(t, run(t, folder, env, filepath.Join(folder, "trades"), b.Addr(), b.Topic(1), b.Group()), "MSFT 402.25 30\n")
+}
+
+func fromTheCommand(t *testing.T, root, path string) {
+	b, folder, command := broker.Start(t), t.TempDir(), filepath.Join(root, "bin", "qkafka")
+	topic, env := b.Topic(1), []string{path, "QKAFKA_BROKERS=" + b.Addr()}
+	const trades = "sym,px\nAAPL,179.5\n"
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "trades.csv"), []byte(trades), 0o600))
+	run(t, folder, env, command, "pub", topic, "trades.csv")
+	require.Equal(t, trades, run(t, folder, env, command, "read", topic, "--format", "csv", "--meta", "none"))
+}
+
+func fromQ(t *testing.T, script string, env ...string) {
+	q, b, folder := need(t, cmp.Or(os.Getenv("Q"), "q")), broker.Start(t), t.TempDir()
+	job := strings.NewReplacer("SCRIPT", script, "ADDRESS", b.Addr(), "GROUP", b.Group(), "TOPIC", b.Topic(1), "'", "`").Replace(`\l SCRIPT
+h:.kafka.hopen (':pq:kafka:c1;'bootstrap.servers'group.id!("ADDRESS";"GROUP"))
+sent:([] sym:'AAPL'MSFT; px:179.5 415.25); trade:0#sent
+.kafka.append[h;'TOPIC;sent]
+.kafka.sub[h;'TOPIC;'trade]
+do[600;if[2>count trade;.kafka.poll[h;100]]]
+-1 string trade~sent;
+exit 0
+`)
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "job.q"), []byte(job), 0o600))
+	require.Equal(t, "1\n", run(t, folder, env, q, "job.q"))
+}
