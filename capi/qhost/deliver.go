@@ -7,6 +7,7 @@ import (
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/qipc"
 )
 
 // pollSlice is the longest that one call waits, so that q sees Ctrl-C.
@@ -104,7 +105,7 @@ func batchEvent(h table.Atom, b *sub.Batch) table.Value {
 				rejects = b.Rejects()
 			}
 		}
-		parts.Append(table.Of(long(int64(part.Index)), rowsForQ(part.Rows), table.Symbols(part.Sniffed...), misc, changesOf(part)))
+		parts.Append(table.Of(long(int64(part.Index)), qipc.Rows(part.Rows), table.Symbols(part.Sniffed...), misc, changesOf(part)))
 	}
 	if rejects == nil && b.StoreIn != "" {
 		rejects = b.Rejects()
@@ -119,7 +120,7 @@ func changesOf(part sub.Part) table.Value {
 		return nil
 	}
 	return table.NewDict([]string{"keycols", "truncate", "deletes", "unchanged"},
-		table.Symbols(c.Keys...), table.BoolAtom(c.Truncate), rowsForQ(c.Deletes), part.Unchanged())
+		table.Symbols(c.Keys...), table.BoolAtom(c.Truncate), qipc.Rows(c.Deletes), part.Unchanged())
 }
 
 func miscOf(b *sub.Batch, part sub.Part) table.Value {

@@ -100,5 +100,5 @@ func opFlush(_ *Session, c *conn, args []table.Value) (table.Value, error) {
 
 func opUndelivered(_ *Session, c *conn, _ []table.Value) (table.Value, error) {
 	c.endpoint.catchUp(c)
-	return rowsForQ(c.alias.Undelivered()), nil
+	return qipc.Rows(c.alias.Undelivered()), nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/option"
+	"github.com/qkafka/qkafka/table/qipc"
 )
 
 // read is a bounded read that q takes a chunk at a time, so that it sees Ctrl-C
@@ -69,9 +70,9 @@ func opChunk(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 // chunkForQ gives (rows;rejects table's name;rejects).
 func chunkForQ(chunk *sub.Chunk) table.Value {
 	if chunk.Rejects == nil {
-		return table.Of(rowsForQ(chunk.Rows), table.Sym(""), nil)
+		return table.Of(qipc.Rows(chunk.Rows), table.Sym(""), nil)
 	}
-	return table.Of(rowsForQ(chunk.Rows), table.Sym(chunk.StoreIn), chunk.Rejects)
+	return table.Of(qipc.Rows(chunk.Rows), table.Sym(chunk.StoreIn), chunk.Rejects)
 }
 
 // opDecode takes (payloads;opts), and gives one chunk.

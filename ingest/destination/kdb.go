@@ -26,6 +26,9 @@ var (
 	// applyChanges sets the table last, so a signal leaves it as it was.
 	//go:embed apply_changes.q
 	applyChanges string
+	// callUnpadded makes a call for rows that qipc.Rows had to pad.
+	//go:embed call_unpadded.q
+	callUnpadded string
 )
 
 func qText(source string) table.Value { return table.String(strings.Join(strings.Fields(source), " ")) }
@@ -113,10 +116,8 @@ func (k *kdb) write(ctx context.Context, part *sub.Part) error {
 		return k.update(ctx, part)
 	case function == upsert:
 		return k.upsert(ctx, part)
-	case part.Changes != nil:
-		return k.send(ctx, table.Sym(function), part.Rows, changesOf(part))
 	default:
-		return k.send(ctx, table.Sym(function), part.Rows)
+		return k.send(ctx, table.Sym(function), part.Rows, changesOf(part))
 	}
 }
 
@@ -128,8 +129,8 @@ func (k *kdb) update(ctx context.Context, part *sub.Part) error {
 	if want := k.target.Template.Names; !slices.Equal(part.Rows.Names, want) {
 		return fmt.Errorf("the table has columns %v, and the batch %v", want, part.Rows.Names)
 	}
-	for columns := range tickerplantRuns(part.Rows) {
-		if err := k.send(ctx, table.Sym(tickerplantUpdate), columns); err != nil {
+	for run := range tickerplantRuns(part.Rows) {
+		if err := k.send(ctx, table.Sym(tickerplantUpdate), run, nil); err != nil {
 			return err
 		}
 	}
@@ -146,12 +147,26 @@ func (k *kdb) upsert(ctx context.Context, part *sub.Part) error {
 		return k.send(ctx, qText(applyChanges), part.Rows, changesOf(part))
 	}
 	// kdb+ does not look a keyword up by its symbol.
-	return k.send(ctx, qText(upsert), part.Rows)
+	return k.send(ctx, qText(upsert), part.Rows, nil)
 }
 
-// send calls a function on the table's name and args.
-func (k *kdb) send(ctx context.Context, function table.Value, args ...table.Value) error {
-	response, err := k.connection.call(ctx, append([]table.Value{function, table.Sym(k.table)}, args...)...)
+// request is a call of function on the table's name, rows and any changes.
+func (k *kdb) request(function table.Value, rows *table.Table, changes table.Value) []table.Value {
+	name, data, asColumns := table.Sym(k.table), qipc.Rows(rows), k.function() == tickerplantUpdate
+	if _, plain := data.(*table.Table); !plain {
+		return []table.Value{qText(callUnpadded), function, name, data, table.BoolAtom(asColumns), changes}
+	}
+	if asColumns {
+		data = listOf(rows.Columns)
+	}
+	if changes == nil {
+		return []table.Value{function, name, data}
+	}
+	return []table.Value{function, name, data, changes}
+}
+
+func (k *kdb) send(ctx context.Context, function table.Value, rows *table.Table, changes table.Value) error {
+	response, err := k.connection.call(ctx, k.request(function, rows, changes)...)
 	if err != nil {
 		return err
 	}
@@ -168,9 +183,12 @@ func doesMoreThanUpsert(part *sub.Part) bool {
 	return c != nil && (c.Truncate || c.Deletes.Len() > 0 || len(c.Unchanged) > 0)
 }
 
-// changesOf has the keys that an in-process function finds in misc.
+// changesOf has the keys that an in-process function finds in misc. It is nil if there are none.
 func changesOf(part *sub.Part) table.Value {
 	c := part.Changes
+	if c == nil {
+		return nil
+	}
 	var deletes table.Value = c.Deletes
 	if len(c.Deletes.Columns) == 0 {
 		deletes = table.Of() // kdb+ has no table without columns

@@ -144,3 +144,18 @@ func TestAMissingTableIsFinalAndADeadRemoteIsNot(t *testing.T) {
 	q.Wait()
 	require.ErrorIs(t, d.Write(t.Context(), "topic", partOf(notes(5, "five"), nil)), ErrDown)
 }
+
+func TestBatchesOfDictionariesMayDifferInTheirKeys(t *testing.T) {
+	for _, function := range []string{upsert, tickerplantUpdate} {
+		q, url := remote(t, "t:([] id:`long$(); headers:())", ".u.upd:{[name;x] name insert x}")
+		d, _ := connect(t, Config{URL: url, Function: function})
+		for id, headers := range []table.Headers{table.Headers{}.Append("a", []byte{1}), table.Headers{}.Append("b", []byte{2}), nil} {
+			rows := table.New("j ", "id", "headers")
+			rows.AppendRow(id, headers.Dict())
+			rows.AppendRow(id, headers.Dict())
+			require.NoError(t, d.Write(t.Context(), "topic", partOf(rows, nil)), "%s of batch %d", function, id)
+		}
+		q.Match("(1;1;0)", "count each t[`headers]0 2 4")
+		q.Match("enlist 0x02", "t[`headers][2]`b")
+	}
+}

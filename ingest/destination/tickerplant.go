@@ -7,13 +7,13 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// tickerplantRuns yields rows, in order, as the lists of columns that .u.upd takes.
+// tickerplantRuns yields rows, in order, as the tables whose columns .u.upd takes.
 // A run of rows whose leading time is null goes without it, to be stamped.
-func tickerplantRuns(rows *table.Table) iter.Seq[*table.Vector] {
-	return func(yield func(*table.Vector) bool) {
+func tickerplantRuns(rows *table.Table) iter.Seq[*table.Table] {
+	return func(yield func(*table.Table) bool) {
 		times, count := rows.Columns[0], rows.Len()
 		if rows.Names[0] != "time" || len(rows.Columns) == 1 || times.Type < table.Timestamp || times.Type > table.Time {
-			yield(listOf(rows.Columns))
+			yield(rows)
 			return
 		}
 		for from, to := 0, 0; from < count; from = to {
@@ -25,11 +25,10 @@ func tickerplantRuns(rows *table.Table) iter.Seq[*table.Vector] {
 			if to-from < count {
 				run = rows.Slice(from, to)
 			}
-			columns := run.Columns
 			if unstamped {
-				columns = columns[1:]
+				run = &table.Table{Names: run.Names[1:], Columns: run.Columns[1:]}
 			}
-			if !yield(listOf(columns)) {
+			if !yield(run) {
 				return
 			}
 		}

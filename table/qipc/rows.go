@@ -1,14 +1,14 @@
-package qhost
+package qipc
 
 import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// rowsForQ returns rows in the form that .kafka.i.rows takes. Usually that is
+// Rows returns rows in a form that q receives unchanged. Usually that is
 // the table. But q may fold a column of like dictionaries into a table, which
 // then cannot be joined to a batch with other keys; so such columns go with
 // (::) at the end for q to drop, as (names;columns;which have it).
-func rowsForQ(rows *table.Table) table.Value {
+func Rows(rows *table.Table) table.Value {
 	if len(rows.Columns) == 0 {
 		return table.Of() // kdb+ has no table without columns
 	}
