@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/table/option"
 	"github.com/qkafka/qkafka/table/records"
@@ -30,6 +31,8 @@ func File(ctx context.Context, alias *handle.Alias, topic string, file *os.File,
 	})
 	var refused *publishError
 	switch lost := alias.Close(); {
+	case errors.Is(lost, kafka.ErrTimedOut):
+		return errors.Join(err, fmt.Errorf("%w (is the broker up, and has it a topic %s?)", lost, topic))
 	case lost != nil || err == nil || errors.As(err, &refused):
 		return errors.Join(err, lost)
 	case sent == 0:
@@ -76,6 +79,7 @@ func checked(ctx context.Context, file *os.File, size int64, options records.Opt
 	content := func() io.Reader { return io.NewSectionReader(file, start, size-start) }
 	reader := records.NewReader(content(), options)
 	reader.Survey()
+	defer packer.rehearse()()
 	for again := true; again; again = reader.Restart(content()) {
 		if err := packer.forgetTypes(); err != nil {
 			return nil, err

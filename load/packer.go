@@ -53,6 +53,18 @@ func newPacker(alias *handle.Alias, topic string, reading records.Options, set *
 	return p, err
 }
 
+// rehearse keeps the packer from registering schemas until end is called, since
+// types may still widen and the file may yet be refused.
+func (p *packer) rehearse() (end func()) {
+	options := p.options
+	if given := option.From(options); given.Bool("register", false) {
+		standIn := option.From(nil)
+		standIn.Inherit(given, "partition", "headers", "keycol", "timecol")
+		p.options = standIn.Dict()
+	}
+	return func() { p.options = options }
+}
+
 func (p *packer) forgetTypes() (err error) {
 	if p.decoding != nil {
 		p.decoder, err = decode.New(*p.decoding)

@@ -21,12 +21,15 @@ type field struct {
 
 func (f field) isFilled() bool { return len(bytes.TrimSpace(f.text)) > 0 }
 
+func (f field) isSpaced() bool { return !f.quoted && len(f.text) > 0 && f.text[0] == ' ' }
+
 // csvParser makes an object of each row.
 type csvParser struct {
 	options  Options
 	columns  *columns
 	splitter *csv.Splitter
 	names    []string
+	spaced   bool    // the header has a space after each delimiter, which is then no part of a value
 	fields   []field // of the rows at hand, end to end
 	lines    []int
 }
@@ -62,6 +65,8 @@ func (p *csvParser) split(w *window) error {
 			return nil
 		case err != nil && bytes.HasPrefix(text[end:], []byte{'\r'}):
 			return w.fault(start-taken, errLoneReturn)
+		case err != nil && p.options.Format == "":
+			return w.fault(start-taken, fmt.Errorf("%w (read as CSV, since the file does not start with { or [)", err))
 		case err != nil:
 			return w.fault(start-taken, err)
 		}
@@ -96,6 +101,7 @@ func (p *csvParser) admit(row []field, line int) (isData bool, err error) {
 	if p.names == nil {
 		if p.names = p.options.Names; p.names == nil {
 			p.names, err = namesOf(row)
+			p.spaced = !slices.ContainsFunc(row[1:], func(f field) bool { return !f.isSpaced() })
 		}
 		if err == nil {
 			err = p.columns.name(p.names, p.options)
@@ -107,6 +113,11 @@ func (p *csvParser) admit(row []field, line int) (isData bool, err error) {
 	if len(row) != len(p.names) {
 		return false, fmt.Errorf("want %d fields as in the header, got %d (quote a value that holds the `delimiter` %q; %s)",
 			len(p.names), len(row), p.options.Delimiter, titleHint)
+	}
+	for i := 1; p.spaced && i < len(row); i++ {
+		if row[i].isSpaced() {
+			row[i].text = row[i].text[1:]
+		}
 	}
 	// Files that were joined repeat their header, but a lone word could be a value.
 	if len(row) > 1 && slices.EqualFunc(row, p.names, func(f field, name string) bool { return string(bytes.TrimSpace(f.text)) == name }) {

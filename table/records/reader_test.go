@@ -61,6 +61,7 @@ func TestFaultsNameTheLineAndCause(t *testing.T) {
 		"Trades\na;b\n1;2\n":    "line 2: .*title",
 		"Trades,\na,b\n1,2\n":   "line 2: .*title",
 		"x,1\ny,2\n":            "line 1: want a header",
+		"// note\n{\"a\":1}":    "line 2: .*read as CSV",
 		"a,a\n1,2\n":            `line 1: the header has "a" twice`,
 		"a,b;c\n":               "line 1: .*give `delimiter`",
 		"a\n1\nn/a\n":           `line 3: column a: "n/a" is text, but line 2 has a number`,

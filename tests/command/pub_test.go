@@ -28,6 +28,8 @@ func TestPubKeepsValues(t *testing.T) {
 	for name, tc := range map[string]struct{ flags, text, want string }{
 		"JSON as written": {"", `{"a": 1.50, "b":99999999999999999999}`, `{"a": 1.50, "b":99999999999999999999}`},
 		"CSV":             {"", "a,b,c,d\n007,1.50,01/02/2024,true", `{"a":"007","b":1.50,"c":"01/02/2024","d":true}`},
+		"spaced":          {"", "a, b\nx, 007", `{"a":"x","b":"007"}`},
+		"spaces in text":  {"", "a,b\nx, y ", `{"a":"x","b":" y "}`},
 		"title":           {"--skip 1", "Trades\na\n1", `{"a":1}`},
 		"no header":       {"--names a,b", "x,1", `{"a":"x","b":1}`},
 		"decimal comma":   {"--decimal comma", "a;b\n1.234,50;x,y", `{"a":1234.50,"b":"x,y"}`},

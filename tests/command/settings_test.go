@@ -47,6 +47,11 @@ func TestSettingsFilesTakeAnyLineEndOrMark(t *testing.T) {
 	}
 }
 
+func TestQuotedBrokersAreNamed(t *testing.T) {
+	properties := fileHolding(t, `bootstrap.servers="`+broker.Start(t).Addr()+`"`)
+	assert.Contains(t, run(t, "", nil, "pub", "t", "-F", properties).Stderr, "without quotes")
+}
+
 func TestSecretsStayOutOfErrors(t *testing.T) {
 	b := broker.Start(t)
 	for _, flags := range [][]string{
