@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/qkafka/qkafka/table/registry/registrytest"
 	"github.com/qkafka/qkafka/tests/broker"
 )
 
@@ -111,4 +112,20 @@ func TestPubFailsUnlessAllIsDelivered(t *testing.T) {
 	got := run(t, "a\n1\n", nil, "pub", "-b", b.Addr(), topic)
 	assert.Equal(t, 1, got.Status)
 	assert.Contains(t, got.Stderr, "1 message not delivered")
+}
+
+func TestPubRegistersASchemaOnlyForAGoodFile(t *testing.T) {
+	b, registry := broker.Start(t), registrytest.Start(t)
+	topic := b.Topic(1)
+	args := []string{"pub", "-b", b.Addr(), "-X", "schema.registry.url=" + registry.URL, "--encode=avro", "--register", topic}
+	good := "a\n" + strings.Repeat("123456789012345\n", 50_000)
+
+	assert.Equal(t, 1, run(t, "", nil, append(args, fileHolding(t, good+"x\n"))...).Status)
+	assert.Zero(t, registry.Requests())
+
+	got := run(t, "", nil, append(args, fileHolding(t, good+"1.5\n"))...)
+	require.Zero(t, got.Status, got.Stderr)
+	values := b.Values(topic)
+	require.Len(t, values, 50_001)
+	assert.Equal(t, values[0][:5], values[50_000][:5], "one schema for the whole file")
 }
