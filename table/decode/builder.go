@@ -65,8 +65,7 @@ func (b *builder) commit() {
 
 func (b *builder) reportNewKeys() {
 	for _, f := range b.fields.list[b.kept.fields:] {
-		if f.leftOut && len(b.reported) < maxNewKeys && !b.reported[f.key] {
-			b.reported[f.key] = true
+		if f.leftOut && b.reports(f.key) {
 			b.newKeys = append(b.newKeys, NewKey{b.index, f.key})
 		}
 	}

@@ -38,6 +38,10 @@ type Decoder struct {
 	outerRouteOf uint64
 
 	lastMessages, lastBytes int
+
+	// declared says that the last batch had rows and no sniffed column.
+	declared bool
+	twins    []*Decoder // take shares of a large batch
 }
 
 // batch is the work in hand, which a decoder shares with its builders.
@@ -98,8 +102,8 @@ func New(o Options) (*Decoder, error) {
 	return d, nil
 }
 
-// Decode decodes a batch. The result owns its memory.
-func (d *Decoder) Decode(ms *table.Messages) *Result {
+// decodeAlone decodes a batch on the calling goroutine.
+func (d *Decoder) decodeAlone(ms *table.Messages) *Result {
 	size := 0
 	for i := range ms.List {
 		size += ms.List[i].Size()

@@ -290,7 +290,32 @@ func (w workload) requireRivalAgrees(t testing.TB, rows *table.Table) {
 }
 
 // BenchmarkDecode is also the case decode of make bench, which goes by its names.
+// benchmarkCores times a full batch of wide messages, under the types that a sniff of them gives.
+func benchmarkCores(b *testing.B, cores int) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
+	w := workloads(1)["wide"]()
+	w.payloads = slices.Repeat(w.payloads, 6)
+	ms := messages(w.payloads...)
+	d := decoderOf(b, decode.Options{Template: w.decoder(b).Decode(ms).Parts[0].Rows, MaxCells: 2 << 20})
+	d.Decode(ms)
+	w.requireRivalAgrees(b, d.Decode(ms).Parts[0].Rows)
+	timeBatch(b, ms, func() { d.Decode(ms) })
+}
+
+func timeBatch(b *testing.B, ms *table.Messages, run func()) {
+	run()
+	runtime.GC()
+	for b.Loop() {
+		run()
+	}
+	each := float64(b.Elapsed().Nanoseconds()) / float64(b.N)
+	b.ReportMetric(each/float64(ms.Len()), "ns/message")
+	b.ReportMetric(each/float64(len(ms.Bytes)), "ns/byte")
+}
+
 func BenchmarkDecode(b *testing.B) {
+	b.Run("cores/one", func(b *testing.B) { benchmarkCores(b, 1) })
+	b.Run("cores/two", func(b *testing.B) { benchmarkCores(b, 2) })
 	for _, name := range slices.Sorted(maps.Keys(workloads(1))) {
 		for side, size := range map[string]int{"ours": 1, "goccy": 1, "tenfold": 10} {
 			b.Run(name+"/"+side, func(b *testing.B) {
@@ -301,14 +326,7 @@ func BenchmarkDecode(b *testing.B) {
 				if side == "goccy" {
 					run = func() { w.rival(b, ms) }
 				}
-				run()
-				runtime.GC()
-				for b.Loop() {
-					run()
-				}
-				each := float64(b.Elapsed().Nanoseconds()) / float64(b.N)
-				b.ReportMetric(each/float64(ms.Len()), "ns/message")
-				b.ReportMetric(each/float64(len(ms.Bytes)), "ns/byte")
+				timeBatch(b, ms, run)
 			})
 		}
 	}

@@ -12,7 +12,7 @@ var decodeTests = built("decode.test", func(out string) error {
 	return err
 })
 
-// decodeCase times the decoder alone, on one core. The shapes, the baselines and
+// decodeCase times the decoder alone, on one core but for cores-two. The shapes, the baselines and
 // the check that both give the same cells are BenchmarkDecode's, in table/decode.
 func decodeCase() benchCase {
 	c := benchCase{name: "decode", headline: messageTime, brokerless: runDecodeSide}
@@ -30,6 +30,7 @@ func decodeCase() benchCase {
 		ours := add(feed, "ours")
 		c.targets = append(c.targets, target{metric: messageTime, side: add(feed, "goccy"), against: ours, atLeast: 1})
 	}
+	c.targets = append(c.targets, target{metric: messageTime, side: add("cores", "one"), against: add("cores", "two"), atLeast: 1.5})
 	return c
 }
 

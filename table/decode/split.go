@@ -1,0 +1,97 @@
+package decode
+
+import (
+	"runtime"
+	"slices"
+
+	"github.com/qkafka/qkafka/table"
+)
+
+const (
+	// shareBytes is the least of a batch that is worth another core.
+	shareBytes = 512 << 10
+	mostShares = 4
+)
+
+// Decode decodes a batch. The result owns its memory.
+//
+// While no type is sniffed, no message bears on how another lands, so a large
+// batch is shared among cores. That needs a caller that heeds Result.Taken, as
+// one that sets MaxCells does.
+func (d *Decoder) Decode(ms *table.Messages) *Result {
+	size := 0
+	for i := range ms.List {
+		size += ms.List[i].Size()
+	}
+	shares := min(runtime.GOMAXPROCS(0), mostShares, size/shareBytes, ms.Len())
+	if shares < 2 || !d.declared || d.options.MaxCells == 0 {
+		r := d.decodeAlone(ms)
+		d.declared = d.router == nil && d.keyed == nil && r.isDeclared() && len(r.Parts[0].Source) > 0
+		return r
+	}
+	for len(d.twins) < shares-1 {
+		twin, _ := New(d.options) // these options have made d
+		twin.Inherit(d)
+		d.twins = append(d.twins, twin)
+	}
+	results := make([]*Result, shares)
+	_ = table.Spread(shares, size, func(i int) error {
+		share := ms.Slice(ms.Len()*i/shares, ms.Len()*(i+1)/shares)
+		if i == 0 {
+			results[i] = d.decodeAlone(share)
+		} else {
+			results[i] = d.twins[i-1].decodeAlone(share)
+		}
+		return nil
+	})
+	return d.merge(results, ms.Len())
+}
+
+func (r *Result) isDeclared() bool { return r.Err == nil && len(r.Parts[0].Sniffed) == 0 }
+
+// merge joins the results of the shares of count messages, as far as they follow
+// on and agree. The caller brings the rest again.
+func (d *Decoder) merge(results []*Result, count int) *Result {
+	all := results[0]
+	if d.declared = all.isDeclared(); !d.declared {
+		d.twins = nil
+		return all
+	}
+	part := &all.Parts[0]
+	rows := []*table.Table{part.Rows}
+	for i, r := range results[1:] {
+		from := all.Taken
+		if from != count*(i+1)/len(results) || !r.isDeclared() || !slices.Equal(r.Parts[0].Rows.Names, part.Rows.Names) {
+			// What these twins have seen is dropped, so they must forget it.
+			d.declared, d.twins = false, nil
+			break
+		}
+		rows = append(rows, r.Parts[0].Rows)
+		for _, message := range r.Parts[0].Source {
+			part.Source = append(part.Source, message+int32(from))
+		}
+		for _, reject := range r.Rejects {
+			all.Rejects = append(all.Rejects, Reject{reject.Index + from, reject.Err})
+		}
+		for _, message := range r.Tombstones {
+			all.Tombstones = append(all.Tombstones, message+from)
+		}
+		for _, key := range r.NewKeys {
+			if d.reports(key.Key) {
+				all.NewKeys = append(all.NewKeys, NewKey{key.Index + from, key.Key})
+			}
+		}
+		all.Taken, all.Ignored, all.Passed, all.LeftOut = from+r.Taken, all.Ignored+r.Ignored, all.Passed+r.Passed, all.LeftOut+r.LeftOut
+	}
+	part.Rows = table.Concat(rows)
+	return all
+}
+
+// reports notes a key that the target lacks, and says whether to tell of it.
+func (b *batch) reports(key string) bool {
+	if len(b.reported) >= maxNewKeys || b.reported[key] {
+		return false
+	}
+	b.reported[key] = true
+	return true
+}
