@@ -24,7 +24,7 @@ linters:
         - name: indent-error-flow
         - name: package-comments
         - name: receiver-naming
-    # Imports point one way: cmd, capi, handle, sub and pub, kafka, table.
+    # Imports point one way: cmd, then ingest, load and capi, then handle, sub and pub, kafka, table.
     # Each rule names a layer, and the folders beneath it that may not import it.
     depguard:
       rules:
@@ -37,9 +37,19 @@ linters:
           deny:
             - pkg: github.com/qkafka/qkafka/ingest
               desc: imports point down the layers, never up
+        load:
+          files:
+            - "$all"
+            - "!${base-path}/cmd/**"
+            - "!${base-path}/load/**"
+            - "!${base-path}/tests/**"
+          deny:
+            - pkg: github.com/qkafka/qkafka/load
+              desc: imports point down the layers, never up
         capi:
           files:
             - "${base-path}/ingest/**"
+            - "${base-path}/load/**"
             - "${base-path}/handle/**"
             - "${base-path}/sub/**"
             - "${base-path}/pub/**"
