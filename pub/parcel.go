@@ -3,6 +3,8 @@ package pub
 import (
 	"errors"
 	"fmt"
+	"iter"
+	"slices"
 	"time"
 
 	"github.com/qkafka/qkafka/kafka"
@@ -16,6 +18,16 @@ type Parcel struct {
 	// Wait bounds the wait for room in the queue. Below zero, the call waits
 	// for as long as deliveries make progress.
 	Wait time.Duration
+	// unencoded, unless nil, stands in for Runs.
+	unencoded *encoding
+}
+
+// runs yields the messages. A run lasts only until the next.
+func (p *Parcel) runs() iter.Seq[*table.Messages] {
+	if p.unencoded != nil {
+		return p.unencoded.stream
+	}
+	return slices.Values(p.Runs)
 }
 
 // ParcelOf returns a parcel of messages that are already made.
@@ -53,7 +65,7 @@ func Bytes(topic string, key, data table.Value, set *option.Set) (*Parcel, error
 	for i, value := range values {
 		ms.Append(e.place(i), option.Pick(keys, i, nil), value, option.Pick(e.headers, i, nil))
 	}
-	return &Parcel{[]*table.Messages{ms}, e.wait}, nil
+	return &Parcel{Runs: []*table.Messages{ms}, Wait: e.wait}, nil
 }
 
 // maxField is the most that message.max.bytes can be.

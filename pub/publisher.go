@@ -133,6 +133,15 @@ func (p *Publisher) Check(parcel *Parcel) error {
 }
 
 func (p *Publisher) measure(parcel *Parcel) (total load, err error) {
+	if e := parcel.unencoded; e != nil {
+		if e.bound+recordOverhead <= min(p.config.MessageBytes, p.config.QueueBytes) {
+			return load{messages: int64(e.rows.Len())}, nil
+		}
+		if parcel.Runs, err = e.all(); err != nil {
+			return total, err
+		}
+		parcel.unencoded = nil
+	}
 	for _, run := range parcel.Runs {
 		for i := range run.List {
 			m := &run.List[i]
@@ -164,21 +173,20 @@ func (p *Publisher) queue(parcel *Parcel, total load, ticket uint64, mode Mode) 
 		}
 	}
 	sent := int64(0)
-	for r, run := range parcel.Runs {
-		for run.Len() > 0 {
-			n, err := p.produce(run, ticket)
+	var err error
+	for run := range parcel.runs() {
+		for err == nil && run.Len() > 0 {
+			var n int
+			n, err = p.produce(run, ticket)
 			sent += int64(n)
 			if run = run.Slice(n, run.Len()); err == nil && run.Len() > 0 && !p.awaitReport(expired) {
 				err = p.full(sent, total)
 			}
-			if err == nil {
-				continue
-			}
-			if mode == Detached {
-				p.abandon(append([]*table.Messages{run}, parcel.Runs[r+1:]...), err)
-				return nil
-			}
+		}
+		if err != nil && mode != Detached {
 			return err
+		} else if err != nil {
+			p.abandon(run, err)
 		}
 	}
 	return nil

@@ -3,8 +3,6 @@ package pub
 import (
 	"errors"
 	"fmt"
-	"runtime"
-	"slices"
 
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
@@ -15,13 +13,11 @@ import (
 	"github.com/qkafka/qkafka/table/registry"
 )
 
-// leastShare is the fewest rows that are worth another core.
-const leastShare = 8192
-
 // rowWriter appends one row as a message's value, or as its key.
 type rowWriter func(dst []byte, row int) ([]byte, error)
 
 // Rows makes a parcel with one message for each row of a table. schemas may be nil.
+// The table must stay as it is until the parcel has been published.
 func Rows(topic string, rows *table.Table, set *option.Set, schemas *registry.Client) (*Parcel, error) {
 	e := parseEnvelope(set, rows.Len())
 	keys := namedColumn(set, "keycol", rows)
@@ -44,16 +40,12 @@ func Rows(topic string, rows *table.Table, set *option.Set, schemas *registry.Cl
 		}
 		newWriter = func() (rowWriter, error) { return newAvroWriter(schema, rows) }
 	}
-	// Nothing is queued until every row is encoded, so all cores do that first.
-	shares := make([][]*table.Messages, min(runtime.GOMAXPROCS(0), 1+rows.Len()/leastShare))
-	err := table.Spread(len(shares), 8*rows.Cells(), func(i int) error {
-		write, err := newWriter()
-		if err == nil {
-			shares[i], err = encodeRows(topic, rows.Len()*i/len(shares), rows.Len()*(i+1)/len(shares), e, keys, write)
-		}
-		return err
-	})
-	return &Parcel{slices.Concat(shares...), e.wait}, err
+	encoded := &encoding{topic: topic, rows: rows, keys: keys, envelope: e, newWriter: newWriter}
+	if format == "json" && encoded.streams() {
+		return &Parcel{Wait: e.wait, unencoded: encoded}, nil
+	}
+	runs, err := encoded.all()
+	return &Parcel{Runs: runs, Wait: e.wait}, err
 }
 
 func namedColumn(set *option.Set, name string, rows *table.Table) *table.Vector {
@@ -101,45 +93,6 @@ func holdsFunction(v table.Value) bool {
 		}
 	}
 	return false
-}
-
-// encodeRows writes rows from to to-1 in runs, so that no buffer grows large.
-func encodeRows(topic string, from, to int, e *envelope, keys *table.Vector, write rowWriter) ([]*table.Messages, error) {
-	var runs []*table.Messages
-	var formatter cell.Formatter
-	// A short first run shows how much room the others need.
-	const firstRows, runBytes = 256, kafka.RunBytes
-	for count, room := min(to-from, firstRows), 0; from < to; {
-		run := &table.Messages{Topic: topic, List: make([]table.Message, 0, count), Bytes: make([]byte, 0, room+room/16)}
-		for ; from < to && run.Len() < count && len(run.Bytes) < runBytes; from++ {
-			m := e.place(from)
-			m.Start, m.KeyLen = int64(len(run.Bytes)), -1
-			if keys != nil {
-				present, err := appendKey(&run.Bytes, &formatter, keys, from)
-				if err != nil {
-					return nil, err
-				}
-				if present {
-					m.KeyLen = int32(len(run.Bytes) - int(m.Start))
-				}
-			}
-			start := len(run.Bytes)
-			var err error
-			if run.Bytes, err = write(run.Bytes, from); err != nil {
-				return nil, err
-			}
-			if len(run.Bytes)-int(m.Start) > maxField {
-				return nil, fmt.Errorf("row %d is too large for Kafka; nothing was queued", from)
-			}
-			headers := option.Pick(e.headers, from, nil)
-			m.ValueLen, m.HeadersLen = int32(len(run.Bytes)-start), int32(len(headers))
-			run.Bytes, run.List = append(run.Bytes, headers...), append(run.List, m)
-		}
-		rowBytes := len(run.Bytes)/run.Len() + 1
-		count = min(to-from, runBytes/rowBytes+1)
-		runs, room = append(runs, run), count*rowBytes
-	}
-	return runs, nil
 }
 
 // appendKey appends a cell as text, and reports false for a null, which is no key.

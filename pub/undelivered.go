@@ -94,12 +94,10 @@ func (p *Publisher) account(r *kafka.Report) {
 }
 
 // abandon records as failed some messages that were never queued.
-func (p *Publisher) abandon(runs []*table.Messages, cause error) {
+func (p *Publisher) abandon(run *table.Messages, cause error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, run := range runs {
-		p.recordFailure(run, cause, nil)
-	}
+	p.recordFailure(run, cause, nil)
 }
 
 func (p *Publisher) recordFailure(failed *table.Messages, cause error, waiter *outcome) {

@@ -33,6 +33,9 @@ type reader struct {
 	empty *table.Vector
 	// addValid adds the value in a slot that is not null.
 	addValid func(out *table.Vector, slot int) error
+	// addAll, unless nil, adds a run of slots that has no null. It adds none and
+	// reports false if any needs addValid's attention.
+	addAll func(out *table.Vector, from, to int) bool
 }
 
 func newReader(s *source) (*reader, error) {
@@ -74,6 +77,9 @@ func (r *reader) bindMixed(value func(slot int) (table.Value, error)) {
 func (r *reader) add(out *table.Vector, from, to int) (int, error) {
 	if err := r.contains(from, to); err != nil {
 		return from, err
+	}
+	if r.addAll != nil && !r.mayHaveNulls && r.addAll(out, r.offset+from, r.offset+to) {
+		return to, nil
 	}
 	for i := from; i < to; i++ {
 		switch slot := r.offset + i; {

@@ -75,6 +75,10 @@ func (r *reader) bindCopy(t table.Type) {
 		out.Data = append(out.Data, r.item(slot, t.Width())...)
 		return nil
 	}
+	r.addAll = func(out *table.Vector, from, to int) bool {
+		out.Data = append(out.Data, r.bytes(1, from*t.Width(), to*t.Width())...)
+		return true
+	}
 }
 
 func (r *reader) bindWhole(format wholeFormat) {
@@ -89,6 +93,16 @@ func (r *reader) bindWhole(format wholeFormat) {
 		default:
 			out.AppendInt(n)
 			return nil
+		}
+	}
+	if r.format == "l" {
+		r.addAll = func(out *table.Vector, from, to int) bool {
+			data := r.bytes(1, from*8, to*8)
+			if slices.Contains(viewAs[int64](data), null) {
+				return false
+			}
+			out.Data = append(out.Data, data...)
+			return true
 		}
 	}
 }

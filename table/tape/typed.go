@@ -5,7 +5,7 @@ import "github.com/qkafka/qkafka/table"
 // On a Typed tape, nodes say what their schema does where the value alone
 // cannot. So a column has its type however a path or a route leads to it.
 
-// Varied, as the Exp of any node but a Number, says that the schema allows
+// Varied is an Exp for any node but a Number. It says that the schema allows
 // several types in its place, which makes a general list.
 const Varied = -1
 

@@ -1,6 +1,7 @@
 package alias
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -127,4 +128,23 @@ func TestUndeliveredIsBoundedAndCountsTheRest(t *testing.T) {
 	h.Describe(rows)
 	require.Equal(t, []int64{5}, longs(rows, "dropped"))
 	require.Zero(t, h.Undelivered().Len())
+}
+
+func TestOneBadRowAtTheEndOfALargeTableQueuesNothing(t *testing.T) {
+	s := newScene(t, 1)
+	h := s.host(cfg{"message.max.bytes": "1000"})
+	tableEnding := func(last ...string) *table.Table {
+		rows := table.New("C", "text")
+		for _, text := range append(slices.Repeat([]string{"fine"}, 20_000), last...) {
+			rows.AppendRow(text)
+		}
+		return rows
+	}
+	require.ErrorContains(t, h.Append(s.topic, tableEnding("\xff"), nil), "row 20000")
+	require.ErrorContains(t, h.Append(s.topic, tableEnding("\xc3", "\xa9"), nil), "row 20000")
+	require.ErrorContains(t, h.Append(s.topic, tableEnding(strings.Repeat("\x01", 200)), nil), "message 20000 is too large")
+	require.Zero(t, h.queued())
+	require.NoError(t, h.Append(s.topic, tableEnding(strings.Repeat("x", 900)), nil))
+	require.NoError(t, h.Flush(patience))
+	require.Len(t, s.Values(s.topic), 20_001)
 }
