@@ -83,12 +83,28 @@ func (p Partition) Compare(q Partition) int {
 // OffsetsAt returns the first offset at or after a time in each partition, or
 // NoOffset where there is none.
 func (c *Consumer) OffsetsAt(partitions []Partition, millis int64, deadline time.Time) (map[Partition]int64, error) {
-	for {
+	for refreshed := false; ; {
 		offsets, err := c.offsets(At(partitions, millis), deadline, c.client.OffsetsForTimes)
+		// librdkafka says so from its cache, which may be older than the partition.
+		if codeOf(err) == confluent.ErrUnknownPartition && !refreshed {
+			c.refreshMetadata(partitions, deadline)
+			refreshed = true
+			continue
+		}
 		if !isLeaderMoving(err) || time.Until(deadline) < 2*leaderWait {
 			return offsets, err
 		}
 		time.Sleep(leaderWait)
+	}
+}
+
+func (c *Consumer) refreshMetadata(partitions []Partition, deadline time.Time) {
+	asked := map[string]bool{}
+	for _, p := range partitions {
+		if !asked[p.Topic] {
+			asked[p.Topic] = true
+			_, _ = c.Layouts(p.Topic, deadline) // the query that follows reports any fault
+		}
 	}
 }
 

@@ -109,3 +109,18 @@ func TestAssignedPartitionsWaitForATargetAndNeverJoin(t *testing.T) {
 	h.await("no partitions", func() bool { return h.offsets().Len() == 0 })
 	assert.Zero(t, s.Members(s.group))
 }
+
+func TestAPartitionNewerThanTheClientsMetadataStartsWithNoNotice(t *testing.T) {
+	s := newScene(t, 1)
+	s.fill(0, 0, 1)
+	h := s.host()
+	require.NoError(t, h.Assign(parse(t, fmt.Sprintf(`{%q:[0]}`, s.topic))))
+	rows := h.subscribe(s.topic, `{"start":"beginning"}`)
+	rows.await(1)
+
+	s.AddPartitions(s.topic, 2)
+	s.fill(1, 1, 2)
+	require.NoError(t, h.Assign(parse(t, fmt.Sprintf(`{%q:[0,1]}`, s.topic))))
+	assert.Equal(t, []int64{0, 1}, longs(rows.await(2), "n"))
+	assert.Empty(t, h.notices)
+}
