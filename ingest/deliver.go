@@ -55,6 +55,7 @@ func (r *run) sendBack(b *sub.Batch) error {
 		return err
 	}
 	r.alias.Retype(b, []sub.Target{r.target})
+	r.lastBatch = time.Now() // or a long outage would pass for an idle topic
 	return nil
 }
 
