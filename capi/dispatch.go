@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/sub"
 )
 
@@ -81,7 +82,7 @@ func (c *conn) run(event handle.Event) (accepted int) {
 // deliver always finishes the batch, or its alias would never get another.
 func (c *conn) deliver(b *sub.Batch) (accepted int) {
 	messages, applied := b.Len(), 0
-	failure := recovered(func() error {
+	failure := kafka.Recovered(func() error {
 		if b.StoreIn != "" {
 			if err := c.store(b.StoreIn, b.Rejects()); err != nil {
 				return err

@@ -25,7 +25,7 @@ func qkafkaExit() {
 	var group sync.WaitGroup
 	for _, c := range conns.all() {
 		group.Go(func() {
-			err := recovered(func() error {
+			err := kafka.Recovered(func() error {
 				defer c.tellRemaining(printNotice)
 				return c.shut()
 			})

@@ -5,7 +5,6 @@ import "C"
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"unsafe"
 
@@ -17,7 +16,7 @@ import (
 
 // guard runs the work of an export, and turns its error or panic into a status.
 func guard(out *C.qk_error, work func() error) C.qk_status {
-	err := recovered(work)
+	err := kafka.Recovered(work)
 	if err == nil {
 		return C.QK_OK
 	}
@@ -38,16 +37,6 @@ func guardConn(h C.qk_handle, out *C.qk_error, work func(*conn) error) C.qk_stat
 		}
 		return work(c)
 	})
-}
-
-// recovered returns work's error, or its panic as one.
-func recovered(work func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("internal error: %v", cause)
-		}
-	}()
-	return work()
 }
 
 func statusOf(err error) C.qk_status {

@@ -40,15 +40,22 @@ type Listener interface {
 	Stats(json string)
 }
 
-// Guard runs work, turning a panic into a notice: one that escaped a goroutine
+// Recovered returns work's error, or its panic as one: a panic that escaped
 // would kill the host.
-func Guard(listener Listener, work func()) {
+func Recovered(work func() error) (err error) {
 	defer func() {
-		if cause := recover(); cause != nil && listener != nil {
-			listener.Notify(Notice{CodeLibrary, Nowhere, fmt.Sprintf("internal error: %v", cause)})
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error: %v", cause)
 		}
 	}()
-	work()
+	return work()
+}
+
+// Guard runs work that no call waits on, turning a panic into a notice.
+func Guard(listener Listener, work func()) {
+	if err := Recovered(func() error { work(); return nil }); err != nil && listener != nil {
+		listener.Notify(Notice{CodeLibrary, Nowhere, err.Error()})
+	}
 }
 
 // Within runs work on a guarded goroutine, and reports whether it ended within

@@ -17,8 +17,7 @@ const tuneAfter = 50 * time.Millisecond
 // serve handles one message on the handle: (topic;msgkey;data), to publish.
 func (c *conn) serve(kind qipc.Kind, message []byte) {
 	publish := func(mode pub.Mode) error {
-		_, err := guarded(func() (table.Value, error) { return nil, c.publishMessage(message, mode) })
-		return err
+		return kafka.Recovered(func() error { return c.publishMessage(message, mode) })
 	}
 	if kind != qipc.Sync {
 		if err := publish(pub.Detached); err != nil {

@@ -53,7 +53,11 @@ type operation struct {
 func (s *Session) Call(request []byte) (reply table.Value, size int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	result, err := guarded(func() (table.Value, error) { return s.dispatch(request) })
+	var result table.Value
+	err := kafka.Recovered(func() (err error) {
+		result, err = s.dispatch(request)
+		return err
+	})
 	if err == nil {
 		if result == nil {
 			return nil, 0
@@ -68,18 +72,9 @@ func (s *Session) Call(request []byte) (reply table.Value, size int) {
 	return reply, qipc.Size(reply)
 }
 
-func guarded(work func() (table.Value, error)) (result table.Value, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("internal error: %v", cause)
-		}
-	}()
-	return work()
-}
-
 // logPanic runs work that no call waits on, where a panic would kill q.
 func logPanic(work func()) {
-	if _, err := guarded(func() (table.Value, error) { work(); return nil, nil }); err != nil {
+	if err := kafka.Recovered(func() error { work(); return nil }); err != nil {
 		logLine(kafka.CodeLibrary, oneLine(err))
 	}
 }
