@@ -60,6 +60,16 @@ func (a *Alias) Undelivered() *table.Table {
 	return pub.NoneUndelivered()
 }
 
+// HasUndelivered reports whether any message has failed and not been handed over.
+func (a *Alias) HasUndelivered() bool {
+	publisher, _ := a.clients()
+	if publisher == nil {
+		return false
+	}
+	_, kept, dropped := publisher.Counts()
+	return kept+dropped > 0
+}
+
 // consume runs a call on the subscriber, making it if need be.
 func (a *Alias) consume(call func(*sub.Subscriber) error) error {
 	subscriber, err := a.consuming()

@@ -23,6 +23,10 @@ var errInterrupted = errors.New("interrupted")
 func File(ctx context.Context, alias *handle.Alias, topic string, file *os.File, reading, publishing *option.Set) error {
 	sent := 0
 	err := eachParcel(ctx, alias, topic, file, reading, publishing, func(parcel *pub.Parcel, count int) error {
+		// A pipe may never end, so a failure cannot wait for the close to be told.
+		if alias.HasUndelivered() {
+			return fmt.Errorf("stopped early; %d records had been queued", sent)
+		}
 		if err := alias.Publish(parcel, pub.Queued); err != nil {
 			return fmt.Errorf("%w; %d records were queued before these", err, sent)
 		}

@@ -19,6 +19,7 @@ type connection struct {
 	brokers, group, properties string
 	pairs                      []string
 	timeout                    time.Duration
+	defaults                   map[string]string // a command's own, which -F and -X override
 }
 
 func addConnectionFlags(cmd *cobra.Command) *connection {
@@ -53,6 +54,9 @@ func (c *connection) open(wake func()) (*handle.Alias, error) {
 func (c *connection) cfg() (*option.Set, error) {
 	cfg := option.From(nil)
 	put := func(key, value string) { cfg.Put(kafka.CanonicalKey(key), table.String(value)) }
+	for key, value := range c.defaults {
+		put(key, value)
+	}
 	// Errors never quote a line, which could hold a password.
 	putPair := func(pair string) bool {
 		key, value, found := strings.Cut(pair, "=")

@@ -10,6 +10,10 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
+// newTopicGraceMS lets a broker create a topic on demand. librdkafka's own 30 s
+// outlast the timeout, which would hide that the topic does not exist.
+const newTopicGraceMS = "2000"
+
 var fileFlags = []optionFlag{
 	{"format", plainText, "the file's `format`, json or csv, if its content should not decide"},
 	{"skip", byColumn, "pass over this `number` of lines first, such as a title"},
@@ -70,6 +74,7 @@ The status is 0 only if every message was delivered.`,
 			}
 			defer func() { _ = file.Close() }()
 		}
+		conn.defaults = map[string]string{"topic.metadata.propagation.max.ms": newTopicGraceMS}
 		alias, err := conn.open(nil)
 		if err != nil {
 			return err

@@ -114,6 +114,32 @@ func TestPubFailsUnlessAllIsDelivered(t *testing.T) {
 	assert.Contains(t, got.Stderr, "1 message not delivered")
 }
 
+func TestPubLeavesAnOpenPipeOnceDeliveryFails(t *testing.T) {
+	b := broker.Start(t)
+	topic := b.Topic(1)
+	defer b.Fail(kmsg.Produce, kerr.TopicAuthorizationFailed)()
+	var stderr strings.Builder
+	cmd := start(t, nil, "pub", "-b", b.Addr(), topic)
+	cmd.Stderr = &stderr
+	pipe, err := cmd.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	require.Eventually(t, func() bool {
+		_, err := io.WriteString(pipe, "{\"a\":1}\n")
+		return err != nil
+	}, 20*time.Second, 20*time.Millisecond)
+	assert.Error(t, cmd.Wait())
+	assert.Contains(t, stderr.String(), "not delivered")
+}
+
+func TestPubNamesAMissingTopicBeforeTheTimeout(t *testing.T) {
+	b := broker.Start(t)
+	topic := b.TopicName()
+	got := run(t, "a\n1\n", nil, "pub", "-b", b.Addr(), topic, "--timeout=20s", "-X", "allow.auto.create.topics=false")
+	assert.Equal(t, 1, got.Status)
+	assert.Contains(t, got.Stderr, topic+": Broker: Unknown topic")
+}
+
 func TestPubRegistersASchemaOnlyForAGoodFile(t *testing.T) {
 	b, registry := broker.Start(t), registrytest.Start(t)
 	topic := b.Topic(1)
