@@ -66,12 +66,17 @@ type failedParser struct{ err error }
 
 func (p failedParser) Parse(*tape.Tape) error { return p.err }
 
+// namesFile reports whether text, which is no schema, is a path or a q file symbol.
+func namesFile(text string) bool {
+	return !strings.ContainsAny(text, "{\"\n;") && strings.Contains(text, ".")
+}
+
 // planSchemas settles where the messages' schemas come from, if they have any.
 func (d *Decoder) planSchemas() (err error) {
 	o := &d.options
 	switch format, needed := formats[o.Format].schemas, d.parser == nil; {
 	case o.schema != "" && !needed:
-		return fmt.Errorf("option schema: decode %s takes none", o.Format)
+		return fmt.Errorf("option schema: decode %s takes none; give decode `avro` or `protobuf` with it", o.Format)
 	case o.message != "" && (o.schema == "" || format.selectorOf == nil):
 		return errors.New("option message: it needs decode `protobuf` and the option schema")
 	case o.schema != "":
@@ -82,6 +87,9 @@ func (d *Decoder) planSchemas() (err error) {
 			}
 		}
 		if d.parser, err = format.compile(&registry.Schema{Kind: format.kind, Text: o.schema}, selector, &d.tape); err != nil {
+			if namesFile(o.schema) {
+				return fmt.Errorf("option schema: want the schema's text, got what looks like a file name, %q", o.schema)
+			}
 			return fmt.Errorf("option schema: %w", err)
 		}
 	case format != nil && o.Registry != nil:

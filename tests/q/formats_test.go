@@ -23,3 +23,19 @@ func TestQAndCSVMessagesLand(t *testing.T) {
 	d.Match("([] sym:`$(\"007\";\"B,C\"); px:1.5 0n)", "trade")
 	d.Match("1.5 0n", ".kafka.read[h;Lines]`px")
 }
+
+func TestBareAvroLandsByTheSchemaOption(t *testing.T) {
+	d := open(t, 1)
+	d.Do("fields:(`name`type!(\"sym\";\"string\");`name`type!(\"qty\";(\"null\";\"long\")))",
+		"asAvro:`decode`schema!(`avro;.j.j `type`name`fields!(\"record\";\"Fill\";fields))",
+		".kafka.pub[h;T;`;(0x044142020a;0x024300)]", "fill:([] sym:`$(); qty:`long$())")
+	d.Match("5 0N", ".kafka.read[h;(T;asAvro)]`qty")
+	d.Do(".kafka.sub[h;T;(`fill;asAvro)]")
+	d.awaitRows("fill", 2)
+	d.Match("([] sym:`AB`C; qty:5 0N)", "fill")
+
+	d.Do("refusal:{[opts] @[.kafka.decode[0x024300];opts;{x}]}")
+	d.Match("1b", "refusal[`decode`schema!(`avro;`:fill.avsc)] like \"*file name*\"")
+	d.Match("1b", "refusal[`decode`schema!(`protobuf;\"fill.proto\")] like \"*file name*\"")
+	d.Match("1b", "refusal[1_asAvro] like \"*give decode*\"")
+}
