@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -112,7 +113,14 @@ func (c *checkpoint) save(positions *table.Table) error {
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), c.path)
+	if err = os.Rename(file.Name(), c.path); err != nil {
+		return err
+	}
+	folder, err := os.Open(filepath.Dir(c.path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
 }
 
 func (c *checkpoint) close() {

@@ -143,7 +143,10 @@ func (r *run) round(ctx context.Context) (err error) {
 func (r *run) hear(n *kafka.Notice) error {
 	r.metrics.errors.WithLabelValues(n.Code).Inc()
 	reasons, _ := option.Texts(r.alias.Subscriptions().Column("reason"))
-	if n.Code == kafka.CodeDecode || n.Code != kafka.CodeRegistry && slices.Contains(reasons, n.Text) {
+	if n.Code == kafka.CodeDecode {
+		return fmt.Errorf("a batch is held: %s; --max-rejects or --dead-letter would pass it", n.Text)
+	}
+	if n.Code != kafka.CodeRegistry && slices.Contains(reasons, n.Text) {
 		return fmt.Errorf("a batch is held: %s", n.Text)
 	}
 	r.Log.Warn(n.Text, "code", n.Code)

@@ -56,6 +56,9 @@ var ConsumerDefaults = map[string]string{
 
 // NewConfig checks librdkafka keys and values. It connects to nothing.
 func NewConfig(cfg map[string]string) (*Config, error) {
+	if err := checkVersion(); err != nil {
+		return nil, err
+	}
 	c := &Config{user: settings{}}
 	for _, given := range slices.Sorted(maps.Keys(cfg)) {
 		key, value := CanonicalKey(given), cfg[given]
@@ -131,7 +134,8 @@ func (c *Config) readLimits() error {
 
 // settingsFor returns cfg without the other role's keys, over defaults.
 func (c *Config) settingsFor(r role, defaults map[string]string) settings {
-	s := settings{}
+	// A new client waits half of this between its first connections.
+	s := settings{"reconnect.backoff.ms": "20"}
 	// Errors reach errcb, so librdkafka need not print them too.
 	if c.user["debug"] == "" {
 		s["log_level"] = "2"

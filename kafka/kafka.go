@@ -32,6 +32,16 @@ func Version() string {
 	return version
 }
 
+// checkVersion refuses an older librdkafka. One that the host has linked or
+// loaded globally takes the place of ours, and could lack calls that we make.
+func checkVersion() error {
+	const least = 0x020f0000
+	if number, version := confluent.LibraryVersion(); number < least {
+		return fmt.Errorf("this process has librdkafka %s, and qkafka needs 2.15 or later: load libqkafka.so with RTLD_DEEPBIND, or link a later one", version)
+	}
+	return nil
+}
+
 func isForeignToTopics(r rune) bool {
 	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '.' && r != '_' && r != '-'
 }

@@ -5,6 +5,8 @@ package pub
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -222,7 +224,20 @@ func (p *Publisher) full(sent int64, total load) error {
 }
 
 func (p *Publisher) stillQueued(count int64) error {
-	return p.producer.Explain(fmt.Errorf("%w: %s not delivered yet, and still queued", kafka.ErrTimedOut, messages(count)))
+	return p.producer.Explain(fmt.Errorf("%w: %s not delivered yet, and still queued", p.timedOut(), messages(count)))
+}
+
+// timedOut names the topics that are waiting, as one that does not exist looks
+// like an outage for the first half minute. p.mu is held.
+func (p *Publisher) timedOut() error {
+	var topics []string
+	for topic, count := range p.queuedFor {
+		if count > 0 {
+			topics = append(topics, topic)
+		}
+	}
+	slices.Sort(topics)
+	return fmt.Errorf("%w on topic %.100s", kafka.ErrTimedOut, strings.Join(topics, ", "))
 }
 
 // Flush waits up to limit for every queued message. It also fails if any has
@@ -266,7 +281,7 @@ func (p *Publisher) Close() error {
 	p.mu.Lock()
 	lost := p.unflushed
 	if !p.isEmpty() {
-		lost.fail(int(p.queued.messages), p.producer.Explain(kafka.ErrTimedOut))
+		lost.fail(int(p.queued.messages), p.producer.Explain(p.timedOut()))
 	}
 	p.mu.Unlock()
 

@@ -148,3 +148,12 @@ func TestOneBadRowAtTheEndOfALargeTableQueuesNothing(t *testing.T) {
 	require.NoError(t, h.Flush(patience))
 	require.Len(t, s.Values(s.topic), 20_001)
 }
+
+func TestATimeoutNamesTheTopicThatIsWaiting(t *testing.T) {
+	s := newScene(t, 1)
+	h, missing := s.host(), s.TopicName()
+	h.SetTimeout(shortTimeout)
+	require.NoError(t, h.publishWith(missing, "{}", "x"))
+	require.ErrorContains(t, h.Flush(shortTimeout), missing)
+	require.ErrorContains(t, h.Close(), missing)
+}

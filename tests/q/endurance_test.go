@@ -40,8 +40,8 @@ func TestAThousandOpensAndClosesLeakNothing(t *testing.T) {
 	d := open(t, 1)
 	d.put(`{"n":1}`)
 	d.newTopic("U", 1)
-	// These two settings make a client start at once.
-	d.Do(`cycle:{[i] g:.kafka.hopen(` + "`:pq:kafka:c2;cfg,`acks`reconnect.backoff.ms!`1`10);" + `
+	// Without idempotence a producer starts sooner.
+	d.Do(`cycle:{[i] g:.kafka.hopen(` + "`:pq:kafka:c2;cfg,(1#`acks)!1#`1);" + `
 		g(U;::;"x"); .kafka.read[g;T]; .kafka.sub[g;T;({[msgs] };` + opt("group", "0b") + `)];
 		while[0=.kafka.poll[g;1000];0]; $[i mod 2;hclose g;.kafka.hclose g];}`)
 	// Memory rises and falls with garbage collection, so each figure is the least of three.
