@@ -12,6 +12,7 @@ import (
 	"github.com/goccy/go-json"
 	"golang.org/x/sys/unix"
 
+	"github.com/qkafka/qkafka/ingest/destination"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -116,11 +117,7 @@ func (c *checkpoint) save(positions *table.Table) error {
 	if err = os.Rename(file.Name(), c.path); err != nil {
 		return err
 	}
-	folder, err := os.Open(filepath.Dir(c.path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return destination.SyncFolder(filepath.Dir(c.path))
 }
 
 func (c *checkpoint) close() {

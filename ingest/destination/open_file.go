@@ -30,7 +30,7 @@ func createFile(path, format string) (*openFile, error) {
 	}
 	f := &openFile{File: file}
 	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err == nil {
-		err = syncFolder(filepath.Dir(path))
+		err = SyncFolder(filepath.Dir(path))
 	}
 	if err == nil {
 		f.writer, err = text.NewWriter(format, file)
@@ -74,10 +74,11 @@ func finishFile(file *os.File, length int64) error {
 	if err := os.Rename(file.Name(), strings.TrimSuffix(file.Name(), openSuffix)); err != nil {
 		return err
 	}
-	return syncFolder(filepath.Dir(file.Name()))
+	return SyncFolder(filepath.Dir(file.Name()))
 }
 
-func syncFolder(path string) error {
+// SyncFolder makes the names in a folder survive a power cut.
+func SyncFolder(path string) error {
 	folder, err := os.Open(path)
 	if err != nil {
 		return err
@@ -99,5 +100,5 @@ func makeFolder(path string) error {
 	if err := os.MkdirAll(path, 0o777); err != nil {
 		return err
 	}
-	return syncFolder(parent)
+	return SyncFolder(parent)
 }
