@@ -169,7 +169,7 @@ func (b *Batch) fill(result *decode.Result, skipped bool) {
 	if len(result.Rejects) > 0 && (sub.decode.StoreRejects || skipped) {
 		b.StoreIn = sub.decode.RejectsTable
 	}
-	b.weight = len(ms.Bytes) / 8
+	b.weight = ms.Extent() / 8
 	for i, part := range result.Parts {
 		target := &sub.Targets[i]
 		if target.Kind == Pass {

@@ -95,7 +95,7 @@ func (s *Subscriber) hasRoom() bool {
 	messages, bytes := 0, 0
 	for _, st := range s.streams {
 		for _, run := range st.backlog {
-			messages, bytes = messages+run.Len(), bytes+len(run.Bytes)
+			messages, bytes = messages+run.Len(), bytes+run.Extent()
 		}
 	}
 	return messages < backlogMessages && bytes < backlogBytes

@@ -143,35 +143,43 @@ func filter(ms *table.Messages, test func(*table.Message) bool) *table.Messages 
 // cut takes up to most messages from the backlog as one run. A message that is
 // to be skipped goes alone.
 func (st *stream) cut(most int) *kafka.Buffer {
-	run := st.backlog[0]
-	n := min(run.Len(), most)
+	first := st.backlog[0]
+	n := min(first.Len(), most)
 	for i := 0; i < n && len(st.skips) > 0; i++ {
-		if st.skips[positionOf(&run.Messages, i)] != nil {
+		if st.skips[positionOf(&first.Messages, i)] != nil {
 			n = max(i, 1)
 		}
 	}
-	if n < run.Len() {
-		st.backlog[0] = &kafka.Buffer{Messages: *run.Slice(n, run.Len())}
-		return &kafka.Buffer{Messages: *run.Slice(0, n)}
-	}
+	run := st.take(n)
 
 	// Small runs that piled up behind a slow target go to it together.
-	count, bytes := 1, len(run.Bytes)
-	for ; count < len(st.backlog) && len(st.skips) == 0; count++ {
-		next := st.backlog[count]
-		if n, bytes = n+next.Len(), bytes+len(next.Bytes); n > most || bytes > kafka.RunBytes {
+	for joined := false; len(st.backlog) > 0 && len(st.skips) == 0 && run.Len() < most; joined = true {
+		next := st.backlog[0]
+		n = min(next.Len(), most-run.Len())
+		if run.Extent()+next.Slice(0, n).Extent() > kafka.RunBytes {
 			break
 		}
-	}
-	if count > 1 {
-		run = &kafka.Buffer{Messages: table.Messages{Topic: st.topic}}
-		for _, small := range st.backlog[:count] {
-			run.AppendAll(&small.Messages)
-			small.Release()
+		if !joined {
+			first, run = run, &kafka.Buffer{Messages: table.Messages{Topic: st.topic}}
+			run.AppendAll(&first.Messages)
+			first.Release()
 		}
+		more := st.take(n)
+		run.AppendAll(&more.Messages)
+		more.Release()
 	}
-	st.backlog = slices.Delete(st.backlog, 0, count)
 	return run
+}
+
+// take takes the first n messages of the backlog's first run.
+func (st *stream) take(n int) *kafka.Buffer {
+	run := st.backlog[0]
+	if n == run.Len() {
+		st.backlog = slices.Delete(st.backlog, 0, 1)
+		return run
+	}
+	st.backlog[0] = &kafka.Buffer{Messages: *run.Slice(n, run.Len())}
+	return &kafka.Buffer{Messages: *run.Slice(0, n)}
 }
 
 func positionOf(ms *table.Messages, i int) kafka.Position {

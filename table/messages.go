@@ -100,14 +100,23 @@ func (ms *Messages) AppendFrom(src *Messages, i int) {
 	ms.Append(src.List[i], src.Key(i), src.Value(i), src.Headers(i))
 }
 
+// Extent returns the bytes from the first message's start to the last one's end.
+func (ms *Messages) Extent() int {
+	if ms.Len() == 0 {
+		return 0
+	}
+	last := &ms.List[ms.Len()-1]
+	return int(last.Start-ms.List[0].Start) + last.Size()
+}
+
 // AppendAll adds copies of src's messages, which must lie in its buffer in order.
 func (ms *Messages) AppendAll(src *Messages) {
 	if src.Len() == 0 {
 		return
 	}
-	first, last := src.List[0].Start, &src.List[src.Len()-1]
+	first := src.List[0].Start
 	shift, from := int64(len(ms.Bytes))-first, ms.Len()
-	ms.Bytes = append(ms.Bytes, src.Bytes[first:last.Start+int64(last.Size())]...)
+	ms.Bytes = append(ms.Bytes, src.Bytes[first:][:src.Extent()]...)
 	ms.List = append(ms.List, src.List...)
 	for i := from; i < ms.Len(); i++ {
 		ms.List[i].Start += shift

@@ -160,3 +160,16 @@ func TestChangesInsideATargetWaitForItsBatch(t *testing.T) {
 	assert.Equal(t, []int64{1}, longs(second.rows(), "n"))
 	assert.Equal(t, span(2, 10), longs(h.subscribe(s.topic, "").await(8), "n"))
 }
+
+func TestAWaitingBatchFillsAcrossFetches(t *testing.T) {
+	s := newScene(t, 1)
+	s.fill(0, 0, 3)
+	h := s.host(cfg{"max.partition.fetch.bytes": "1"}) // so each fetch brings one record batch
+	g := h.subscribe(s.topic, `{"max_per_wake":5,"batch_wait":600000}`)
+	s.fill(0, 3, 7)
+	assert.Equal(t, span(0, 5), longs(g.await(5), "n"))
+	assert.Len(t, g.batches, 1)
+
+	rest := h.subscribe(s.topic, `{"max_per_wake":5,"batch_wait":20}`)
+	assert.Equal(t, span(5, 7), longs(rest.await(2), "n"))
+}
