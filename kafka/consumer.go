@@ -203,6 +203,10 @@ func (c *Consumer) Seek(positions []Position) (unmoved []Partition) {
 // long as a session does to time out.
 func (c *Consumer) Close() {
 	c.dropPending()
+	if c.spare != nil {
+		c.spare.Release()
+		c.spare = nil
+	}
 	c.calls.Lock()
 	c.closed = true
 	c.calls.Unlock()

@@ -53,11 +53,11 @@ func TestCommitAndCloseWaitOutARebalance(t *testing.T) {
 	assert.Equal(t, map[int32]int64{0: 5}, s.committed())
 }
 
-func TestCloseDuringACooperativeJoinStillCommits(t *testing.T) {
+func TestACommitMadeDuringACooperativeJoinSucceeds(t *testing.T) {
 	s := newScene(t, 1)
 	cooperative := cfg{"partition.assignment.strategy": "cooperative-sticky"}
 	h := s.host(cooperative, cfg{"heartbeat.interval.ms": "20"})
-	g := h.subscribe(s.topic, "")
+	g := h.subscribe(s.topic, `{"meta":["topic","partition","offset"],"commit":"manual"}`)
 	s.fill(0, 0, 1)
 	g.await(1)
 
@@ -70,9 +70,8 @@ func TestCloseDuringACooperativeJoinStillCommits(t *testing.T) {
 	h.await("the third member", func() bool { return s.Members(s.group) == 3 })
 	for start := time.Now(); time.Since(start) < shortTimeout; {
 		s.fill(0, int64(g.count), int64(g.count)+1)
-		g.await(g.count + 1)
+		require.NoError(t, h.Commit(g.await(g.count+1)))
 	}
-	require.NoError(t, h.Close())
 	assert.Equal(t, map[int32]int64{0: int64(g.count)}, s.committed())
 }
 

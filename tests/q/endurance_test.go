@@ -2,7 +2,6 @@ package q_test
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"os"
 	"regexp"
@@ -44,25 +43,26 @@ func TestAThousandOpensAndClosesLeakNothing(t *testing.T) {
 	d.Do(`cycle:{[i] g:.kafka.hopen(` + "`:pq:kafka:c2;cfg,(1#`acks)!1#`1);" + `
 		g(U;::;"x"); .kafka.read[g;T]; .kafka.sub[g;T;({[msgs] };` + opt("group", "0b") + `)];
 		while[0=.kafka.poll[g;1000];0]; $[i mod 2;hclose g;.kafka.hclose g];}`)
-	// Memory rises and falls with garbage collection, so each figure is the least of three.
-	run := func(hundreds int) usage {
-		least := math.MaxInt
-		for left := hundreds; left > 0; left-- {
-			if d.Do("cycle each til 100;"); left <= 3 {
-				least = min(least, d.usage().kilobytes)
-			}
-		}
+	hundred := func() usage {
+		d.Do("cycle each til 100;")
 		d.Match("1", "count .kafka.conns[]")
-		held := d.usage()
-		held.kilobytes = least
-		return held
+		return d.usage()
 	}
-	before, after := run(3), run(10)
-	t.Logf("before %+v, after %+v", before, after)
+	hundred()
+	before := hundred()
+	after, growth := before, make([]int, 10)
+	for i := range growth {
+		last := after
+		after = hundred()
+		growth[i] = after.kilobytes - last.kilobytes
+	}
+	t.Logf("before %+v, after %+v, kilobytes gained by each hundred %v", before, after, growth)
 	require.LessOrEqual(t, after.descriptors, before.descriptors)
-	// Go keeps the threads and heap of its busiest moment.
+	// Go keeps the threads of its busiest moment.
 	require.LessOrEqual(t, after.threads, before.threads+8)
-	require.Less(t, after.kilobytes, before.kilobytes+16<<10)
+	// Its heap steps up by megabytes now and then, but a leak would show in every hundred.
+	slices.Sort(growth)
+	require.Less(t, growth[2], 400)
 }
 
 func TestBusyHostKeepsItsPlaceAndItsHoldInBoundedMemory(t *testing.T) {
