@@ -37,6 +37,7 @@ func Start(cfg Config) (*Broker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the broker: %w", err)
 	}
+	cluster.ControlKey(int16(kmsg.Fetch), shareFetchLimit)
 	return &Broker{Cluster: cluster, addr: cluster.ListenAddrs()[0]}, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -24,4 +25,14 @@ func TestReadOutlastsItsTimeoutWhilePassingAbortedTransactions(t *testing.T) {
 	began := time.Now()
 	assert.Equal(t, span(0, 2), longs(h.read(s.topic, ""), "n"))
 	assert.Greater(t, time.Since(began), timeout)
+}
+
+func TestAbortedRecordsStayOutOfAFetchThatIsFull(t *testing.T) {
+	s := newScene(t, 1)
+	s.Transact(false, &kgo.Record{Topic: s.topic, Value: []byte(`{"n":-1}`)})
+	for n := range int64(40) {
+		s.fill(0, n, n+1)
+	}
+	h := s.host(cfg{"message.max.bytes": "1000", "fetch.max.bytes": "1000"})
+	require.Equal(t, span(0, 40), longs(h.read(s.topic, ""), "n"))
 }
