@@ -13,7 +13,8 @@ func TestPublishedRowsArriveAndMatch(t *testing.T) {
 	d.Do("n:100000", "sent:([] id:til n; time:2024.01.02D03:00:00+n?1D; sym:n?`3; px:n?100f; size:n?100i; lot:\"h\"$n?9; fee:n?1e; buy:n?0b; day:2024.01.01+n?99; note:string n?`4)",
 		"trade:0#sent", ".kafka.sub[h;T;`trade]", ".kafka.append[h;T;sent]")
 	d.awaitRows("trade", 100000)
-	d.Match("1b", "sent~trade iasc trade`id")
+	// Rows are found by id because peachq 0.78 missorts some long vectors made of ascending runs.
+	d.Match("(n;1b)", "(count trade;sent~trade trade[`id]?til n)")
 }
 
 func TestRowsArriveByThemselvesAtThePrompt(t *testing.T) {
