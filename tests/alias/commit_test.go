@@ -144,7 +144,10 @@ func TestARefusedCommitIsToldAndTriedAgain(t *testing.T) {
 	require.ErrorContains(t, h.Close(), "will come again")
 }
 
-func TestACommitRefusedAtARevokeIsMadeWhenThePartitionReturns(t *testing.T) {
+// leftWithACommitRefused gives a host that took three messages, could not commit
+// them, and left its group. The broker accepts commits again.
+func leftWithACommitRefused(t *testing.T) (*scene, *host) {
+	t.Helper()
 	s := newScene(t, 1)
 	s.fill(0, 0, 3)
 	stop := s.Fail(kmsg.OffsetCommit, kerr.GroupAuthorizationFailed)
@@ -153,6 +156,11 @@ func TestACommitRefusedAtARevokeIsMadeWhenThePartitionReturns(t *testing.T) {
 	h.Unsubscribe(s.topic)
 	h.await("leaving the group", func() bool { return s.Members(s.group) == 0 })
 	stop()
+	return s, h
+}
+
+func TestACommitRefusedAtARevokeIsMadeWhenThePartitionReturns(t *testing.T) {
+	s, h := leftWithACommitRefused(t)
 	again := h.subscribe(s.topic, "")
 	s.awaitCommitted(map[int32]int64{0: 3})
 	h.awaitCaughtUp()

@@ -16,14 +16,7 @@ import (
 )
 
 func TestAPartitionThatReturnsFollowsALaterCommit(t *testing.T) {
-	s := newScene(t, 1)
-	s.fill(0, 0, 3)
-	stop := s.Fail(kmsg.OffsetCommit, kerr.GroupAuthorizationFailed)
-	h := s.host(quickGroup)
-	h.subscribe(s.topic, "").await(3)
-	h.Unsubscribe(s.topic)
-	h.await("leaving the group", func() bool { return s.Members(s.group) == 0 })
-	stop()
+	s, h := leftWithACommitRefused(t)
 
 	s.fill(0, 3, 6)
 	other := s.host()
