@@ -55,17 +55,7 @@ func (l *ignoreList) add(v table.Value) bool {
 	return ok
 }
 
-func valueTexts(v table.Value) ([]string, bool) {
-	if text, ok := cell.ValueText(v); ok {
-		return []string{text}, true
-	}
-	items, ok := table.Items(v)
-	texts := make([]string, len(items))
-	for i := 0; ok && i < len(items); i++ {
-		texts[i], ok = cell.ValueText(items[i])
-	}
-	return texts, ok
-}
+func valueTexts(v table.Value) ([]string, bool) { return option.TextsBy(v, cell.ValueText) }
 
 func (l *ignoreList) hasPayload(value []byte) bool {
 	value = bytes.TrimSpace(value[json.Start(value):])

@@ -52,14 +52,17 @@ func Entries(v table.Value) (names []string, values []table.Value, ok bool) {
 }
 
 // Texts returns one text, or a list of them, as a list.
-func Texts(v table.Value) ([]string, bool) {
-	if text, ok := table.Text(v); ok {
+func Texts(v table.Value) ([]string, bool) { return TextsBy(v, table.Text) }
+
+// TextsBy is Texts, with asText deciding which values count as a text.
+func TextsBy(v table.Value, asText func(table.Value) (string, bool)) ([]string, bool) {
+	if text, ok := asText(v); ok {
 		return []string{text}, true
 	}
 	items, ok := table.Items(v)
 	texts := make([]string, len(items))
 	for i := 0; ok && i < len(items); i++ {
-		texts[i], ok = table.Text(items[i])
+		texts[i], ok = asText(items[i])
 	}
 	return texts, ok
 }
