@@ -3,12 +3,12 @@ package arrow
 import (
 	"fmt"
 	"math"
-	"math/big"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/cell"
 )
 
 // wholeFormat is an Arrow integer type and the narrowest q type that holds it.
@@ -164,27 +164,12 @@ func (r *reader) bindDecimal() error {
 	}
 	r.empty = table.NewList(table.Char)
 	r.addValid = func(out *table.Vector, slot int) error {
-		out.AppendText([]byte(decimalText(r.item(slot, width), scale)))
+		var text [80]byte
+		var buffer [32]byte
+		bigEndian := append(buffer[:0], r.item(slot, width)...)
+		slices.Reverse(bigEndian)
+		out.AppendText(cell.AppendPlainDecimal(text[:0], bigEndian, scale))
 		return nil
 	}
 	return nil
-}
-
-func decimalText(littleEndian []byte, scale int) string {
-	bigEndian := slices.Clone(littleEndian)
-	slices.Reverse(bigEndian)
-	n, sign := new(big.Int).SetBytes(bigEndian), ""
-	if bigEndian[0] >= 0x80 {
-		n.Sub(new(big.Int).Lsh(big.NewInt(1), uint(8*len(bigEndian))), n)
-		sign = "-"
-	}
-	digits := n.String()
-	switch {
-	case scale > 0:
-		digits = strings.Repeat("0", max(scale+1-len(digits), 0)) + digits
-		digits = digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
-	case n.Sign() != 0:
-		digits += strings.Repeat("0", -scale)
-	}
-	return sign + digits
 }

@@ -4,50 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"math/big"
-	"slices"
 	"strconv"
 
 	"github.com/qkafka/qkafka/table/tape"
 )
-
-const (
-	// maxDecimalBytes keeps time linear, which printing a long number is not.
-	maxDecimalBytes = 1024
-	// maxPlaces keeps a scale that lies from costing its zeros.
-	maxPlaces = 100
-)
-
-// AppendDecimal appends the exact text of a two's complement number with so many places.
-func AppendDecimal(dst, unscaled []byte, places int) []byte {
-	start := len(dst)
-	if len(unscaled) <= 8 {
-		n := int64(int8(unscaled[0]))
-		for _, b := range unscaled[1:] {
-			n = n<<8 | int64(b)
-		}
-		dst = strconv.AppendInt(dst, n, 10)
-	} else {
-		n := new(big.Int).SetBytes(unscaled)
-		if unscaled[0] >= 0x80 {
-			n.Sub(n, powerOfTwo(8*len(unscaled)))
-		}
-		dst = n.Append(dst, 10)
-	}
-	switch {
-	case places == 0:
-		return dst
-	case places < 0 || places > maxPlaces:
-		return strconv.AppendInt(append(dst, 'e'), -int64(places), 10)
-	case dst[start] == '-':
-		start++
-	}
-	for len(dst)-start <= places {
-		dst = slices.Insert(dst, start, '0')
-	}
-	return slices.Insert(dst, len(dst)-places, '.')
-}
-
-func powerOfTwo(n int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(n)) }
 
 // unscaled returns a decimal's text as t's two's complement bytes.
 func (t *Type) unscaled(text []byte) ([]byte, error) {
@@ -78,5 +38,5 @@ func (t *Type) unscaled(text []byte) ([]byte, error) {
 		}
 		size = t.size
 	}
-	return n.Mod(n, powerOfTwo(8*size)).FillBytes(make([]byte, size)), nil
+	return n.Mod(n, new(big.Int).Lsh(big.NewInt(1), uint(8*size))).FillBytes(make([]byte, size)), nil
 }

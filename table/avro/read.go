@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/cell"
 	"github.com/qkafka/qkafka/table/registry"
 	"github.com/qkafka/qkafka/table/tape"
 )
@@ -209,11 +210,11 @@ func (r *Reader) text(t *Type, text tape.Span) tape.Node {
 
 func (r *Reader) decimal(unscaled tape.Span, places int) (n tape.Node) {
 	t, start := r.tape, len(r.tape.Scratch)
-	if size := len(t.Bytes(unscaled)); size == 0 || size > maxDecimalBytes {
-		r.fail(fmt.Errorf("a decimal takes 1 to %d bytes, got %d", maxDecimalBytes, size))
+	if size := len(t.Bytes(unscaled)); size == 0 || size > cell.MaxDecimalBytes {
+		r.fail(fmt.Errorf("a decimal takes 1 to %d bytes, got %d", cell.MaxDecimalBytes, size))
 		return n
 	}
-	t.Scratch = AppendDecimal(t.Scratch, t.Bytes(unscaled), places)
+	t.Scratch = cell.AppendDecimal(t.Scratch, t.Bytes(unscaled), places)
 	tape.ScanNumber(t.Scratch, start, &n)
 	// A decimal is a float even where it has no places.
 	n.Flags, n.Text = n.Flags|tape.Fraction, t.ScratchFrom(start)

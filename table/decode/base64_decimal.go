@@ -4,13 +4,9 @@ import (
 	"encoding/base64"
 	"strconv"
 
-	"github.com/qkafka/qkafka/table/avro"
 	"github.com/qkafka/qkafka/table/cell"
 	"github.com/qkafka/qkafka/table/tape"
 )
-
-// maxDecimalBytes keeps time linear, which printing a long number is not.
-const maxDecimalBytes = 1024
 
 func parseScale(text []byte) scale {
 	digits, err := strconv.Atoi(string(text))
@@ -20,7 +16,7 @@ func parseScale(text []byte) scale {
 // unscaledBytes returns what base64 text holds, or nil if it is no decimal.
 func unscaledBytes(text []byte) []byte {
 	data, err := base64.StdEncoding.Strict().AppendDecode(nil, text)
-	if err != nil || len(data) == 0 || len(data) > maxDecimalBytes {
+	if err != nil || len(data) == 0 || len(data) > cell.MaxDecimalBytes {
 		return nil
 	}
 	return data
@@ -35,7 +31,7 @@ func readDecimal(t *tape.Tape, at, from int, s scale) error {
 	case !s.known:
 		return &cell.Mismatch{Want: "a number", Got: cell.Show(t, from), Why: "it may be a base64 decimal; `scale` says that it is, and where its point goes"}
 	}
-	return readNumber(t, at, avro.AppendDecimal(nil, data, s.digits))
+	return readNumber(t, at, cell.AppendDecimal(nil, data, s.digits))
 }
 
 // readNumber makes node at a number. It keeps its Size, so any items are passed over.

@@ -1,0 +1,66 @@
+package cell
+
+import (
+	"math/big"
+	"slices"
+	"strconv"
+)
+
+const (
+	// MaxDecimalBytes keeps time linear, which printing a long number is not.
+	MaxDecimalBytes = 1024
+	// maxPlaces keeps a scale that lies from costing its zeros.
+	maxPlaces = 100
+)
+
+// AppendDecimal appends the exact text of a big-endian two's complement number with
+// so many places. It writes an exponent if the places are negative or very many.
+func AppendDecimal(dst, unscaled []byte, places int) []byte {
+	if places < 0 || places > maxPlaces {
+		return strconv.AppendInt(append(AppendPlainDecimal(dst, unscaled, 0), 'e'), -int64(places), 10)
+	}
+	return AppendPlainDecimal(dst, unscaled, places)
+}
+
+// AppendPlainDecimal is AppendDecimal with zeros for an exponent, so the caller must bound places.
+func AppendPlainDecimal(dst, unscaled []byte, places int) []byte {
+	start := len(dst)
+	// Fixed widths pad with the sign, and without it most values fit a word.
+	for len(unscaled) > 8 && int8(unscaled[0]) == int8(unscaled[1])>>7 {
+		unscaled = unscaled[1:]
+	}
+	if len(unscaled) <= 8 {
+		n := int64(int8(unscaled[0]))
+		for _, b := range unscaled[1:] {
+			n = n<<8 | int64(b)
+		}
+		dst = strconv.AppendInt(dst, n, 10)
+	} else {
+		n := new(big.Int).SetBytes(unscaled)
+		if unscaled[0] >= 0x80 {
+			n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(unscaled))))
+		}
+		dst = n.Append(dst, 10)
+	}
+	switch {
+	case places == 0, places < 0 && dst[start] == '0':
+		return dst
+	case places < 0:
+		return insertZeros(dst, len(dst), -places)
+	case dst[start] == '-':
+		start++
+	}
+	if digits := len(dst) - start; digits <= places {
+		dst = insertZeros(dst, start, places+1-digits)
+	}
+	return slices.Insert(dst, len(dst)-places, '.')
+}
+
+func insertZeros(text []byte, at, count int) []byte {
+	text = slices.Grow(text, count)[:len(text)+count]
+	copy(text[at+count:], text[at:])
+	for i := range count {
+		text[at+i] = '0'
+	}
+	return text
+}
