@@ -24,7 +24,7 @@ linters:
         - name: indent-error-flow
         - name: package-comments
         - name: receiver-naming
-    # Imports point one way: cmd, then ingest, load and capi, then handle, sub and pub, kafka, table.
+    # Imports point one way: cmd, then ingest and load, q, capi, handle, sub and pub, kafka, table.
     # Each rule names a layer, and the folders beneath it that may not import it.
     depguard:
       rules:
@@ -45,6 +45,15 @@ linters:
             - "!${base-path}/tests/**"
           deny:
             - pkg: github.com/qkafka/qkafka/load
+              desc: imports point down the layers, never up
+        q:
+          files:
+            - "$all"
+            - "!${base-path}/cmd/**"
+            - "!${base-path}/ingest/**"
+            - "!${base-path}/tests/**"
+          deny:
+            - pkg: github.com/qkafka/qkafka/q$
               desc: imports point down the layers, never up
         capi:
           files:

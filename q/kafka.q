@@ -188,5 +188,5 @@
   @[system;"l ",name;{[back;e] system"cd ",back;'e}back];
   system"cd ",back;}
 
-.kafka.i.loadPart each ("kafka_table.q";"kafka_sub.q";"kafka_read.q");
+.kafka.i.loadPart each ("kafka_table.q";"kafka_changes.q";"kafka_sub.q";"kafka_read.q");
 if[not .kafka.i.onKdb;.kafka.i.loadPart"kafka_peachq.q"];

@@ -8,33 +8,6 @@
 
 .kafka.i.firstRow:{[t] count[keys t]!1 sublist 0!t}
 
-/ The row of a keyed table that has each key of wanted, or null. Sifting by one
-/ column first is far cheaper than matching whole keys against the whole table.
-.kafka.i.find:{[t;wanted]
-  columns:flip key t;
-  near:where columns[name]in wanted name:first key columns;
-  $[count near;(near,0N)(flip{[near;column] column near}[near] each columns)?wanted;count[wanted]#0N]}
-
-.kafka.i.deleteRows:{[qkafkaName;qkafkaRows] ![qkafkaName;enlist@[count[.kafka.i.global qkafkaName]#enlist 0b;qkafkaRows;:;1b];0b;`$()];}
-
-/ Removes what changes says from a keyed table. Returns rows, with the table's own
-/ cells where the source did not send a value because it had not changed.
-.kafka.i.applyChanges:{[target;rows;changes]
-  keyColumns:keys .kafka.i.global target;
-  if[count changes`keycols;if[not asc[keyColumns]~asc changes`keycols;
-    '"the keys of ",string[target]," must be those of the messages: "," " sv string changes`keycols]];
-  if[changes`truncate;target set 0#.kafka.i.global target];
-  if[count changes`deletes;
-    gone:.kafka.i.find[.kafka.i.global target;keyColumns#changes`deletes];
-    if[count gone:gone where not null gone;.kafka.i.deleteRows[target;gone]]];
-  if[not count cells:changes`unchanged;:rows];
-  old:flip 0!.kafka.i.global target;
-  places:.kafka.i.find[.kafka.i.global target;keyColumns#rows];
-  cells:cells where(cells[`column]in key old)and not null places cells`row;
-  kept:group cells`column;
-  keep:{[old;places;new;name;at] @[new;name;{[at;values;column] @[column;at;:;values]}[at;old[name]places at]]};
-  flip keep[old;places]/[flip rows;key kept;cells[`row]value kept]}
-
 .kafka.i.keepRejects:{[name;rejects]
   if[null name;:(::)];
   $[()~.kafka.i.shape name;name set 3!rejects;name upsert rejects];}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qkafka/qkafka/q"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/qipc"
@@ -23,13 +24,15 @@ var (
 	// firstRow shows a table's columns, keys and the types in its lists, or gives ::.
 	//go:embed first_row.q
 	firstRow string
-	// applyChanges sets the table last, so a signal leaves it as it was.
-	//go:embed apply_changes.q
-	applyChanges string
+	// allOrNothing applies changes and upserts, and on a signal puts the table back as it was.
+	//go:embed all_or_nothing.q
+	allOrNothing string
 	// callUnpadded makes a call for rows that qipc.Rows had to pad.
 	//go:embed call_unpadded.q
 	callUnpadded string
 )
+
+var applyChanges = qText(allOrNothing + "[" + q.ApplyChanges() + "]")
 
 func qText(source string) table.Value { return table.String(strings.Join(strings.Fields(source), " ")) }
 
@@ -144,7 +147,7 @@ func (k *kdb) upsert(ctx context.Context, part *sub.Part) error {
 		return fmt.Errorf("the table has keys %v, and the messages %v", k.target.Keys, c.Keys)
 	}
 	if doesMoreThanUpsert(part) {
-		return k.send(ctx, qText(applyChanges), part.Rows, changesOf(part))
+		return k.send(ctx, applyChanges, part.Rows, changesOf(part))
 	}
 	// kdb+ does not look a keyword up by its symbol.
 	return k.send(ctx, qText(upsert), part.Rows, nil)

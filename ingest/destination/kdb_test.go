@@ -2,6 +2,7 @@ package destination
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -118,6 +119,16 @@ func TestChangesThatFailLeaveTheTableAsItWas(t *testing.T) {
 	otherKeys := deleting(2)
 	otherKeys.Keys = []string{"note"}
 	requireFinal(t, d.Write(t.Context(), "topic", partOf(notes(), otherKeys)), "the table has keys [id]")
+}
+
+func TestATableMayShareItsNameWithALocalOfTheLambdas(t *testing.T) {
+	q, url := remote(t)
+	for _, name := range []string{"rows", "target", "changes", "find", "gone"} {
+		q.Do(keyedNotes, name+":t")
+		d, _ := connect(t, Config{URL: strings.TrimSuffix(url, "t") + name})
+		require.NoError(t, d.Write(t.Context(), "topic", partOf(notes(4, "four"), deleting(2))), name)
+		q.Match("1 3 4", "(0!"+name+")`id")
+	}
 }
 
 func TestANamedFunctionGetsATableAndAnyChanges(t *testing.T) {

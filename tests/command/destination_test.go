@@ -104,6 +104,12 @@ func TestNothingIsMissingFromFilesAfterKills(t *testing.T) {
 	require.Empty(t, unfinished)
 }
 
+// change adds a change event, given as its id, a space and its value.
+func (g *ingestion) change(event string) {
+	id, value, _ := strings.Cut(event, " ")
+	g.ProduceRecords(&kgo.Record{Topic: g.topic, Key: []byte(`{"id":` + id + `}`), Value: []byte(value)})
+}
+
 func TestChangeEventsReachAKeyedTable(t *testing.T) {
 	g := newIngestion(t, 1)
 	for _, event := range []string{
@@ -111,12 +117,29 @@ func TestChangeEventsReachAKeyedTable(t *testing.T) {
 		`2 {"op":"d","before":{"id":2},"after":null}`,
 		`3 {"op":"c","after":{"id":3,"qty":7,"note":"new"}}`,
 	} {
-		id, value, _ := strings.Cut(event, " ")
-		g.ProduceRecords(&kgo.Record{Topic: g.topic, Key: []byte(`{"id":` + id + `}`), Value: []byte(value)})
+		g.change(event)
 	}
 	q := qsession.Start(t)
 	q.Do(`t:([id:1 2] qty:0 0; note:("one";"two"))`)
 	result := run(t, "", nil, g.killable("kdb://"+q.Serve("127.0.0.1:0")+"/t", "--cdc", "debezium", "--stop-at-end")...)
 	require.Zero(t, result.Status, result.Stderr)
 	q.Match(`([id:1 3] qty:5 7; note:("one";"new"))`, "t")
+}
+
+func TestChangesAreRefusedOnceTheTableHasOtherKeys(t *testing.T) {
+	g, q := newIngestion(t, 1), qsession.Start(t)
+	q.Do("t:([id:`long$()] qty:`long$())")
+	var log strings.Builder
+	cmd := start(t, nil, g.killable("kdb://"+q.Serve("127.0.0.1:0")+"/t", "--cdc", "debezium", "--stop-after", "2")...)
+	cmd.Stderr = &log
+	require.NoError(t, cmd.Start())
+	g.change(`1 {"op":"c","after":{"id":1,"qty":5}}`)
+	q.Eventually("1=count t")
+
+	q.Do("t:`qty xkey 0!t", "before:t")
+	g.change(`1 {"op":"t"}`)
+	require.Error(t, cmd.Wait())
+	require.Contains(t, log.String(), "the keys of t must be those of the messages: id")
+	q.Match("before", "t")
+	require.Less(t, g.Committed(g.group, g.topic)[0], int64(2))
 }

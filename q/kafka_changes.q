@@ -1,0 +1,28 @@
+/ Applying changes to a keyed table. kafka.q loads this, and qkafka ingest sends the lambda as
+/ one line to a q that has no kafka.q. So it uses no other .kafka name, and nothing follows it.
+
+/ Removes what changes says from a keyed table. Returns rows, with the table's own
+/ cells where the source did not send a value because it had not changed.
+.kafka.i.applyChanges:{[target;rows;changes]
+  current:{[qkafkaName] get qkafkaName};
+  deleteRows:{[qkafkaName;qkafkaRows] ![qkafkaName;enlist@[count[get qkafkaName]#enlist 0b;qkafkaRows;:;1b];0b;`$()];};
+  / The row that has each key of wanted, or null. Sifting by one column
+  / first is far cheaper than matching whole keys against the whole table.
+  find:{[t;wanted]
+    columns:flip key t;
+    near:where columns[name]in wanted name:first key columns;
+    $[count near;(near,0N)(flip{[near;column] column near}[near] each columns)?wanted;count[wanted]#0N]};
+  keyColumns:keys current target;
+  if[count changes`keycols;if[not asc[keyColumns]~asc changes`keycols;
+    '"the keys of ",string[target]," must be those of the messages: "," " sv string changes`keycols]];
+  if[changes`truncate;target set 0#current target];
+  if[count changes`deletes;
+    gone:find[current target;keyColumns#changes`deletes];
+    if[count gone:gone where not null gone;deleteRows[target;gone]]];
+  if[not count cells:changes`unchanged;:rows];
+  old:flip 0!current target;
+  places:find[current target;keyColumns#rows];
+  cells:cells where(cells[`column]in key old)and not null places cells`row;
+  kept:group cells`column;
+  keep:{[old;places;new;name;at] @[new;name;{[at;values;column] @[column;at;:;values]}[at;old[name]places at]]};
+  flip keep[old;places]/[flip rows;key kept;cells[`row]value kept]}
