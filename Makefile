@@ -22,7 +22,7 @@ KAFKA_TESTS  = $(addprefix ./tests/,q kafka alias c kdb broker)
 WARN_OF_NO_Q = command -v "$${Q:-q}" >/dev/null || echo '*** NO q FOUND by $$Q or PATH: EVERY q TEST WAS SKIPPED ***'
 
 # Folders count too, so that deleting a file rebuilds.
-GO_FOLDERS = $(filter-out build/ docs/ examples/ q/ scripts/ tests/,$(wildcard */))
+GO_FOLDERS = $(filter-out build/ docs/ examples/ licenses/ q/ scripts/ tests/,$(wildcard */))
 GO_INPUTS := go.mod Makefile q/embed.go q/kafka_changes.q \
 	$(shell find $(GO_FOLDERS) \( -name '.*' -o -name testdata -o -name '*_test.go' \) -prune -o -print)
 
@@ -137,6 +137,6 @@ build/examples/%: examples/%.c $(wildcard examples/*.h) build/qkafka.h Makefile 
 	@echo compile $@
 	@$(call produce,$(CC) $(CFLAGS) $(WARNINGS) -Ibuild -o $$out $< $(EXAMPLE_LINK) $(LDFLAGS))
 
-build/licenses/NOTICE: NOTICE LICENSE scripts/copy-licenses.sh build/libqkafka.so build/qkafka
+build/licenses/NOTICE: NOTICE LICENSE $(wildcard licenses/*/*) scripts/copy-licenses.sh build/libqkafka.so build/qkafka
 	@GO="$(GO)" scripts/copy-licenses.sh $(@D) "$(RDKAFKA_VENDOR)" ./capi ./cmd/qkafka
 	@$(call produce,cp $< $$out)

@@ -5,14 +5,20 @@ set -eu
 destination=$1 librdkafka=$2 go=${GO:-go}
 shift 2
 
+# copy_text NAME FILE renames last, so a second make never meets half a file.
+copy_text() {
+	mkdir -p "$destination/$1"
+	copy=$destination/$1/${2##*/}
+	cat "$2" >"$copy.$$"
+	mv -f "$copy.$$" "$copy"
+}
+
 # copy_texts NAME FOLDER fails if FOLDER has none.
 copy_texts() {
-	mkdir -p "$destination/$1"
 	found=false
 	for text in "$2"/LICEN[CS]E* "$2"/COPYING* "$2"/NOTICE* "$2"/PATENTS*; do
 		[ -f "$text" ] || continue
-		copy=$destination/$1/${text##*/}
-		cat "$text" >"$copy.$$" && mv -f "$copy.$$" "$copy"
+		copy_text "$1" "$text"
 		found=true
 	done
 	$found || echo "no licence text for $1 in $2" >&2
@@ -20,6 +26,12 @@ copy_texts() {
 }
 
 copy_texts librdkafka "$librdkafka"
+# librdkafka's archive holds libraries whose texts its module lacks. OpenSSL's is
+# the plain Apache 2.0, as is the module's own; the others are kept in licenses/.
+copy_text openssl "$librdkafka/../../LICENSE"
+for folder in "$(dirname "$0")"/../licenses/*; do
+	copy_texts "${folder##*/}" "$folder"
+done
 # Some distributions move Go's own licence out of GOROOT.
 copy_texts go "$("$go" env GOROOT)" || true
 

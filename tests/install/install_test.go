@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -67,9 +68,36 @@ func TestInstalledFilesRunTheMainJob(t *testing.T) {
 		t.Run(name+"/C", func(t *testing.T) { fromC(t, root, path) })
 		t.Run(name+"/command", func(t *testing.T) { fromTheCommand(t, root, path) })
 		t.Run(name+"/q", func(t *testing.T) { fromQ(t, filepath.Join(root, "share", "qkafka", "kafka.q"), path) })
-		require.FileExists(t, filepath.Join(root, "share", "doc", "qkafka", "licenses", "librdkafka", "LICENSES.txt"))
+		t.Run(name+"/licences", func(t *testing.T) { hasLicences(t, root) })
 	}
 	t.Run("make install-q", func(t *testing.T) { fromQ(t, "kafka.q", path, "QHOME="+qhome) })
+}
+
+func hasLicences(t *testing.T, root string) {
+	read := func(path string) string {
+		content, err := os.ReadFile(filepath.Join(root, path))
+		require.NoError(t, err)
+		return string(content)
+	}
+	for file, words := range map[string]string{
+		"librdkafka/LICENSES.txt": "Magnus Edenhill",
+		"openssl/LICENSE":         "Version 2.0, January 2004",
+		"curl/COPYING":            "Daniel Stenberg",
+		"zlib/LICENSE":            "Jean-loup Gailly and Mark Adler",
+		"zstd/LICENSE":            "For Zstandard software",
+		"divsufsort/LICENSE":      "Yuta Mori",
+		"github.com/confluentinc/confluent-kafka-go/v2/LICENSE": "Apache License",
+	} {
+		require.Contains(t, read("share/doc/qkafka/licenses/"+file), words, file)
+	}
+
+	// A new bundle fails here, so that its licences are looked at again.
+	library, notice := read("lib/libqkafka-rdkafka.so"), read("share/doc/qkafka/NOTICE")
+	for name, pattern := range map[string]string{"OpenSSL": `OpenSSL (\d+\.\d+\.\d+) \d`, "libcurl": `libcurl/(\d[\d.]+)`, "zlib": ` deflate (\d[\d.]+)`} {
+		version := regexp.MustCompile(pattern).FindStringSubmatch(library)
+		require.NotNil(t, version, name)
+		require.Contains(t, notice, name+" "+version[1]+" ")
+	}
 }
 
 func fromC(t *testing.T, root, path string) {
