@@ -3,15 +3,25 @@ package decode
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"math"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/qkafka/qkafka/table/protobuf"
 	"github.com/qkafka/qkafka/table/registry"
 	"github.com/qkafka/qkafka/table/tape"
 )
 
-var protobufSchemas = schemaFormat{kind: registry.Protobuf, compile: compileProtobuf,
-	selectorSize: protobuf.IndexesSize, selectorOf: protobufIndexes}
+var protobufSchemas = *protobufSchemasFor("")
+
+// protobufSchemasFor returns the format under the option `message`, which may be empty.
+func protobufSchemasFor(message string) *schemaFormat {
+	compile := func(schema *registry.Schema, indexes []byte, t *tape.Tape) (parser, error) {
+		return compileProtobuf(schema, indexes, message, t)
+	}
+	return &schemaFormat{kind: registry.Protobuf, compile: compile, selectorSize: protobuf.IndexesSize, forMessage: protobufSchemasFor}
+}
 
 // protobufParser reads the bodies of one message type. Its direct path takes
 // fields that come in order, and leaves all else to the tape.
@@ -25,7 +35,7 @@ type protobufStep struct {
 	protobuf.Step
 }
 
-func compileProtobuf(schema *registry.Schema, indexes []byte, t *tape.Tape) (parser, error) {
+func compileProtobuf(schema *registry.Schema, indexes []byte, name string, t *tape.Tape) (parser, error) {
 	imports := map[string]string{}
 	for _, reference := range schema.References {
 		imports[reference.Name] = reference.Text
@@ -34,7 +44,7 @@ func compileProtobuf(schema *registry.Schema, indexes []byte, t *tape.Tape) (par
 	if err != nil {
 		return nil, err
 	}
-	message, err := protobuf.Select(file, indexes)
+	message, err := chooseMessage(file, indexes, name)
 	if err != nil {
 		return nil, err
 	}
@@ -45,12 +55,18 @@ func compileProtobuf(schema *registry.Schema, indexes []byte, t *tape.Tape) (par
 	return p, nil
 }
 
-func protobufIndexes(schema, name string) ([]byte, error) {
-	file, err := protobuf.Compile(schema, nil)
-	if err != nil {
-		return nil, err
+// chooseMessage goes by a frame's indexes. A bare message has none, and is the one named or the first.
+func chooseMessage(file protoreflect.FileDescriptor, indexes []byte, name string) (protoreflect.MessageDescriptor, error) {
+	switch {
+	case indexes != nil:
+		return protobuf.Select(file, indexes, name)
+	case name == "":
+		return protobuf.Select(file, []byte{0}, "")
 	}
-	return protobuf.IndexesOf(file, name)
+	if message := protobuf.Named(file, name); message != nil {
+		return message, nil
+	}
+	return nil, fmt.Errorf("%w %q", errNoMessage, name)
 }
 
 // landDirect reports whether it landed the message in the tape's Source.

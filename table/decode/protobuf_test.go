@@ -144,12 +144,40 @@ func TestOptionMessageChoosesAmongASchemasMessages(t *testing.T) {
 	assert.ErrorContains(t, err, `option message: the schema has no message "Z"`)
 }
 
-func TestIndexesOfATextSchemaDoNotCountItsMaps(t *testing.T) {
-	file, err := protobuf.Compile(`syntax="proto3"; message A {map<int32,int32> m=1; message B {} message C {}}`, nil)
-	require.NoError(t, err)
-	chosen, err := protobuf.Select(file, []byte{4, 0, 2})
-	require.NoError(t, err)
-	assert.EqualValues(t, "A.C", chosen.FullName())
+func TestIndexesPastAMapAreReadAsGoOrJavaCountsThem(t *testing.T) {
+	const schema = `syntax="proto3"; package p; message Outer {map<string,string> tags=1;
+		message Buy {int64 bought=1;} message Sell {int64 sold=1; map<int32,int32> m=2; message Leg {int64 leg=1;}}}`
+	const ambiguous = "indexes [0 1] mean p.Outer.Buy from Confluent's Go serializer and p.Outer.Sell from Java's: give the option message"
+	server := registrytest.Start(t)
+	id := server.Add("orders", registry.Protobuf, schema)
+	for name, tc := range map[string]struct{ indexes, message, want, rejected string }{
+		"Java's Buy":                 {indexes: "\x04\x00\x00", want: "bought:j[7]"},
+		"Go's Sell":                  {indexes: "\x04\x00\x04", want: "sold:j[7]"},
+		"Java's Leg":                 {indexes: "\x06\x00\x02\x00", want: "leg:j[7]"},
+		"Go's Leg":                   {indexes: "\x06\x00\x04\x02", want: "leg:j[7]"},
+		"either":                     {indexes: "\x04\x00\x02", rejected: ambiguous},
+		"either, said to be Go's":    {indexes: "\x04\x00\x02", message: "Outer.Buy", want: "bought:j[7]"},
+		"either, said to be Java's":  {indexes: "\x04\x00\x02", message: "p.Outer.Sell", want: "sold:j[7]"},
+		"either, said to be a third": {indexes: "\x04\x00\x02", message: "Outer", rejected: ambiguous},
+		"the option overrules none":  {indexes: "\x04\x00\x04", message: "Outer.Buy", want: "sold:j[7]"},
+		"neither":                    {indexes: "\x04\x00\x06", rejected: "no message at indexes [0 3]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			given := dict{"decode", "protobuf"}
+			if tc.message != "" {
+				given = append(given, "message", tc.message)
+			}
+			o := options(t, given)
+			o.Registry = server.Client(t)
+			d, frame := decoderOf(t, o), string(registrytest.Frame(id, []byte(tc.indexes+"\x08\x07")))
+			if tc.rejected != "" {
+				assert.Contains(t, rejection(t, d, frame), tc.rejected)
+			} else {
+				assert.Contains(t, landed(t, d, frame), tc.want)
+			}
+		})
+	}
+	assert.Contains(t, landed(t, protoDecoder(t, schema, "message", "Outer.Sell"), "\x08\x07"), "sold:j[7]", "with no frame")
 }
 
 func TestProtobufFramesChooseSchemaAndMessage(t *testing.T) {

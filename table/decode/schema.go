@@ -22,14 +22,16 @@ type schemaFormat struct {
 	otherKind string
 	// compile returns a parser of bare bodies for the tape t, whose Name it may
 	// use. The parser gives types as tape/typed.go describes. selector is nil
-	// for a schema that came from the option, unless `message` gave one.
+	// for a schema that came from the option.
 	compile func(schema *registry.Schema, selector []byte, t *tape.Tape) (parser, error)
 	// selectorSize, if set, measures what follows the id and picks a part of
 	// the schema, as Protobuf's message indexes do. b may run on into the body.
 	selectorSize func(b []byte) (int, error)
-	// selectorOf, if set, returns the selector that the option `message` stands for.
-	selectorOf func(schema, name string) ([]byte, error)
+	// forMessage, if set, returns the format as it is under the option `message`.
+	forMessage func(name string) *schemaFormat
 }
+
+var errNoMessage = errors.New("the schema has no message")
 
 // withSchemas returns the format whose messages are each read by their schema.
 func withSchemas(s schemaFormat) format {
@@ -74,22 +76,23 @@ func namesFile(text string) bool {
 // planSchemas settles where the messages' schemas come from, if they have any.
 func (d *Decoder) planSchemas() (err error) {
 	o := &d.options
-	switch format, needed := formats[o.Format].schemas, d.parser == nil; {
+	format, needed := formats[o.Format].schemas, d.parser == nil
+	if o.message != "" {
+		if format == nil || format.forMessage == nil {
+			return errors.New("option message: it needs decode `protobuf`")
+		}
+		format = format.forMessage(o.message)
+	}
+	switch {
 	case o.schema != "" && !needed:
 		return fmt.Errorf("option schema: decode %s takes none; give decode `avro` or `protobuf` with it", o.Format)
-	case o.message != "" && (o.schema == "" || format.selectorOf == nil):
-		return errors.New("option message: it needs decode `protobuf` and the option schema")
 	case o.schema != "":
-		var selector []byte
-		if o.message != "" {
-			if selector, err = format.selectorOf(o.schema, o.message); err != nil {
-				return fmt.Errorf("option message: %w", err)
-			}
-		}
-		if d.parser, err = format.compile(&registry.Schema{Kind: format.kind, Text: o.schema}, selector, &d.tape); err != nil {
-			if namesFile(o.schema) {
-				return fmt.Errorf("option schema: want the schema's text, got what looks like a file name, %q", o.schema)
-			}
+		switch d.parser, err = format.compile(&registry.Schema{Kind: format.kind, Text: o.schema}, nil, &d.tape); {
+		case errors.Is(err, errNoMessage):
+			return fmt.Errorf("option message: %w", err)
+		case err != nil && namesFile(o.schema):
+			return fmt.Errorf("option schema: want the schema's text, got what looks like a file name, %q", o.schema)
+		case err != nil:
 			return fmt.Errorf("option schema: %w", err)
 		}
 	case format != nil && o.Registry != nil:

@@ -1,10 +1,10 @@
 package protobuf
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/bufbuild/protocompile/linker"
@@ -39,52 +39,60 @@ func IndexesSize(b []byte) (int, error) {
 	return size, err
 }
 
-// Select returns the message that indexes choose. None choose the first.
-func Select(file protoreflect.FileDescriptor, encoded []byte) (chosen protoreflect.MessageDescriptor, err error) {
-	var indexes []int64
-	if len(encoded) > 0 {
-		if indexes, _, err = readIndexes(encoded); err != nil {
-			return nil, err
-		}
+// Select returns the message that a frame's indexes choose. Where serializers
+// differ on that, name chooses between their meanings.
+func Select(file protoreflect.FileDescriptor, encoded []byte, name string) (protoreflect.MessageDescriptor, error) {
+	indexes, _, err := readIndexes(encoded)
+	if err != nil {
+		return nil, err
 	}
 	if indexes == nil {
 		indexes = []int64{0}
 	}
-	among := counted(file, file.Messages())
-	for _, index := range indexes {
-		if index >= int64(len(among)) {
-			return nil, fmt.Errorf("it has no message at indexes %v", indexes)
-		}
-		chosen = among[index]
-		among = counted(file, chosen.Messages())
-	}
-	return chosen, nil
-}
-
-// counted returns the messages that indexes count: those that the schema spells
-// out. A descriptor has the entries of its maps among them, and text does not.
-func counted(file protoreflect.FileDescriptor, all protoreflect.MessageDescriptors) (messages []protoreflect.MessageDescriptor) {
+	// Confluent's Go serializer counts the entry message that each map implies.
+	// Java's counts what the schema spells out, which in text leaves those out.
 	compiled, ok := file.(linker.Result)
 	isText := ok && compiled.AST() != nil
-	for i := range all.Len() {
-		if !isText || !all.Get(i).IsMapEntry() {
-			messages = append(messages, all.Get(i))
-		}
+	byGo, byJava := follow(file, indexes, false), follow(file, indexes, isText)
+	switch {
+	case byGo == nil && byJava == nil:
+		return nil, fmt.Errorf("it has no message at indexes %v", indexes)
+	case byGo == nil || byJava == nil || byGo == byJava:
+		return cmp.Or(byGo, byJava), nil
 	}
-	return messages
+	if named := Named(file, name); named == byGo || named == byJava {
+		return named, nil
+	}
+	return nil, fmt.Errorf("indexes %v mean %s from Confluent's Go serializer and %s from Java's: give the option message to say which",
+		indexes, byGo.FullName(), byJava.FullName())
 }
 
-// IndexesOf returns the indexes of a message, named with or without its package.
-func IndexesOf(file protoreflect.FileDescriptor, name string) ([]byte, error) {
-	parts := strings.Split(strings.TrimPrefix(name, string(file.Package())+"."), ".")
-	encoded, among := binary.AppendVarint(nil, int64(len(parts))), file.Messages()
-	for _, part := range parts {
-		messages := counted(file, among)
-		index := slices.IndexFunc(messages, func(m protoreflect.MessageDescriptor) bool { return string(m.Name()) == part })
-		if index < 0 {
-			return nil, fmt.Errorf("the schema has no message %q", name)
+// follow returns the message at indexes, or nil if that is none that a producer sends.
+func follow(file protoreflect.FileDescriptor, indexes []int64, skipEntries bool) (chosen protoreflect.MessageDescriptor) {
+	among := file.Messages()
+	for _, index := range indexes {
+		var counted []protoreflect.MessageDescriptor
+		for i := range among.Len() {
+			if !skipEntries || !among.Get(i).IsMapEntry() {
+				counted = append(counted, among.Get(i))
+			}
 		}
-		encoded, among = binary.AppendVarint(encoded, int64(index)), messages[index].Messages()
+		if index >= int64(len(counted)) || isMapEntry(counted[index]) {
+			return nil
+		}
+		chosen, among = counted[index], counted[index].Messages()
 	}
-	return encoded, nil
+	return chosen
+}
+
+// Named returns the message of that name, with or without its package, or nil.
+func Named(file protoreflect.FileDescriptor, name string) (found protoreflect.MessageDescriptor) {
+	among := file.Messages()
+	for part := range strings.SplitSeq(strings.TrimPrefix(name, string(file.Package())+"."), ".") {
+		if found = among.ByName(protoreflect.Name(part)); found == nil || found.IsMapEntry() {
+			return nil
+		}
+		among = found.Messages()
+	}
+	return found
 }
