@@ -49,10 +49,9 @@ func sameInQ(t *testing.T, want, got table.Value, about ...any) {
 
 func roundTrip(t *testing.T, rows *table.Table, about ...any) *table.Table {
 	t.Helper()
-	var p pair
+	p := newPair(t)
 	require.NoError(t, p.fill(rows), about...)
 	got, err := p.read()
-	p.release()
 	require.NoError(t, err, about...)
 	sameInQ(t, rows, got, about...)
 	return got

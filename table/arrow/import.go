@@ -9,8 +9,9 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Import returns a copy of the struct array in an ArrowSchema and an ArrowArray,
-// which stay the caller's. A value that q cannot hold exactly is a *ValueError.
+// Import returns the struct array in an ArrowSchema and an ArrowArray, which stay
+// the caller's. The table shares their buffers where it can, so it must not be
+// changed or outlive them. A value that q cannot hold exactly is a *ValueError.
 func Import(schema, array unsafe.Pointer) (*table.Table, error) {
 	root, err := openSource((*cSchema)(schema), (*cArray)(array), 0)
 	if err != nil {
@@ -81,6 +82,7 @@ func (r *reader) add(out *table.Vector, from, to int) (int, error) {
 	if r.addAll != nil && !r.mayHaveNulls && r.addAll(out, r.offset+from, r.offset+to) {
 		return to, nil
 	}
+	reserve(out, to-from)
 	for i := from; i < to; i++ {
 		switch slot := r.offset + i; {
 		case !r.isNull(slot):
@@ -138,9 +140,6 @@ func (f *fields) table(from, to int) (*table.Table, error) {
 	err := table.Spread(len(f.readers), (to-from)*len(f.readers), func(c int) error {
 		r := f.readers[c]
 		t.Columns[c] = r.empty.Empty()
-		if r.contains(from, to) == nil {
-			reserve(t.Columns[c], to-from)
-		}
 		if failed, err := r.add(t.Columns[c], from, to); err != nil {
 			return &ValueError{failed - from, r.name, err}
 		}
@@ -152,14 +151,23 @@ func (f *fields) table(from, to int) (*table.Table, error) {
 	return t, nil
 }
 
-// reserve makes room for n items in an empty vector.
+// reserve makes room for n more items.
 func reserve(v *table.Vector, n int) {
 	switch v.Type {
 	case table.Mixed:
-		v.Items = make([]table.Value, 0, n)
+		v.Items = slices.Grow(v.Items, n)
 	case table.Symbol, table.List:
-		v.Ends = make([]int, 0, n)
+		v.Ends = slices.Grow(v.Ends, n)
 	default:
-		v.Data = make([]byte, 0, n*v.Type.Width()+8) // AppendInt writes 8 bytes whatever the width
+		v.Data = slices.Grow(v.Data, n*v.Type.Width()+8) // AppendInt writes 8 bytes whatever the width
+	}
+}
+
+// share adds the caller's bytes to data, with no copy if they are the first.
+func share(data *[]byte, borrowed []byte) {
+	if len(*data) == 0 {
+		*data = slices.Clip(borrowed)
+	} else {
+		*data = append(*data, borrowed...)
 	}
 }

@@ -76,7 +76,7 @@ func (r *reader) bindCopy(t table.Type) {
 		return nil
 	}
 	r.addAll = func(out *table.Vector, from, to int) bool {
-		out.Data = append(out.Data, r.bytes(1, from*t.Width(), to*t.Width())...)
+		share(&out.Data, r.bytes(1, from*t.Width(), to*t.Width()))
 		return true
 	}
 }
@@ -101,7 +101,7 @@ func (r *reader) bindWhole(format wholeFormat) {
 			if slices.Contains(viewAs[int64](data), null) {
 				return false
 			}
-			out.Data = append(out.Data, data...)
+			share(&out.Data, data)
 			return true
 		}
 	}
@@ -124,6 +124,21 @@ func (r *reader) bindTime(c clock, tagged table.Type) {
 		}
 		out.AppendInt(n)
 		return nil
+	}
+	if c.width == 8 && target.Width() == 8 {
+		r.addAll = func(out *table.Vector, from, to int) bool {
+			reserve(out, to-from)
+			data := out.Data[:len(out.Data)+8*(to-from)]
+			converted := viewAs[int64](data[len(out.Data):])
+			for i, n := range viewAs[int64](r.bytes(1, from*8, to*8)) {
+				var exact bool
+				if converted[i], exact = convert.toQ(n); !exact {
+					return false
+				}
+			}
+			out.Data = data
+			return true
+		}
 	}
 }
 

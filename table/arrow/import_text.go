@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -43,7 +44,38 @@ func (r *reader) bindText() error {
 		}
 		return nil
 	}
+	if (r.format == "u" || r.format == "z") && r.empty.Type != table.Char {
+		r.addAll = r.addTexts
+	}
 	return nil
+}
+
+// addTexts adds a run of the commonest layout, whose bytes lie end to end.
+func (r *reader) addTexts(out *table.Vector, from, to int) bool {
+	if from == to || r.buffers[2] == nil {
+		return false
+	}
+	starts := viewAs[int32](r.bytes(1, 4*from, 4*(to+1)))
+	if starts[0] < 0 || !slices.IsSorted(starts) {
+		return false
+	}
+	text := r.bytes(2, int(starts[0]), int(starts[to-from]))
+	if out.Type == table.Symbol && bytes.IndexByte(text, 0) >= 0 {
+		return false
+	}
+	reserve(out, to-from)
+	if out.Type == table.Symbol {
+		out.Data = slices.Grow(out.Data, len(text)+to-from)
+		for i, end := range starts[1:] {
+			out.AppendText(text[starts[i]-starts[0] : end-starts[0]])
+		}
+		return true
+	}
+	for _, end := range starts[1:] {
+		out.Ends = append(out.Ends, len(out.Elem.Data)+int(end-starts[0]))
+	}
+	share(&out.Elem.Data, text)
+	return true
 }
 
 func isUTF8(format string) bool { return format == "u" || format == "U" || format == "vu" }

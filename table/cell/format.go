@@ -98,10 +98,9 @@ func (f *Formatter) Append(dst []byte, t table.Type, bits uint64) []byte {
 	case table.Char:
 		return append(dst, byte(n))
 	case table.Real, table.Float:
-		return appendFloat(dst, math.Float64frombits(bits), 8*t.Width())
+		return AppendFloat(dst, math.Float64frombits(bits), 8*t.Width())
 	case table.Timestamp:
-		seconds, nanos := floorDivide(n, 1e9)
-		return f.appendInstant(dst, moment{seconds, nanos}, 9)
+		return f.AppendTimestamp(dst, n)
 	case table.Datetime:
 		return f.appendDatetime(dst, math.Float64frombits(bits))
 	case table.Date:
@@ -112,11 +111,18 @@ func (f *Formatter) Append(dst []byte, t table.Type, bits uint64) []byte {
 	case table.Timespan, table.Minute, table.Second, table.Time:
 		return appendSpan(dst, t, n)
 	default:
-		return strconv.AppendInt(dst, n, 10)
+		return AppendWhole(dst, n)
 	}
 }
 
-func appendFloat(dst []byte, f float64, width int) []byte {
+// AppendTimestamp appends a finite timestamp.
+func (f *Formatter) AppendTimestamp(dst []byte, n int64) []byte {
+	seconds, nanos := floorDivide(n, 1e9)
+	return f.appendInstant(dst, moment{seconds, nanos}, 9)
+}
+
+// AppendFloat appends a finite number of 32 or 64 bits, always with a point or an exponent.
+func AppendFloat(dst []byte, f float64, width int) []byte {
 	size := math.Abs(f)
 	// A decimal of up to 15 digits that reads back as f is the only one of its
 	// length to do so, and so without its last zeros is the shortest.
@@ -124,13 +130,7 @@ func appendFloat(dst []byte, f float64, width int) []byte {
 		if math.Signbit(f) {
 			dst = append(dst, '-')
 		}
-		dst = append(strconv.AppendInt(dst, micros/1e6, 10), '.')
-		fraction := micros % 1e6
-		dst = appendPair(appendPair(appendPair(dst, fraction/1e4), fraction/100%100), fraction%100)
-		for dst[len(dst)-1] == '0' && dst[len(dst)-2] != '.' {
-			dst = dst[:len(dst)-1]
-		}
-		return dst
+		return appendMillionths(AppendWhole(dst, micros/1e6), uint64(micros%1e6))
 	}
 	if size != 0 && size < 1e-6 || size >= 1e16 {
 		return strconv.AppendFloat(dst, f, 'e', -1, width)
@@ -166,7 +166,7 @@ func appendYearMonth(dst []byte, year, month int64) []byte {
 
 func (f *Formatter) appendDate(dst []byte, days int64) []byte {
 	if days == f.lastDays && f.lastDate[0] != 0 {
-		return append(dst, f.lastDate[:]...)
+		return appendWord(appendWord(dst, binary.LittleEndian.Uint64(f.lastDate[:]), 8), uint64(binary.LittleEndian.Uint16(f.lastDate[8:])), 2)
 	}
 	start := len(dst)
 	year, month, day := civil(days)
@@ -178,8 +178,8 @@ func (f *Formatter) appendDate(dst []byte, days int64) []byte {
 
 func (f *Formatter) appendInstant(dst []byte, m moment, places int) []byte {
 	days, seconds := floorDivide(m.seconds, daySeconds)
-	dst = appendPair(append(f.appendDate(dst, days), 'T'), seconds/3600)
-	return appendClock(dst, seconds%3600, m.nanos, places)
+	dst = appendWord(append(f.appendDate(dst, days), 'T'), timeOfDay(uint64(seconds)), 8)
+	return appendNanos(dst, uint64(m.nanos), places)
 }
 
 // appendDatetime writes milliseconds, as q does, unless the value is finer.
@@ -195,12 +195,8 @@ func (f *Formatter) appendDatetime(dst []byte, days float64) []byte {
 
 // appendClock appends what follows the hours, with 0, 3 or 9 decimal places.
 func appendClock(dst []byte, seconds, nanos int64, places int) []byte {
-	dst = appendPair(append(appendPair(append(dst, ':'), seconds/60), ':'), seconds%60)
-	if places > 0 {
-		dst = appendPair(append(dst, '.', '0'+byte(nanos/1e8)), nanos/1e6%100)
-	}
-	if places > 3 {
-		dst = appendPair(appendPair(appendPair(dst, nanos/1e4%100), nanos/100%100), nanos%100)
+	if dst = appendWord(dst, timeOfDay(uint64(seconds))>>16, len(":mm:ss")); places > 0 {
+		return appendNanos(dst, uint64(nanos), places)
 	}
 	return dst
 }

@@ -1,6 +1,7 @@
 package json
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -24,8 +25,11 @@ type Encoder struct {
 type encodedColumn struct {
 	name   string
 	prefix []byte // all that comes before the value: {"name": or ,"name":
+	// head is the prefix as words, where it fits: copying those takes no call.
+	head   [2]uint64
 	values *table.Vector
-	writer writer // one each, so that each column keeps its own last date
+	words  []int64 // the values, if they are eight bytes wide
+	writer writer  // one each, so that each column keeps its own last date
 }
 
 // NewEncoder returns an encoder for the rows of t. It refuses a table that holds
@@ -47,10 +51,21 @@ func NewEncoder(t *table.Table) (*Encoder, error) {
 				return nil, cellError(row, name, errFunction)
 			}
 		}
-		e.columns[c] = encodedColumn{name: name, prefix: append(prefix, ':'), values: t.Columns[c]}
+		e.columns[c] = newEncodedColumn(name, append(prefix, ':'), t.Columns[c])
 		seen[name], opener = true, ','
 	}
 	return e, nil
+}
+
+func newEncodedColumn(name string, prefix []byte, values *table.Vector) encodedColumn {
+	var head [16]byte
+	copy(head[:], prefix)
+	c := encodedColumn{name: name, prefix: prefix, values: values}
+	c.head = [2]uint64{binary.LittleEndian.Uint64(head[:]), binary.LittleEndian.Uint64(head[8:])}
+	if values.Type.Width() == 8 {
+		c.words = table.View[int64](values)
+	}
+	return c
 }
 
 func cellError(row int, column string, err error) error {
@@ -65,14 +80,33 @@ func (e *Encoder) AppendRow(dst []byte, row int) ([]byte, error) {
 	start := len(dst)
 	for i := range e.columns {
 		c := &e.columns[i]
-		dst = c.writer.item(append(dst, c.prefix...), c.values, row, 1)
-		if err := c.writer.err; err != nil {
-			c.writer.err = nil
-			return dst[:start], cellError(row, c.name, err)
+		if n := len(dst); len(c.prefix) <= 16 && n+16 <= cap(dst) {
+			binary.LittleEndian.PutUint64(dst[n:n+8], c.head[0])
+			binary.LittleEndian.PutUint64(dst[n+8:n+16], c.head[1])
+			dst = dst[:n+len(c.prefix)]
+		} else {
+			dst = append(dst, c.prefix...)
+		}
+		// The commonest cells are spared the general way's four calls.
+		switch t := c.values.Type; {
+		case t == table.Float && math.Abs(math.Float64frombits(uint64(c.words[row]))) <= math.MaxFloat64:
+			dst = cell.AppendFloat(dst, math.Float64frombits(uint64(c.words[row])), 64)
+		case t == table.Long && isFinite(c.words[row]):
+			dst = cell.AppendWhole(dst, c.words[row])
+		case t == table.Timestamp && isFinite(c.words[row]):
+			dst = append(c.writer.format.AppendTimestamp(append(dst, '"'), c.words[row]), '"')
+		default:
+			dst = c.writer.item(dst, c.values, row, 1)
+			if err := c.writer.err; err != nil {
+				c.writer.err = nil
+				return dst[:start], cellError(row, c.name, err)
+			}
 		}
 	}
 	return append(dst, '}'), nil
 }
+
+func isFinite(n int64) bool { return n > -math.MaxInt64 && n < math.MaxInt64 }
 
 // AppendValue appends any value as JSON.
 func AppendValue(dst []byte, v table.Value) ([]byte, error) {

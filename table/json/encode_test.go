@@ -90,3 +90,20 @@ func BenchmarkEncodeTrade(b *testing.B) {
 		}
 	}
 }
+
+func TestATypedColumnPublishesAsItsAtomsDo(t *testing.T) {
+	columns := table.New("jpfs", "long", "a name of over sixteen bytes", "float", "symbol")
+	for i, n := range []int64{math.MinInt64, -math.MaxInt64, -math.MaxInt64 + 1, -1, 0, math.MaxInt64 - 1, math.MaxInt64} {
+		f := []float64{math.NaN(), math.Inf(-1), -math.MaxFloat64, math.Copysign(0, -1), 0, 1.25, math.Inf(1)}[i]
+		columns.AppendRow(n, n, table.FloatAtom(table.Float, f), []string{"", "a", `a"`, "é", "1234567", "12345678", "a\tb"}[i])
+	}
+	e, err := json.NewEncoder(columns)
+	require.NoError(t, err)
+	for row := range columns.Len() {
+		want, err := json.AppendValue(nil, columns.At(row))
+		require.NoError(t, err)
+		got, err := e.AppendRow(make([]byte, 0, 200), row)
+		require.NoError(t, err)
+		assert.Equal(t, string(want), string(got))
+	}
+}

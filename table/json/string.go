@@ -169,6 +169,13 @@ func codeUnit(b []byte, i int) rune {
 
 // appendString appends text as a JSON string. It reports false if that is not UTF-8.
 func appendString(dst, text []byte) ([]byte, bool) {
+	if n := len(text); n < 8 && cap(text) >= 8 {
+		// Most symbols are one word of plain ASCII.
+		word := binary.LittleEndian.Uint64(text[:8])
+		if (special(word)|word&highBits)&(1<<(8*n)-1) == 0 {
+			return append(binary.LittleEndian.AppendUint64(append(dst, '"'), word)[:len(dst)+1+n], '"'), true
+		}
+	}
 	if !utf8.Valid(text) {
 		return dst, false
 	}
