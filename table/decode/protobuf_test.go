@@ -194,3 +194,24 @@ func TestProtobufFramesChooseSchemaAndMessage(t *testing.T) {
 	assert.Contains(t, rejection(t, d, frame(nested, "\x02\x08")), "no message at indexes [4]")
 	assert.Contains(t, rejection(t, d, frame(nested, "\x7e")), "message indexes")
 }
+
+func TestWellKnownImportsNeedNoReference(t *testing.T) {
+	for file, name := range map[string]string{
+		"calendar_period": "CalendarPeriod", "color": "Color", "date": "Date", "datetime": "DateTime", "dayofweek": "DayOfWeek",
+		"decimal": "Decimal", "expr": "Expr", "fraction": "Fraction", "interval": "Interval", "latlng": "LatLng", "money": "Money",
+		"month": "Month", "phone_number": "PhoneNumber", "postal_address": "PostalAddress", "quaternion": "Quaternion", "timeofday": "TimeOfDay",
+	} {
+		schema := `syntax="proto3"; import "google/type/` + file + `.proto"; message M {int64 a=1; google.type.` + name + ` b=2;}`
+		assert.Contains(t, landed(t, protoDecoder(t, schema), "\x08\x07"), "a:j[7] b:", file)
+	}
+
+	server := registrytest.Start(t)
+	const schema = `syntax="proto3"; import "google/protobuf/timestamp.proto"; import "google/type/interval.proto";
+		import "google/type/month.proto"; import "confluent/type/variant.proto";
+		message M {google.type.Interval a=1; google.type.Month b=2; confluent.type.Variant c=3;}`
+	o := options(t, dict{"decode", "protobuf", "columns", dict{"a", list{"a", "start_time"}}})
+	o.Registry = server.Client(t)
+	wire := protoWire(t, schema, `a{start_time{seconds:1}} b:MAY c{metadata:"m" value:"v"}`)
+	frame := registrytest.Frame(server.Add("known", registry.Protobuf, schema), []byte("\x00"+wire))
+	assert.Equal(t, `a:p["1970-01-01T00:00:01.000000000"] b:s["MAY"] c:*[{"metadata":[109],"value":[118]}]`, landed(t, decoderOf(t, o), string(frame)))
+}

@@ -13,24 +13,38 @@ import (
 
 	"github.com/bufbuild/protocompile"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/descriptorpb"
+
+	// These put the files of google/type in protoregistry.
+	_ "google.golang.org/genproto/googleapis/type/calendarperiod"
+	_ "google.golang.org/genproto/googleapis/type/color"
+	_ "google.golang.org/genproto/googleapis/type/date"
+	_ "google.golang.org/genproto/googleapis/type/datetime"
+	_ "google.golang.org/genproto/googleapis/type/dayofweek"
+	_ "google.golang.org/genproto/googleapis/type/decimal"
+	_ "google.golang.org/genproto/googleapis/type/expr"
+	_ "google.golang.org/genproto/googleapis/type/fraction"
+	_ "google.golang.org/genproto/googleapis/type/interval"
+	_ "google.golang.org/genproto/googleapis/type/latlng"
+	_ "google.golang.org/genproto/googleapis/type/money"
+	_ "google.golang.org/genproto/googleapis/type/month"
+	_ "google.golang.org/genproto/googleapis/type/phone_number"
+	_ "google.golang.org/genproto/googleapis/type/postaladdress"
+	_ "google.golang.org/genproto/googleapis/type/quaternion"
+	_ "google.golang.org/genproto/googleapis/type/timeofday"
 )
 
 // rootName is the file name of a schema, which comes without one.
 const rootName = "<schema>"
 
-// bundled holds the files that a registry lets a schema import without a
-// reference, beyond those that come with protoc.
+// bundled holds Confluent's files. A registry lets a schema import them without
+// a reference, as it does those of protoc and google/type.
 var bundled = map[string]string{
-	"google/type/date.proto": `syntax = "proto3"; package google.type;
-		message Date { int32 year = 1; int32 month = 2; int32 day = 3; }`,
-	"google/type/timeofday.proto": `syntax = "proto3"; package google.type;
-		message TimeOfDay { int32 hours = 1; int32 minutes = 2; int32 seconds = 3; int32 nanos = 4; }`,
-	"google/type/money.proto": `syntax = "proto3"; package google.type;
-		message Money { string currency_code = 1; int64 units = 2; int32 nanos = 3; }`,
-	"google/type/latlng.proto": `syntax = "proto3"; package google.type;
-		message LatLng { double latitude = 1; double longitude = 2; }`,
+	"confluent/type/variant.proto": `syntax = "proto3"; package confluent.type;
+		message Variant { bytes metadata = 1; bytes value = 2; }`,
 	"confluent/type/decimal.proto":  decimalFile,
 	"confluent/types/decimal.proto": decimalFile,
 	"confluent/meta.proto": `syntax = "proto3"; package confluent; import "google/protobuf/descriptor.proto";
@@ -56,6 +70,10 @@ func Compile(schema string, imports map[string]string) (protoreflect.FileDescrip
 			if text, ok := files[name]; ok {
 				return sourceOf(name, text), nil
 			}
+		}
+		if file, err := protoregistry.GlobalFiles.FindFileByPath(name); err == nil && file.Package() == "google.type" {
+			// Unlinked, so that its own imports are the same files as the schema's.
+			return protocompile.SearchResult{Proto: protodesc.ToFileDescriptorProto(file)}, nil
 		}
 		return protocompile.SearchResult{}, fmt.Errorf("import %q: %w", name, fs.ErrNotExist)
 	}
