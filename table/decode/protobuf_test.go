@@ -215,3 +215,15 @@ func TestWellKnownImportsNeedNoReference(t *testing.T) {
 	frame := registrytest.Frame(server.Add("known", registry.Protobuf, schema), []byte("\x00"+wire))
 	assert.Equal(t, `a:p["1970-01-01T00:00:01.000000000"] b:s["MAY"] c:*[{"metadata":[109],"value":[118]}]`, landed(t, decoderOf(t, o), string(frame)))
 }
+
+func TestProtobufDecimalsKeepTheirExactText(t *testing.T) {
+	schema := protoSchema("proto3", `confluent.type.Decimal a=1;`)
+	for sent, want := range map[string]string{
+		``: "0", `scale:2`: "0.00", `scale:-2`: "0e2", `value:"\xfb" scale:2`: "-0.05", `value:"\x7b" scale:-3`: "123e3",
+		`value:"\x01" scale:101`:               "0." + strings.Repeat("0", 100) + "1",
+		`value:"\xff\0\0\0\0\0\0\0\0" scale:1`: "-1844674407370955161.6",
+	} {
+		d := protoDecoder(t, schema, "types", dict{"a", "C"})
+		assert.Equal(t, `a:C["`+want+`"]`, landed(t, d, protoWire(t, schema, "a{"+sent+"}")))
+	}
+}

@@ -3,7 +3,6 @@ package protobuf
 import (
 	"fmt"
 	"math"
-	"math/big"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/cell"
 	"github.com/qkafka/qkafka/table/tape"
 )
 
@@ -176,24 +176,19 @@ func timeOfDayOf(hours, minutes, seconds, nanos int64) (tape.Node, error) {
 }
 
 func decimalOf(t *tape.Tape, unscaled []byte, scale int64) (tape.Node, error) {
-	// Writing digits takes more than linear time, and a scale is a length that may lie.
-	const most = 1024
-	if len(unscaled) > most || scale < -most || scale > most {
+	// A scale is a length that may lie.
+	const mostPlaces = 1024
+	if len(unscaled) > cell.MaxDecimalBytes || scale < -mostPlaces || scale > mostPlaces {
 		return tape.Node{}, fmt.Errorf("a Decimal of %d bytes and scale %d is too large", len(unscaled), scale)
 	}
-	whole, start := new(big.Int).SetBytes(unscaled), len(t.Scratch)
-	if len(unscaled) > 0 && unscaled[0] >= 0x80 {
-		whole.Sub(new(big.Int).Lsh(big.NewInt(1), uint(8*len(unscaled))), whole)
-		t.Scratch = append(t.Scratch, '-')
+	if len(unscaled) == 0 {
+		unscaled = []byte{0} // the field's default
 	}
-	switch digits := fmt.Sprintf("%0*d", max(int(scale), 0)+1, whole); {
-	case scale > 0:
-		point := len(digits) - int(scale)
-		t.Scratch = fmt.Appendf(t.Scratch, "%s.%s", digits[:point], digits[point:])
-	case scale < 0:
-		t.Scratch = fmt.Appendf(t.Scratch, "%se%d", digits, -scale)
-	default:
-		t.Scratch = append(t.Scratch, digits...)
+	start := len(t.Scratch)
+	if scale < 0 {
+		t.Scratch = cell.AppendDecimal(t.Scratch, unscaled, int(scale))
+	} else {
+		t.Scratch = cell.AppendPlainDecimal(t.Scratch, unscaled, int(scale))
 	}
 	return tape.TypedText(table.Float, t.ScratchFrom(start)), nil
 }
