@@ -22,7 +22,14 @@
   old:flip 0!.kafka.i.global target;
   not any .kafka.i.mustWiden'[old general;flip[rows]general]}
 
-.kafka.i.mustWiden:{[old;new] $[98h=type old;not cols[old]~cols new;.kafka.i.isBlank[old;new]or not null .kafka.i.widerType[old;new]]}
+.kafka.i.mustWiden:{[old;new] $[98h=type old;not .kafka.i.takes[old;new];.kafka.i.isBlank[old;new]or not null .kafka.i.widerType[old;new]]}
+
+/ Whether a column can be appended to in place. Dictionaries that q has folded
+/ into a table take only those with the same names and types, at every depth.
+.kafka.i.takes:{[old;new]
+  if[not 98h=type old;:type[old]in 0h,type new];
+  if[not 98h=type new;:0b];
+  $[cols[old]~cols new;all .kafka.i.takes'[value flip old;value flip new];0b]}
 
 / A column of nothing but :: takes the first real type that comes.
 .kafka.i.isBlank:{[old;new] $[not(::)~first old;0b;(0h=type new)and(::)~first new;0b;all(::)~/:old]}
@@ -55,8 +62,8 @@
     if[not null wider:.kafka.i.widerType[a;b];a:wider$a];
     (a;b)}[target;old;new;loose] each names;
   joined:flip names!.kafka.i.concat each columns;
-  / Joined even when keyed, so that both halves have the wider types.
-  target set$[keyCount;(keyCount!count[first old]#joined)upsert count[first old]_joined;joined]}
+  / The last row of each key is picked, since an upsert cannot join columns that have folded differently.
+  target set$[keyCount;keyCount!joined last each value group(keyCount#names)#joined;joined]}
 
 / Joins columns end to end. q folds like dictionaries into a table, which
 / joins to nothing else, so those are taken an item at a time behind a ::.

@@ -45,6 +45,35 @@ func TestTableTakesEachBatch(t *testing.T) {
 	})
 }
 
+// kdb+ folds a list of like dictionaries into a table, and peachq's batches never are.
+func TestFoldedDictionariesFitOnlyThoseOfTheSameNamesAndTypes(t *testing.T) {
+	d := open(t, 1)
+	d.Do("rowsOf:{[column] flip`k`o!(til count column;column)}", "nest:{[column] flip(1#`p)!enlist column}")
+	for name, c := range map[string]struct{ old, batch, fits string }{
+		"alike":            {"([] a:1 2)", "([] a:3 4)", "1b"},
+		"another name":     {"([] a:1 2)", "([] b:3 4)", "0b"},
+		"another type":     {"([] a:1 2)", "([] a:1.5 2.5)", "0b"},
+		"already mixed":    {"([] a:(1;1.5))", "([] a:3 4)", "1b"},
+		"alike within":     {"nest([] a:1 2)", "nest([] a:3 4)", "1b"},
+		"a name within":    {"nest([] a:1 2)", "nest([] b:3 4)", "0b"},
+		"a type within":    {"nest([] a:1 2)", "nest([] a:1.5 2.5)", "0b"},
+		"no longer nested": {"nest([] a:1 2)", "([] p:3 4)", "0b"},
+	} {
+		d.Do("old:"+c.old, "batch:"+c.batch, "trade:rowsOf old")
+		require.Equal(t, c.fits, d.MustEval(".kafka.i.fits[`trade;.kafka.i.shape`trade;rowsOf batch;`k`o]"), name)
+		d.Do(".kafka.i.widen[`trade;rowsOf batch;`k`o]")
+		d.Match("(old 0;old 1;batch 0;batch 1)", "{[i] trade[`o]i} each til 4")
+	}
+}
+
+func TestKeyedTableTakesDictionariesWithOtherKeys(t *testing.T) {
+	d := open(t, 1)
+	d.Do("trade:1!flip`k`n!(1 2;([] a:1 2))", ".kafka.sub[h;T;`trade]")
+	d.deliver(message(`[{"k":3,"n":{"b":3}},{"k":1,"n":{"b":4}},{"k":3,"n":{"b":5}}]`))
+	d.Match("([k:1 2 3] n:((1#`b)!1#4;(1#`a)!1#2;(1#`b)!1#5))", "trade")
+	d.Match("0", "count errs")
+}
+
 func TestTableChangedMidStream(t *testing.T) {
 	each(t, 1, map[string][2]string{
 		"emptied":        {"delete from`trade", "([] n:1#2)"},
