@@ -143,3 +143,16 @@ func TestChangesAreRefusedOnceTheTableHasOtherKeys(t *testing.T) {
 	q.Match("before", "t")
 	require.Less(t, g.Committed(g.group, g.topic)[0], int64(2))
 }
+
+// kdb+ cannot fold a column that holds a ::, which is the manual's cure for 'mismatch.
+func TestAColumnSeededWithANullTakesAnyDictionaries(t *testing.T) {
+	g, q := newIngestion(t, 1), qsession.Start(t)
+	q.Do("t:([] id:1#0N; headers:enlist(::))")
+	args := g.killable("kdb://"+q.Serve("127.0.0.1:0")+"/t", "--function", "upsert", "--meta", "headers", "--stop-at-end")
+	for _, name := range []string{"a", "b"} {
+		g.ProduceRecords(&kgo.Record{Topic: g.topic, Value: []byte(`{"id":1}`), Headers: []kgo.RecordHeader{{Key: name, Value: []byte{1}}}})
+		result := run(t, "", nil, args...)
+		require.Zero(t, result.Status, result.Stderr)
+	}
+	q.Match("(1#`a;1#`b)", "key each 1_t`headers")
+}
