@@ -9,8 +9,7 @@ import (
 	"github.com/qkafka/qkafka/kafka"
 )
 
-// watchExit is called once an alias has a client. The first client starts
-// OpenSSL, whose own exit handler must run after ours and so be set before it.
+// watchExit is called once an alias has a client, as qkafka_at_exit requires.
 var watchExit = sync.OnceFunc(func() {
 	if C.qkafka_watch_exit() != 0 {
 		printNotice(&kafka.Notice{Code: kafka.CodeLibrary, Text: "no exit handler could be set, so only qk_close delivers and commits"})

@@ -39,5 +39,12 @@ func qhostBell() C.int {
 	return C.int(bell)
 }
 
+//export qhostHasAlias
+func qhostHasAlias() C.int {
+	theSession.mu.Lock()
+	defer theSession.mu.Unlock()
+	return C.int(min(len(theSession.conns), 1))
+}
+
 //export qhostExit
 func qhostExit() { theSession.Exit() }

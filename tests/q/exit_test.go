@@ -1,12 +1,16 @@
 package q_test
 
 import (
+	"encoding/pem"
 	"fmt"
+	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/qkafka/qkafka/tests/qsession"
@@ -27,6 +31,31 @@ func TestEndingCommitsAndDelivers(t *testing.T) {
 		require.Equal(d.t, []string{"bye"}, d.broker.Values(out))
 		require.Zero(d.t, d.broker.Members(d.group))
 	})
+}
+
+func TestExitDeliversOverTLSOnceTheHookIsReplaced(t *testing.T) {
+	t.Parallel()
+	lender := httptest.NewTLSServer(nil) // for its loopback certificate
+	lender.Close()
+	authority := filepath.Join(t.TempDir(), "ca.pem")
+	require.NoError(t, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}), 0o600))
+	for name, before := range map[string]string{
+		"as the first alias":     "",
+		"after a call with none": ".kafka.version[];",
+		"after a plain alias":    ".kafka.hclose .kafka.hopen(`:pq:kafka:c0;1#cfg);",
+	} {
+		t.Run(name, func(t *testing.T) {
+			cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "T"), kfake.TLS(lender.TLS))
+			require.NoError(t, err)
+			defer cluster.Close()
+			cfg := fmt.Sprintf("cfg:`bootstrap.servers`security.protocol`ssl.ca.location!(%q;`ssl;%q)", cluster.ListenAddrs()[0], authority)
+			const open = "h:.kafka.hopen(`:pq:kafka:c1;cfg)"
+			outcome := qsession.RunScript(t, cfg, before+open, ".z.exit:{}", ".kafka.pub[h;`T;`;\"bye\"]", "exit 0")
+			require.Zero(t, outcome.Status)
+			require.NotContains(t, outcome.Stderr, "not delivered")
+			require.EqualValues(t, 1, cluster.PartitionInfo("T", 0).HighWatermark)
+		})
+	}
 }
 
 func TestEarlierExitHandlerRunsOnceAndMayPublish(t *testing.T) {
