@@ -1,15 +1,20 @@
 /* The kdb+ side of the entry point: what 2: loads and sd1 calls. */
 #include <pthread.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "../capi/process/process.h"
 #include "entry.h"
 
-/* As much of kdb+'s object as a byte vector needs. */
+/* As much of kdb+'s object as a byte vector and an error need. */
 typedef struct {
     signed char internal[2], type;
     char attribute;
     int references;
-    long long count;
+    union {
+        long long count;
+        const char *error;
+    };
     unsigned char bytes[];
 } *K;
 
@@ -38,8 +43,16 @@ K qk_kdb_call(K request) {
 }
 
 static K wake(int descriptor) {
+    /* A wake that fails before it clears the descriptor comes straight back, so a repeat is not told. */
+    static char told[256];
     (void)descriptor;
     K result = k(0, ".kafka.i.wake", kj(0), (K)0);
+    if (!result || result->type != ERROR) {
+        told[0] = 0;
+    } else if (strncmp(told, result->error, sizeof told - 1)) {
+        snprintf(told, sizeof told, "%s", result->error);
+        fprintf(stderr, "kafka delivery to the targets signalled '%s\n", result->error);
+    }
     if (result) r0(result);
     return (K)0;
 }

@@ -132,23 +132,26 @@
   $[2=.kafka.i.rank f;f[h;topic];f topic];}
 
 / Runs a batch's targets, and tells the library how far they got. Returns the messages accepted.
+/ It sets no global itself: under -b that signals, and only a trapped signal reaches errcb.
 .kafka.i.batch:{[name;messages;rejectsTable;rejects;parts]
   sub:.kafka.i.subs name;
-  .kafka.i.applied:0;
-  outcome:.[.kafka.i.apply;(name;sub;rejectsTable;rejects;parts);{[e] e}];
-  if[1b~outcome;.kafka.i.call[`finish;(.kafka.i.applied;::)];:messages];
-  if[not 0b~outcome;.kafka.i.call[`finish;(.kafka.i.applied;(),outcome)]];
+  if[0b~outcome:.[.kafka.i.prepare;(name;sub;rejectsTable;rejects);{[e] e}];:0];
+  applied:0;
+  while[(1b~outcome)and applied<count parts;
+    outcome:.[.kafka.i.applyPart;(name;sub;rejects;parts applied);{[e] e}];
+    if[1b~outcome;applied+:1]];
+  if[1b~outcome;.kafka.i.call[`finish;(applied;::)];:messages];
+  .kafka.i.call[`finish;(applied;(),outcome)];
   0}
 
-/ Returns 0b, having sent the batch back, if a table has changed since it was decoded.
-.kafka.i.apply:{[name;sub;rejectsTable;rejects;parts]
+/ Stores a batch's rejects. Returns 0b instead, having sent the batch back, if a table has changed since it was decoded.
+.kafka.i.prepare:{[name;sub;rejectsTable;rejects]
   if[`table in sub`kinds;
     if[not sub[`shapes]~.kafka.i.shapes sub;
       .kafka.i.subs[name]:sub:.kafka.i.survey sub;
       .kafka.i.call[`retype;enlist .kafka.i.describe sub];
       :0b]];
   .kafka.i.keepRejects[rejectsTable;rejects];
-  .kafka.i.applyPart[name;sub;rejects] each parts;
   1b}
 
 .kafka.i.applyPart:{[name;sub;rejects;part]
@@ -158,7 +161,7 @@
   $[`rows=kind:sub[`kinds]i;handler[rows;rejects;$[99h=type part 4;part[3],part 4;part 3]];
     `raw=kind;handler rows;
     .kafka.i.store[name;sub;i;rows;part 2;part 4]];
-  .kafka.i.applied+:1;}
+  1b}
 
 / Upserts rows into target i's table. loose names the columns whose types were only sniffed.
 / changes, unless it is ::, says what to remove first.

@@ -92,12 +92,12 @@ func (h *host) mustCall(operation string, args ...table.Value) table.Value {
 	return result
 }
 
-// end checks that the host exits cleanly, with every object freed.
-func (h *host) end(watches int) {
+// end checks that the host exits cleanly, with every object freed, having written only these lines.
+func (h *host) end(watches int, lines ...string) {
 	h.t.Helper()
 	require.NoError(h.t, h.in.Close())
 	require.NoError(h.t, h.cmd.Wait(), h.stderr.String())
-	require.Equal(h.t, "0 objects alive, "+strconv.Itoa(watches)+" watches\n", h.stderr.String())
+	require.Equal(h.t, strings.Join(append(lines, "0 objects alive, "+strconv.Itoa(watches)+" watches\n"), "\n"), h.stderr.String())
 }
 
 func item(list table.Value, i int) table.Value { return list.(*table.Vector).At(i) }
@@ -146,4 +146,13 @@ func TestShimWakesTheHostThroughSd1AndFreesEveryObject(t *testing.T) {
 
 	h.end(1)
 	require.Equal(t, map[int32]int64{0: 1}, b.Committed(group, topic), "exit commits")
+}
+
+func TestShimTellsWhyAWakeFailedOnce(t *testing.T) {
+	h := startHost(t)
+	h.ask('w', nil)
+	for _, signal := range []string{"noupdate", "noupdate", "wsfull"} {
+		h.ask('f', []byte(signal))
+	}
+	h.end(1, "kafka delivery to the targets signalled 'noupdate", "kafka delivery to the targets signalled 'wsfull")
 }

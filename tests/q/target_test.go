@@ -74,6 +74,14 @@ func TestKeyedTableTakesDictionariesWithOtherKeys(t *testing.T) {
 	d.Match("0", "count errs")
 }
 
+// Under -b, kdb+ lets no delivery set a global.
+func TestDeliveryToAFunctionSetsNoGlobal(t *testing.T) {
+	d := open(t, 1)
+	d.Do(".kafka.sub[h;T;{[msgs]}]", "before:-8!key`.kafka.i")
+	d.deliver(message(`{"n":1}`))
+	d.Match("before", "-8!key`.kafka.i")
+}
+
 func TestTableChangedMidStream(t *testing.T) {
 	each(t, 1, map[string][2]string{
 		"emptied":        {"delete from`trade", "([] n:1#2)"},

@@ -5,6 +5,7 @@
  *   c  call with these bytes        t  call with a long, which is the wrong type
  *   w  watch                        s  wait for sd1's descriptor, and run its callback
  *   h  connect to "port login", as hopen does, and give the descriptor
+ *   f  run sd1's callback at once, with q signalling these bytes
  * The answer's letter is r for a result, or e for a signal. */
 #include <arpa/inet.h>
 #include <dlfcn.h>
@@ -61,6 +62,11 @@ int main(int argc, char **argv) {
         if (kind == 'w') apply(watch, make(101, 0));
         if (kind == 'h') connect_to((char *)request->bytes);
         if (kind == 's' && (poll(&(struct pollfd){watched, POLLIN, 0}, 1, 30000) != 1 || on_readable(watched))) abort();
+        if (kind == 'f') {
+            failure = (char *)request->bytes;
+            if (on_readable(watched)) abort();
+            failure = NULL;
+        }
         r0(request);
     }
     fprintf(stderr, "%ld objects alive, %d watches\n", alive, watches);

@@ -24,6 +24,8 @@ static int watched = -1, watches;
 static K (*on_readable)(int);
 /* What k runs, given the code and its one long argument. */
 static void (*evaluate)(const char *, long long);
+/* What k signals, if not null. */
+static const char *failure;
 
 static K make(int type, long long extra) {
     K x = calloc(1, 16 + (extra > 8 ? extra : 8));
@@ -73,5 +75,7 @@ K k(int handle, const char *code, ...) {
     va_end(arguments);
     evaluate(code, argument->j);
     r0(argument);
-    return make(101, 0);
+    K result = make(failure ? -128 : 101, 0);
+    result->s = failure;
+    return result;
 }
