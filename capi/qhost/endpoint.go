@@ -47,12 +47,12 @@ func listen() (*endpoint, error) {
 		return nil, err
 	}
 	e := &endpoint{listener: listener, login: "qkafka:" + rand.Text(), admitted: make(chan *net.TCPConn, 1), ended: true}
-	go func() {
+	go logPanic(func() {
 		var once sync.Once
 		for socket, err := listener.Accept(); err == nil; socket, err = listener.Accept() {
-			go e.admit(socket.(*net.TCPConn), &once)
+			go logPanic(func() { e.admit(socket.(*net.TCPConn), &once) })
 		}
-	}()
+	})
 	return e, nil
 }
 

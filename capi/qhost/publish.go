@@ -26,7 +26,7 @@ func (c *conn) serve(kind qipc.Kind, message []byte) {
 		return
 	}
 	c.answer(func() table.Value {
-		tune := time.AfterFunc(tuneAfter, c.askToTune)
+		tune := time.AfterFunc(tuneAfter, func() { logPanic(c.askToTune) })
 		defer tune.Stop()
 		if err := publish(pub.Delivered); err != nil {
 			return qipc.Error(signalOf(err))
