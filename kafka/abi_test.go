@@ -62,11 +62,14 @@ func TestDeclarationsAgreeWithLibrdkafka(t *testing.T) {
 	for _, name := range strings.Split(declared(t, `typedef int ([^;]+);`)[0], ",") {
 		claims += claim("sizeof(%s) == sizeof(int)", name)
 	}
-	claims += "typedef struct {" + declared(t, `typedef struct \{([^}]+)\} rd_kafka_message_t`)[0] + "} ours;\n"
-	claims += claim("sizeof(ours) == sizeof(rd_kafka_message_t)")
-	for _, field := range declared(t, `(?m)^    \w+ \*?(\w+);`) {
-		claims += claim("offsetof(ours, %s) == offsetof(rd_kafka_message_t, %[1]s)", field)
-		claims += claim("sizeof((ours){0}.%s) == sizeof((rd_kafka_message_t){0}.%[1]s)", field)
+	for _, name := range declared(t, `(?m)^\} (\w+);`) {
+		fields := declared(t, `typedef struct \{([^}]+)\} `+name+`;`)[0]
+		claims += "typedef struct {" + fields + "} our_" + name + ";\n"
+		claims += claim("sizeof(our_%s) == sizeof(%[1]s)", name)
+		for _, field := range regexp.MustCompile(`(\w+);`).FindAllStringSubmatch(fields, -1) {
+			claims += claim("offsetof(our_%s, %s) == offsetof(%[1]s, %[2]s)", name, field[1])
+			claims += claim("sizeof((our_%s){0}.%s) == sizeof((%[1]s){0}.%[2]s)", name, field[1])
+		}
 	}
 	requireCompiles(t, claims)
 }

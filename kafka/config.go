@@ -40,6 +40,8 @@ type Config struct {
 	Refresh time.Duration
 	// The producer's limits: on one message, and on all that are queued.
 	MessageBytes, QueueMessages, QueueBytes int64
+	// sticky is how long keyless messages keep to one random partition, or 0 if they do not.
+	sticky time.Duration
 }
 
 // ConsumerDefaults are the fetch settings that differ from librdkafka's unless
@@ -113,7 +115,7 @@ func (c *Config) readLimits() error {
 	all[keyReset] = "earliest"
 	maps.Copy(all, c.user)
 	values, err := all.effective(keyReset, keyRefresh, "max.poll.interval.ms", "message.max.bytes",
-		"queue.buffering.max.messages", "queue.buffering.max.kbytes")
+		"queue.buffering.max.messages", "queue.buffering.max.kbytes", "partitioner", "sticky.partitioning.linger.ms")
 	number := func(key string) int64 {
 		n, _ := strconv.ParseInt(values[key], 10, 64)
 		return n
@@ -123,6 +125,9 @@ func (c *Config) readLimits() error {
 	c.MaxPoll = time.Duration(number("max.poll.interval.ms")) * time.Millisecond
 	if c.Refresh = time.Duration(number(keyRefresh)) * time.Millisecond; c.Refresh <= 0 {
 		c.Refresh = time.Hour
+	}
+	if strings.HasSuffix(values["partitioner"], "random") {
+		c.sticky = time.Duration(number("sticky.partitioning.linger.ms")) * time.Millisecond
 	}
 	c.MessageBytes = number("message.max.bytes")
 	c.QueueBytes = number("queue.buffering.max.kbytes") << 10

@@ -16,7 +16,6 @@ typedef struct rd_kafka_topic_conf_s rd_kafka_topic_conf_t;
 typedef struct rd_kafka_queue_s rd_kafka_queue_t;
 typedef struct rd_kafka_op_s rd_kafka_event_t;
 typedef struct rd_kafka_headers_s rd_kafka_headers_t;
-struct rd_kafka_metadata;
 typedef int rd_kafka_resp_err_t, rd_kafka_conf_res_t, rd_kafka_type_t, rd_kafka_timestamp_type_t;
 
 typedef struct {
@@ -30,6 +29,32 @@ typedef struct {
     int64_t offset;
     void *_private;
 } rd_kafka_message_t;
+
+typedef struct {
+    int32_t id;
+    rd_kafka_resp_err_t err;
+    int32_t leader;
+    int replica_cnt;
+    int32_t *replicas;
+    int isr_cnt;
+    int32_t *isrs;
+} rd_kafka_metadata_partition_t;
+
+typedef struct {
+    char *topic;
+    int partition_cnt;
+    rd_kafka_metadata_partition_t *partitions;
+    rd_kafka_resp_err_t err;
+} rd_kafka_metadata_topic_t;
+
+typedef struct {
+    int broker_cnt;
+    void *brokers;
+    int topic_cnt;
+    rd_kafka_metadata_topic_t *topics;
+    int32_t orig_broker_id;
+    char *orig_broker_name;
+} rd_kafka_metadata_t;
 #endif
 
 enum {
@@ -40,7 +65,6 @@ enum {
     RK_EVENT_ERROR = 0x8,
     RK_EVENT_STATS = 0x40,
     RK_MSG_F_COPY = 0x2,
-    RK_MSG_F_PARTITION = 0x8,
     RK_PURGE_F_QUEUE = 0x1,
     RK_PURGE_F_INFLIGHT = 0x2,
     RK_PURGE_F_NON_BLOCKING = 0x4,
@@ -67,8 +91,8 @@ void rd_kafka_conf_properties_show(FILE *);
 rd_kafka_t *rd_kafka_new(rd_kafka_type_t, rd_kafka_conf_t *, char *, size_t);
 void rd_kafka_destroy_flags(rd_kafka_t *, int);
 rd_kafka_resp_err_t rd_kafka_flush(rd_kafka_t *, int);
-rd_kafka_resp_err_t rd_kafka_metadata(rd_kafka_t *, int, rd_kafka_topic_t *, const struct rd_kafka_metadata **, int);
-void rd_kafka_metadata_destroy(const struct rd_kafka_metadata *);
+rd_kafka_resp_err_t rd_kafka_metadata(rd_kafka_t *, int, rd_kafka_topic_t *, const rd_kafka_metadata_t **, int);
+void rd_kafka_metadata_destroy(const rd_kafka_metadata_t *);
 rd_kafka_resp_err_t rd_kafka_purge(rd_kafka_t *, int);
 rd_kafka_resp_err_t rd_kafka_fatal_error(rd_kafka_t *, char *, size_t);
 

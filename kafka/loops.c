@@ -89,41 +89,52 @@ int rk_take(rk_inlet *inlet, rk_record *records, int most, char *bytes, int64_t 
     return taken;
 }
 
+/* The batch call is the faster, but it takes neither a time nor headers. */
+static int is_plain(const rk_record *record) { return record->time < 0 && !record->headers_len; }
+
+static int produce_one(rd_kafka_t *producer, rd_kafka_topic_t *topic, const rd_kafka_message_t *m,
+                       const rk_record *record, const char *bytes) {
+    rd_kafka_headers_t *headers = unpack_headers(bytes + record->start + m->key_len + m->len, record->headers_len);
+    int err = rd_kafka_producev(producer, RK_VTYPE_RKT, topic, RK_VTYPE_PARTITION, m->partition,
+                                RK_VTYPE_MSGFLAGS, RK_MSG_F_COPY, RK_VTYPE_KEY, m->key, m->key_len,
+                                RK_VTYPE_VALUE, m->payload, m->len, RK_VTYPE_OPAQUE, m->_private,
+                                RK_VTYPE_TIMESTAMP, record->time < 0 ? (int64_t)0 : record->time,
+                                RK_VTYPE_HEADERS, headers, RK_VTYPE_END);
+    if (err && headers) rd_kafka_headers_destroy(headers);
+    return err;
+}
+
 int rk_produce(rd_kafka_t *producer, rd_kafka_topic_t *topic, const rk_record *records, int count,
-               const char *bytes, uintptr_t ticket, int *errors) {
+               const char *bytes, int32_t keyless_partition, uintptr_t ticket, int *errors) {
     rd_kafka_message_t messages[RK_GULP];
-    int plain = 1;
     if (count > RK_GULP) count = RK_GULP;
     for (int i = 0; i < count; i++) {
         const rk_record *record = &records[i];
         size_t key_len = record->key_len < 0 ? 0 : record->key_len;
         char *key = (char *)bytes + record->start;
         messages[i] = (rd_kafka_message_t){
-            .partition = record->partition,
+            .partition = record->partition < 0 && record->key_len < 0 ? keyless_partition : record->partition,
             .key = record->key_len < 0 ? NULL : key,
             .key_len = key_len,
             .payload = record->value_len < 0 ? NULL : key + key_len,
             .len = record->value_len < 0 ? 0 : record->value_len,
             ._private = (void *)ticket,
         };
-        plain &= record->time < 0 && !record->headers_len;
     }
-    /* The batch call is the faster, but it takes neither a time nor headers. */
-    if (plain) rd_kafka_produce_batch(topic, -1, RK_MSG_F_COPY | RK_MSG_F_PARTITION, messages, count);
-    for (int i = 0; i < count; i++) {
-        rd_kafka_message_t *m = &messages[i];
-        if (!plain) {
-            rd_kafka_headers_t *headers =
-                unpack_headers(bytes + records[i].start + m->key_len + m->len, records[i].headers_len);
-            m->err = rd_kafka_producev(producer, RK_VTYPE_RKT, topic, RK_VTYPE_PARTITION, m->partition,
-                                       RK_VTYPE_MSGFLAGS, RK_MSG_F_COPY, RK_VTYPE_KEY, m->key, m->key_len,
-                                       RK_VTYPE_VALUE, m->payload, m->len, RK_VTYPE_OPAQUE, m->_private,
-                                       RK_VTYPE_TIMESTAMP, records[i].time < 0 ? (int64_t)0 : records[i].time,
-                                       RK_VTYPE_HEADERS, headers, RK_VTYPE_END);
-            if (m->err && headers) rd_kafka_headers_destroy(headers);
+    for (int i = 0, end = 1; i < count; end++) {
+        rd_kafka_message_t *first = &messages[i];
+        if (is_plain(&records[i])) {
+            /* One partition to a call: given one for each message, librdkafka never
+             * frees the queue's room for a message whose partition is missing. */
+            while (end < count && is_plain(&records[end]) && messages[end].partition == first->partition) end++;
+            rd_kafka_produce_batch(topic, first->partition, RK_MSG_F_COPY, first, end - i);
+        } else {
+            first->err = produce_one(producer, topic, first, &records[i], bytes);
         }
-        if (m->err == RK_RESP_ERR__QUEUE_FULL) return i;
-        errors[i] = m->err;
+        for (; i < end; i++) {
+            if (messages[i].err == RK_RESP_ERR__QUEUE_FULL) return i;
+            errors[i] = messages[i].err;
+        }
     }
     return count;
 }

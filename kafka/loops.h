@@ -33,8 +33,9 @@ void rk_copy(const rd_kafka_message_t *message, rk_record *record, char *bytes, 
 int rk_take(rk_inlet *inlet, rk_record *records, int most, char *bytes, int64_t room);
 
 /* Queues copies of up to RK_GULP messages, stopping when the queue is full, and
- * returns how many it dealt with. errors[i] is not 0 for one that was refused. */
+ * returns how many it dealt with. errors[i] is not 0 for one that was refused.
+ * Those with no key and no partition go to keyless_partition, unless it is -1. */
 int rk_produce(rd_kafka_t *producer, rd_kafka_topic_t *topic, const rk_record *records, int count,
-               const char *bytes, uintptr_t ticket, int *errors);
+               const char *bytes, int32_t keyless_partition, uintptr_t ticket, int *errors);
 
 #endif

@@ -38,7 +38,8 @@ type Report struct {
 type Producer struct {
 	handle  *C.rd_kafka_t
 	events  *C.rd_kafka_queue_t
-	topics  map[string]*C.rd_kafka_topic_t
+	topics  map[string]*outlet
+	sticky  time.Duration
 	report  func(*Report)
 	trouble trouble
 
@@ -57,7 +58,7 @@ func NewProducer(config *Config, listener Listener, report func(*Report)) (*Prod
 	}
 	p := &Producer{
 		handle: handle, events: C.rd_kafka_queue_get_main(handle), report: report,
-		topics: map[string]*C.rd_kafka_topic_t{},
+		topics: map[string]*outlet{}, sticky: config.sticky,
 	}
 	p.trouble.listener = listener
 	p.workers.Go(func() { Guard(listener, p.serve) })
@@ -80,8 +81,9 @@ func (p *Producer) Produce(ms *table.Messages, ticket uint64) (int, error) {
 	taken := 0
 	for taken < ms.Len() {
 		want := min(ms.Len()-taken, len(codes))
-		n := int(C.rk_produce(p.handle, topic, (*C.rk_record)(unsafe.Pointer(&ms.List[taken])), C.int(want),
-			(*C.char)(unsafe.Pointer(bytes)), C.uintptr_t(ticket), &codes[0]))
+		keyless := p.keylessPartition(topic, ms.List[taken:])
+		n := int(C.rk_produce(p.handle, topic.handle, (*C.rk_record)(unsafe.Pointer(&ms.List[taken])), C.int(want),
+			(*C.char)(unsafe.Pointer(bytes)), C.int32_t(keyless), C.uintptr_t(ticket), &codes[0]))
 		for i, code := range codes[:n] {
 			if code != 0 {
 				refused := &Report{Topic: ms.Topic, Ticket: ticket, Count: 1, ValueBytes: len(ms.Value(taken + i)), Err: p.failure(code)}
@@ -97,7 +99,7 @@ func (p *Producer) Produce(ms *table.Messages, ticket uint64) (int, error) {
 	return taken, nil
 }
 
-func (p *Producer) topic(name string) (*C.rd_kafka_topic_t, error) {
+func (p *Producer) topic(name string) (*outlet, error) {
 	if topic := p.topics[name]; topic != nil {
 		return topic, nil
 	}
@@ -110,8 +112,8 @@ func (p *Producer) topic(name string) (*C.rd_kafka_topic_t, error) {
 	if topic == nil {
 		return nil, fmt.Errorf("librdkafka refuses topic %s", name)
 	}
-	p.topics[name] = topic
-	return topic, nil
+	p.topics[name] = &outlet{handle: topic}
+	return p.topics[name], nil
 }
 
 func (p *Producer) failure(code C.int) error {
@@ -141,10 +143,17 @@ func (p *Producer) Hurry(limit time.Duration) {
 // first answer comes from a bootstrap connection, which does not count.
 func (p *Producer) prime() {
 	for range 3 {
-		var metadata *C.struct_rd_kafka_metadata
-		if C.rd_kafka_metadata(p.handle, 0, nil, &metadata, 150) == 0 {
-			C.rd_kafka_metadata_destroy(metadata)
-		}
+		p.withMetadata(nil, func(*C.rd_kafka_metadata_t) {})
+	}
+}
+
+// withMetadata lends use the metadata of a topic, or of those in use given nil,
+// unless the broker is slow to answer: Close must not wait long for it.
+func (p *Producer) withMetadata(topic *C.rd_kafka_topic_t, use func(*C.rd_kafka_metadata_t)) {
+	var metadata *C.rd_kafka_metadata_t
+	if C.rd_kafka_metadata(p.handle, 0, topic, &metadata, 150) == 0 {
+		defer C.rd_kafka_metadata_destroy(metadata)
+		use(metadata)
 	}
 }
 
@@ -195,7 +204,7 @@ func (p *Producer) Close() {
 	p.workers.Wait()
 	C.rd_kafka_purge(p.handle, C.RK_PURGE_F_QUEUE|C.RK_PURGE_F_INFLIGHT|C.RK_PURGE_F_NON_BLOCKING)
 	for _, topic := range p.topics {
-		C.rd_kafka_topic_destroy(topic)
+		C.rd_kafka_topic_destroy(topic.handle)
 	}
 	C.rd_kafka_queue_destroy(p.events)
 	C.rd_kafka_destroy_flags(p.handle, 0)

@@ -203,7 +203,7 @@ func (p *Publisher) produce(run *table.Messages, ticket uint64) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// Reports can come first and take the count below zero for a moment.
-	if p.queued.messages <= 0 {
+	if n > 0 && p.queued.messages <= 0 {
 		p.progress = time.Now()
 	}
 	p.queued.messages += int64(n)

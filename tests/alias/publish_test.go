@@ -1,6 +1,7 @@
 package alias
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 
@@ -95,4 +96,64 @@ func TestARefusedMessageIsNeverSilent(t *testing.T) {
 
 	require.NoError(t, h.publish(s.topic, nil, table.String("last"), pub.Queued))
 	require.ErrorContains(t, h.Close(), "1 message not delivered")
+}
+
+func TestMessagesForAMissingPartitionTakeNoRoomInTheQueue(t *testing.T) {
+	for name, options := range map[string]string{
+		"all of a call": `{"partition":7}`,
+		"one of a call": `{"partition":[0,7,null]}`,
+		"with headers":  `{"partition":7,"headers":{"h":"x"}}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			const room = 5
+			s := newScene(t, 1)
+			h := s.host(cfg{"queue.buffering.max.messages": strconv.Itoa(room)})
+			x := table.String("x")
+			require.NoError(t, h.publish(s.topic, nil, x, pub.Delivered))
+			h.SetTimeout(slack)
+			for range room + 1 {
+				parcel, err := pub.Bytes(s.topic, nil, table.Of(x, x, x), option.From(parse(t, options)))
+				require.NoError(t, err)
+				require.ErrorContains(t, h.Publish(parcel, pub.Delivered), "Unknown partition")
+			}
+			require.NoError(t, h.publish(s.topic, nil, table.String("last"), pub.Delivered))
+			assert.Contains(t, s.Values(s.topic), "last")
+		})
+	}
+}
+
+func TestALongAppendSpreadsAsThePartitionerWould(t *testing.T) {
+	const partitions, count = 4, 20_000
+	rows := table.New("js", "n", "key")
+	for n := range count {
+		key := ""
+		if n%4000 >= 3000 || n%500 == 499 { // runs of keys, and a few among the keyless
+			key = "k"
+		}
+		rows.AppendRow(n, key)
+	}
+	for partitioner, spreads := range map[string]bool{"consistent_random": true, "consistent": false} {
+		t.Run(partitioner, func(t *testing.T) {
+			s := newScene(t, partitions)
+			h := s.host(cfg{"partitioner": partitioner, "sticky.partitioning.linger.ms": "1"})
+			keyed, keyless, appends := map[int32]bool{}, map[int32]bool{}, 0
+			h.await("every partition to be used", func() bool {
+				require.NoError(t, h.Append(s.topic, rows, parse(t, `{"keycol":"key"}`)))
+				require.NoError(t, h.Flush(patience))
+				appends++
+				records := s.Records(s.topic)
+				require.Len(t, records, appends*count)
+				for _, record := range records {
+					if record.Key == nil {
+						keyless[record.Partition] = true
+					} else {
+						keyed[record.Partition] = true
+					}
+				}
+				return appends > 1 && (!spreads || len(keyless) == partitions)
+			})
+			assert.Len(t, keyed, 1)
+			assert.Equal(t, spreads, len(keyless) > 1)
+		})
+	}
 }

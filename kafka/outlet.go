@@ -1,0 +1,67 @@
+package kafka
+
+// #include "loops.h"
+import "C"
+
+import (
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/qkafka/qkafka/table"
+)
+
+// leadersLast is how long the knowledge of a topic's leaders is relied on.
+const leadersLast = time.Second
+
+// outlet is a topic that a producer sends to.
+type outlet struct {
+	handle *C.rd_kafka_topic_t
+	// led is the partitions that had a leader at the last answer, or nil.
+	led   atomic.Pointer[leaders]
+	asked time.Time
+
+	partition int32 // for keyless messages
+	chosen    time.Time
+}
+
+type leaders struct {
+	partitions []int32
+	at         time.Time
+}
+
+// keylessPartition chooses for a long run what librdkafka's partitioner would
+// for each keyless message, at a third of the cost of sending it: a random
+// partition that has a leader, kept for a while. It never waits for the broker,
+// and gives -1 to leave the choice to librdkafka.
+func (p *Producer) keylessPartition(o *outlet, run []table.Message) int32 {
+	if p.sticky == 0 || len(run) < C.RK_GULP || run[0].KeyLen >= 0 || run[0].Partition >= 0 {
+		return -1
+	}
+	now := time.Now()
+	if now.Sub(o.asked) > leadersLast/2 {
+		o.asked = now
+		p.workers.Go(func() { Guard(p.trouble.listener, func() { p.withMetadata(o.handle, o.noteLeaders) }) })
+	}
+	led := o.led.Load()
+	if led == nil || len(led.partitions) == 0 || now.Sub(led.at) > leadersLast {
+		return -1
+	}
+	if now.Sub(o.chosen) > p.sticky || o.chosen.Before(led.at) {
+		o.partition, o.chosen = led.partitions[rand.IntN(len(led.partitions))], now
+	}
+	return o.partition
+}
+
+func (o *outlet) noteLeaders(metadata *C.rd_kafka_metadata_t) {
+	led := &leaders{at: time.Now()}
+	for _, topic := range unsafe.Slice(metadata.topics, metadata.topic_cnt) {
+		for _, partition := range unsafe.Slice(topic.partitions, topic.partition_cnt) {
+			if topic.err == 0 && partition.leader >= 0 {
+				led.partitions = append(led.partitions, int32(partition.id))
+			}
+		}
+	}
+	o.led.Store(led)
+}
