@@ -160,8 +160,8 @@ func (s *Subscriber) admitInOrder(p *partition, kept, messages []table.Message) 
 	until := p.stream.sub.until
 	for i := range messages {
 		m := &messages[i]
-		if m.Offset != p.fetched && !s.jump(p, m.Offset, &log) {
-			continue
+		if m.Offset != p.fetched {
+			s.jump(p, m.Offset, log.lost(p.fetched, m.Offset))
 		}
 		if m.Time > until {
 			p.stopped = true
@@ -176,11 +176,17 @@ func (s *Subscriber) admitInOrder(p *partition, kept, messages []table.Message) 
 }
 
 func (s *Subscriber) admitEnd(client *kafka.Consumer, end kafka.Position) {
-	if st := s.streams[end.Topic]; st != nil {
-		p := st.fetchedBy(client, end.ID)
-		if p != nil && !s.probed(p, false) && end.Offset != p.fetched && s.jump(p, end.Offset, &logBounds{client: client, partition: p.Partition}) {
-			s.passEmpty(p)
-		}
+	st := s.streams[end.Topic]
+	if st == nil {
+		return
+	}
+	p := st.fetchedBy(client, end.ID)
+	if p == nil || s.probed(p, false) {
+		return
+	}
+	if log := (logBounds{client: client, partition: p.Partition}); log.movesTo(p.fetched, end.Offset) {
+		s.jump(p, end.Offset, log.lost(p.fetched, end.Offset))
+		s.passEmpty(p)
 	}
 }
 
@@ -193,44 +199,14 @@ func (s *Subscriber) passEmpty(p *partition) {
 	}
 }
 
-// jump moves a partition to an offset that was not the one expected, telling
-// the host if messages were lost. It reports false for an offset already seen.
-func (s *Subscriber) jump(p *partition, offset int64, log *logBounds) bool {
-	expected := p.fetched
-	if err := log.lost(expected, offset); err != nil {
-		s.host.Notify(kafka.Notice{Code: kafka.CodeGap, Position: p.at(min(expected, offset)), Text: err.Error()})
-	} else if offset < expected {
-		return false
+// jump moves a partition to an offset that was not the one expected, and tells
+// the host of the loss, if there was one.
+func (s *Subscriber) jump(p *partition, offset int64, loss error) {
+	if loss != nil {
+		s.host.Notify(kafka.Notice{Code: kafka.CodeGap, Position: p.at(min(p.fetched, offset)), Text: loss.Error()})
 	}
-	if p.fetched = offset; offset < expected {
+	if offset < p.fetched {
 		p.next, p.queued = min(p.next, offset), offset
 	}
-	return true
-}
-
-// logBounds is a partition's watermarks, fetched from the client on first use.
-type logBounds struct {
-	client    *kafka.Consumer
-	partition kafka.Partition
-	known     bool
-	low, high int64
-}
-
-// lost says whether the broker gave offset in place of expected because it no
-// longer has that. Compaction and transaction markers also leave holes, but
-// inside the watermarks.
-func (l *logBounds) lost(expected, offset int64) error {
-	if !l.known {
-		l.low, l.high = l.client.Watermarks(l.partition)
-		l.known = true
-	}
-	switch {
-	case offset > expected && l.low > expected:
-		return fmt.Errorf("%s: offsets %d to %d were removed before they were read", l.partition, expected, min(l.low, offset)-1)
-	case offset < expected && l.high < expected && l.high != kafka.NoOffset:
-		return fmt.Errorf("%s: offset %d is past the log's end at %d, so it was cut back or made anew; it starts again at %d",
-			l.partition, expected, l.high, offset)
-	default:
-		return nil
-	}
+	p.fetched = offset
 }

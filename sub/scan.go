@@ -209,8 +209,6 @@ func (s *scan) admitInOrder(t *stretch, messages []table.Message) ([]table.Messa
 		if m.Offset != t.from {
 			if err := log.lost(t.from, m.Offset); err != nil {
 				return nil, err
-			} else if m.Offset < t.from {
-				continue
 			}
 		}
 		if t.from = m.Offset + 1; m.Offset < t.to && s.takes(m) {
@@ -222,13 +220,14 @@ func (s *scan) admitInOrder(t *stretch, messages []table.Message) ([]table.Messa
 }
 
 // admitEnd ends a stretch whose last offsets hold no message.
-func (s *scan) admitEnd(end kafka.Position) error {
+func (s *scan) admitEnd(end kafka.Position) (err error) {
 	t := s.find(end.Partition)
 	if t == nil {
 		return nil
 	}
-	log := logBounds{client: s.reader.Consumer, partition: t.Partition}
-	err := log.lost(t.from, end.Offset)
+	if log := (logBounds{client: s.reader.Consumer, partition: t.Partition}); log.movesTo(t.from, end.Offset) {
+		err = log.lost(t.from, end.Offset)
+	}
 	t.from, s.changed, s.quiet = max(t.from, end.Offset), true, 0
 	return err
 }

@@ -197,3 +197,21 @@ func TestRemovedMessagesAreToldAsAGap(t *testing.T) {
 	assert.Equal(t, span(4, 6), longs(h.subscribe(s.topic, "").await(2), "n"))
 	assert.Contains(t, h.awaitNotice(kafka.CodeGap).Text, "offsets 1 to 3")
 }
+
+// To a client, this is a topic that was made anew and has already outgrown the old one.
+func TestALogThatStartsAgainIsDeliveredAgain(t *testing.T) {
+	s := newScene(t, 1)
+	s.fill(0, 0, 3)
+	h := s.host()
+	g := h.subscribe(s.topic, "")
+	g.await(3)
+	s.FailOnce(kmsg.Fetch, kerr.OffsetOutOfRange)
+	assert.Equal(t, []int64{0, 1, 2, 0, 1, 2}, longs(g.await(6), "n"))
+	assert.Contains(t, h.awaitNotice(kafka.CodeGap).Text, "cut back or made anew before offset 3")
+
+	h.Unsubscribe(s.topic)
+	h.await("the partition to go", func() bool { partitions, _ := h.Assignment(); return len(partitions) == 0 })
+	s.FailOnce(kmsg.Fetch, kerr.OffsetOutOfRange)
+	_, err := h.tryRead(s.topic, `{"offset":[1,2]}`)
+	assert.ErrorContains(t, err, "cut back or made anew before offset 1")
+}

@@ -17,6 +17,12 @@ func (b *Broker) Fail(key kmsg.Key, err *kerr.Error) (stop func()) {
 	return b.controlled().Fault(kfake.Fault{Keys: []kmsg.Key{key}, Err: err, Count: untilRemoved}).Remove
 }
 
+// FailOnce is Fail for the next such request alone.
+func (b *Broker) FailOnce(key kmsg.Key, err *kerr.Error) {
+	b.t.Helper()
+	b.controlled().Fault(kfake.Fault{Keys: []kmsg.Key{key}, Err: err})
+}
+
 // Compact keeps only the last message of each key, in a topic that was created
 // with "cleanup.policy=compact". It skips the test on an outside cluster.
 func (b *Broker) Compact(topic string) {
