@@ -16,7 +16,13 @@ import (
 //export qkafkaRead
 func qkafkaRead(h C.qk_handle, topic, options C.qkafka_text, out *C.qk_table, e *C.qk_error) C.qk_status {
 	return guardConn(h, e, func(c *conn) error {
-		return give(out, func() (*table.Table, error) { return c.readAll(&arguments{}, topic, options, 0) })
+		var args arguments
+		args.need("out", out != nil)
+		pieces, err := c.readAll(&args, topic, options, 0)
+		if err != nil {
+			return err
+		}
+		return export(out, pieces...)
 	})
 }
 
@@ -25,11 +31,11 @@ func qkafkaSchema(h C.qk_handle, topic, options C.qkafka_text, sample C.int64_t,
 	return guardConn(h, e, func(c *conn) error {
 		return give(out, func() (*table.Table, error) {
 			var args arguments
-			rows, err := c.readAll(&args, topic, options, args.atLeast("sample", sample, 1))
+			pieces, err := c.readAll(&args, topic, options, args.atLeast("sample", sample, 1))
 			if err != nil {
 				return nil, err
 			}
-			return rows.Slice(0, 0), nil
+			return pieces[0].Slice(0, 0), nil
 		})
 	})
 }
@@ -73,7 +79,7 @@ func qkafkaDecode(messages C.qkafka_messages, count C.size_t, options C.qkafka_t
 			err = give(rejects, func() (*table.Table, error) { return chunk.Rejects, nil })
 		}
 		if err == nil {
-			if err = export(chunk.Rows, out); err != nil {
+			if err = export(out, chunk.Rows); err != nil {
 				C.qk_table_release(rejects)
 			}
 		}
@@ -89,7 +95,7 @@ func (c *conn) startRead(args *arguments, topic, options *C.char, request sub.Re
 	return c.alias.Read(request)
 }
 
-func (c *conn) readAll(args *arguments, topic, options *C.char, sample int64) (*table.Table, error) {
+func (c *conn) readAll(args *arguments, topic, options *C.char, sample int64) ([]*table.Table, error) {
 	read, err := c.startRead(args, topic, options, sub.ReadRequest{Sample: sample})
 	if err != nil {
 		return nil, err
@@ -98,18 +104,18 @@ func (c *conn) readAll(args *arguments, topic, options *C.char, sample int64) (*
 	if err != nil {
 		return nil, err
 	}
-	return all.Rows, c.storeRejectsOf(all)
+	return all.Pieces, c.storeRejects(all.StoreIn, table.Concat(all.Rejects))
 }
 
-func (c *conn) storeRejectsOf(chunk *sub.Chunk) error {
-	if chunk.Rejects == nil {
+func (c *conn) storeRejects(name string, rejects *table.Table) error {
+	if rejects == nil {
 		return nil
 	}
-	return c.store(chunk.StoreIn, chunk.Rejects)
+	return c.store(name, rejects)
 }
 
 func (c *conn) lendChunk(chunk *sub.Chunk, each callback[C.qk_chunkcb]) error {
-	if err := c.storeRejectsOf(chunk); err != nil || chunk.Rows.Len() == 0 {
+	if err := c.storeRejects(chunk.StoreIn, chunk.Rejects); err != nil || chunk.Rows.Len() == 0 {
 		return err
 	}
 	var l loan

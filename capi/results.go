@@ -13,8 +13,8 @@ import (
 	"github.com/qkafka/qkafka/table/arrow"
 )
 
-func export(t *table.Table, out *C.qk_table) error {
-	return arrow.Export(t, unsafe.Pointer(&out.schema), unsafe.Pointer(&out.array))
+func export(out *C.qk_table, pieces ...*table.Table) error {
+	return arrow.Export(unsafe.Pointer(&out.schema), unsafe.Pointer(&out.array), pieces...)
 }
 
 // give fills a caller's table with what produce makes.
@@ -27,7 +27,7 @@ func give(out *C.qk_table, produce func() (*table.Table, error)) error {
 	if err != nil {
 		return err
 	}
-	return export(t, out)
+	return export(out, t)
 }
 
 // loan is the C memory that one callback borrows. It keeps the first fault in err.
@@ -57,7 +57,7 @@ func (l *loan) table(t *table.Table) *C.qk_table {
 	out := &allocate[C.qk_table](l, 1)[0]
 	l.tables = append(l.tables, out)
 	if l.err == nil {
-		l.err = export(t, out)
+		l.err = export(out, t)
 	}
 	return out
 }

@@ -104,25 +104,43 @@ func (r *Read) Next() (*sub.Chunk, error) {
 	return r.read.Next(100 * time.Millisecond)
 }
 
-// All returns the whole of a read that is not Chunked as one chunk, and closes it.
-func (r *Read) All() (*sub.Chunk, error) {
-	defer r.Close()
-	all := &sub.Chunk{}
-	var rows, rejects []*table.Table
+// Whole is all of a read that is not Chunked.
+type Whole struct {
+	// Pieces are one or more tables with the same columns.
+	Pieces []*table.Table
+	// Rejects are for the table StoreIn.
+	Rejects []*table.Table
+	StoreIn string
+}
+
+// Rows returns the pieces as one table.
+func (w *Whole) Rows() *table.Table { return table.Concat(w.Pieces) }
+
+// Whole is Next for a read that is not Chunked, and is not to be called again
+// once it has given a result.
+func (r *Read) Whole() (*Whole, error) {
+	whole := &Whole{}
 	for {
+		// Such a read gives no chunk until it has them all.
 		chunk, err := r.Next()
-		switch {
-		case errors.Is(err, io.EOF):
-			all.Rows, all.Rejects = table.Concat(rows), table.Concat(rejects)
-			return all, nil
-		case err != nil:
+		if errors.Is(err, io.EOF) {
+			return whole, nil
+		} else if chunk == nil {
 			return nil, err
-		case chunk != nil:
-			if rows = append(rows, chunk.Rows); chunk.Rejects != nil {
-				rejects, all.StoreIn = append(rejects, chunk.Rejects), chunk.StoreIn
-			}
+		}
+		if whole.Pieces = append(whole.Pieces, chunk.Rows); chunk.Rejects != nil {
+			whole.Rejects, whole.StoreIn = append(whole.Rejects, chunk.Rejects), chunk.StoreIn
 		}
 	}
+}
+
+// All waits for Whole, and closes the read.
+func (r *Read) All() (whole *Whole, err error) {
+	defer r.Close()
+	for whole == nil && err == nil {
+		whole, err = r.Whole()
+	}
+	return whole, err
 }
 
 // Close ends the read, if it has not ended.

@@ -18,7 +18,15 @@
     1_results};
   @[run f;id;{[id;e] .kafka.i.call[`stop;enlist id];'e}id]}
 
-.kafka.i.read:{[h;spec;how] .kafka.i.join .kafka.i.eachChunk[h;spec;how;{[rows] rows}]}
+/ A large result comes as tables of one column each, and a very large column as several.
+.kafka.i.read:{[h;spec;how]
+  pieces:.kafka.i.eachChunk[h;spec;how;{[rows] rows}];
+  pieces:pieces where 98h=type each pieces;
+  if[1=count pieces;:first pieces];
+  places:group first each cols each pieces;
+  flip key[places]!{[pieces;name;at]
+    columns:{[name;t] t name}[name] each pieces at;
+    $[1=count at;first columns;.kafka.i.concat columns]}[pieces]'[key places;value places]}
 
 / Read a topic as far as it has been written at the call.
 / @param spec (symbol) a topic, or (topic;opts)
@@ -77,6 +85,8 @@
     all .z.s[trusted] each 1_tree]}
 
 .kafka.i.comparisons:(=;<;<=;>;>=;<>;in;within;like)
+/ kdb+ parses <=, >= and <> to trees, which do not match the functions.
+.kafka.i.parsedComparisons:{[text] first parse"a ",text," b"} each " "vs"= < <= > >= <> in within like"
 .kafka.i.reversed:0 3 4 1 2 5
 
 / The leading constraints that judge each row by itself, each as (comparison;column;value;tree of the value).
@@ -85,7 +95,7 @@
   if[not count constraints;:()];
   c:first constraints;
   if[not(0h=type c)and 3=count c;:()];
-  if[null op:first where c[0]~/:.kafka.i.comparisons;:()];
+  if[null op:first where(c[0]~/:.kafka.i.comparisons)or c[0]~/:.kafka.i.parsedComparisons;:()];
   if[(op<6)and(-11h=type c 2)and not .kafka.i.isConstant[trusted]c 2;op:.kafka.i.reversed op;c:c 0 2 1];
   if[not(-11h=type c 1)and .kafka.i.isConstant[trusted]c 2;:()];
   v:{[qkafkaTree] eval qkafkaTree}c 2;

@@ -53,17 +53,44 @@ func Concat(tables []*Table) *Table {
 	}
 	all := tables[0].Slice(0, 0)
 	_ = Spread(len(all.Columns), len(tables)*tables[0].Cells(), func(c int) error {
-		data, ends := 0, 0
-		for _, t := range tables {
-			data, ends = data+len(t.Columns[c].bottom().Data), ends+len(t.Columns[c].Ends)
-		}
-		column := all.Columns[c]
-		column.bottom().Data, column.Ends = make([]byte, 0, data), make([]int, 0, ends)
-		for _, t := range tables {
-			column.AppendRange(t.Columns[c], 0, t.Len())
-		}
+		all.Columns[c] = PiecesOf(tables, c).Joined()
 		return nil
 	})
+	return all
+}
+
+// Pieces is a column in one or more parts of the same type. A large result is
+// written out from these, as joining it first would hold its rows once more.
+type Pieces []*Vector
+
+// PiecesOf returns column c of each table.
+func PiecesOf(tables []*Table, c int) Pieces {
+	pieces := make(Pieces, len(tables))
+	for i, t := range tables {
+		pieces[i] = t.Columns[c]
+	}
+	return pieces
+}
+
+// Len returns the number of items.
+func (p Pieces) Len() (n int) {
+	for _, v := range p {
+		n += v.Len()
+	}
+	return n
+}
+
+// Joined returns a copy of the items as one vector.
+func (p Pieces) Joined() *Vector {
+	data, ends := 0, 0
+	for _, v := range p {
+		data, ends = data+len(v.bottom().Data), ends+len(v.Ends)
+	}
+	all := p[0].Empty()
+	all.bottom().Data, all.Ends = make([]byte, 0, data), make([]int, 0, ends)
+	for _, v := range p {
+		all.AppendRange(v, 0, v.Len())
+	}
 	return all
 }
 

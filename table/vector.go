@@ -158,7 +158,10 @@ func (v *Vector) EndItem() { v.Ends = append(v.Ends, v.Elem.Len()) }
 
 // AppendAbsent adds (::) to a List.
 func (v *Vector) AppendAbsent() {
-	v.Absent = append(append(v.Absent, make([]bool, len(v.Ends)-len(v.Absent))...), true)
+	if len(v.Absent) < len(v.Ends) {
+		v.Absent = append(v.Absent, make([]bool, len(v.Ends)-len(v.Absent))...)
+	}
+	v.Absent = append(v.Absent, true)
 	v.Ends = append(v.Ends, v.Start(len(v.Ends)))
 }
 

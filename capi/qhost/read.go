@@ -17,7 +17,12 @@ type read struct {
 	*handle.Read
 	conn    *conn
 	chunked bool
+	// replies, once a whole read has ended, is what q has yet to take of it.
+	replies []table.Value
 }
+
+// mostReply bounds the bytes that q holds beside a whole read's rows.
+const mostReply = 256 << 20
 
 // opRead takes (spec;how), and gives the read's id.
 func opRead(s *Session, c *conn, args []table.Value) (table.Value, error) {
@@ -42,7 +47,7 @@ func opRead(s *Session, c *conn, args []table.Value) (table.Value, error) {
 		return nil, err
 	}
 	s.lastID++
-	s.reads[s.lastID] = &read{r, c, request.Chunked}
+	s.reads[s.lastID] = &read{Read: r, conn: c, chunked: request.Chunked}
 	return long(s.lastID), nil
 }
 
@@ -53,26 +58,74 @@ func opChunk(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 	if r == nil {
 		return nil, handle.ErrClosed
 	}
-	chunk, err := r.Next()
+	reply, err := r.next()
 	switch {
 	case errors.Is(err, io.EOF):
 		return opStop(s, nil, args)
 	case err != nil:
 		_, _ = opStop(s, nil, args)
 		return nil, err
-	case chunk == nil:
+	case reply == nil:
 		return table.Of(), nil
 	default:
-		return chunkForQ(chunk), nil
+		return reply, nil
 	}
 }
 
-// chunkForQ gives (rows;rejects table's name;rejects).
-func chunkForQ(chunk *sub.Chunk) table.Value {
-	if chunk.Rejects == nil {
-		return table.Of(qipc.Rows(chunk.Rows), table.Sym(""), nil)
+func (r *read) next() (reply table.Value, err error) {
+	if r.chunked {
+		chunk, err := r.Next()
+		if chunk == nil {
+			return nil, err
+		}
+		return chunkForQ(qipc.Rows(chunk.Rows), chunk.StoreIn, chunk.Rejects), nil
 	}
-	return table.Of(qipc.Rows(chunk.Rows), table.Sym(chunk.StoreIn), chunk.Rejects)
+	if r.replies == nil {
+		whole, err := r.Whole()
+		if whole == nil {
+			return nil, err
+		}
+		r.replies = repliesOf(whole)
+	}
+	if len(r.replies) == 0 {
+		return nil, io.EOF
+	}
+	reply, r.replies[0], r.replies = r.replies[0], nil, r.replies[1:]
+	return reply, nil
+}
+
+// repliesOf gives a small result as one table, and a large one a column at a
+// time: q then has nothing to join, which would hold the rows twice.
+func repliesOf(whole *handle.Whole) (replies []table.Value) {
+	const small = 1 << 20
+	for _, rejects := range whole.Rejects {
+		replies = append(replies, chunkForQ(table.Of(), whole.StoreIn, rejects))
+	}
+	size := 0
+	for i := 0; i < len(whole.Pieces) && size <= small; i++ {
+		size += qipc.Size(whole.Pieces[i])
+	}
+	if size <= small {
+		return append(replies, chunkForQ(qipc.Rows(whole.Rows()), "", nil))
+	}
+	for c, name := range whole.Pieces[0].Names {
+		for rest := table.PiecesOf(whole.Pieces, c); len(rest) > 0; {
+			count := 1
+			for size = qipc.Size(rest[0]); count < len(rest) && size < mostReply; count++ {
+				size += qipc.Size(rest[count])
+			}
+			replies, rest = append(replies, chunkForQ(qipc.Column(name, rest[:count]), "", nil)), rest[count:]
+		}
+	}
+	return replies
+}
+
+// chunkForQ gives (rows;rejects table's name;rejects).
+func chunkForQ(rows table.Value, storeIn string, rejects *table.Table) table.Value {
+	if rejects == nil {
+		return table.Of(rows, table.Sym(""), nil)
+	}
+	return table.Of(rows, table.Sym(storeIn), rejects)
 }
 
 // opDecode takes (payloads;opts), and gives one chunk.
@@ -81,7 +134,7 @@ func opDecode(_ *Session, _ *conn, args []table.Value) (table.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return chunkForQ(chunk), nil
+	return chunkForQ(qipc.Rows(chunk.Rows), chunk.StoreIn, chunk.Rejects), nil
 }
 
 func opStop(s *Session, _ *conn, args []table.Value) (table.Value, error) {

@@ -46,9 +46,9 @@ func printDefinition(alias *handle.Alias, request sub.ReadRequest) error {
 	if err != nil {
 		return err
 	}
-	if len(sample.Rows.Names) == 0 {
+	if len(sample.Pieces[0].Names) == 0 {
 		return fmt.Errorf("%s has no message to take columns from", request.Topic)
 	}
-	_, err = fmt.Println(text.Definition(request.Topic, sample.Rows))
+	_, err = fmt.Println(text.Definition(request.Topic, sample.Rows()))
 	return err
 }

@@ -8,16 +8,17 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Export fills the caller's ArrowSchema and ArrowArray with a copy of t, as a
-// struct array. The copy is in C memory, and its release callbacks are plain C
-// that any thread may call. After an error there is nothing to release.
-func Export(t *table.Table, schema, array unsafe.Pointer) error {
+// Export fills the caller's ArrowSchema and ArrowArray with the rows of one or more
+// tables that have the same columns, as a struct array. The copy is in C memory,
+// and its release callbacks are plain C that any thread may call. After an error
+// there is nothing to release.
+func Export(schema, array unsafe.Pointer, tables ...*table.Table) error {
 	if schema == nil || array == nil {
 		return errNoStruct
 	}
 	clear(unsafe.Slice((*byte)(schema), sizeOf[cSchema]()))
 	clear(unsafe.Slice((*byte)(array), sizeOf[cArray]()))
-	root, err := planTable(t)
+	root, err := planTable(tables...)
 	if err != nil {
 		return err
 	}
@@ -78,19 +79,24 @@ func (p *plan) add(name string, child *plan) {
 	child.name, p.children = name, append(p.children, child)
 }
 
-func planTable(t *table.Table) (*plan, error) {
-	p := newPlan("+s", validity{length: t.Len()})
+func planTable(tables ...*table.Table) (*plan, error) {
+	rows := 0
+	for _, t := range tables {
+		rows += t.Len()
+	}
+	names := tables[0].Names
+	p := newPlan("+s", validity{length: rows})
 	p.tag = tagTable
-	p.children = make([]*plan, len(t.Columns))
-	return p, table.Spread(len(t.Columns), t.Cells(), func(c int) error {
-		name, column := t.Names[c], t.Columns[c]
+	p.children = make([]*plan, len(names))
+	return p, table.Spread(len(names), rows*len(names), func(c int) error {
+		name, column := names[c], table.PiecesOf(tables, c)
 		if strings.Contains(name, "\x00") {
 			return fmt.Errorf("column %q: an Arrow name cannot hold a NUL", name)
 		}
-		if column.Len() != t.Len() {
-			return inColumn(name, fmt.Errorf("has %d rows in a table of %d", column.Len(), t.Len()))
+		if column.Len() != rows {
+			return inColumn(name, fmt.Errorf("has %d rows in a table of %d", column.Len(), rows))
 		}
-		child, err := planVector(column)
+		child, err := planPieces(column)
 		if err != nil {
 			return inColumn(name, err)
 		}

@@ -27,8 +27,8 @@ func newPair(t testing.TB) *pair {
 
 func (p *pair) release() { Release(unsafe.Pointer(&p.schema), unsafe.Pointer(&p.array)) }
 
-func (p *pair) fill(rows *table.Table) error {
-	return Export(rows, unsafe.Pointer(&p.schema), unsafe.Pointer(&p.array))
+func (p *pair) fill(rows ...*table.Table) error {
+	return Export(unsafe.Pointer(&p.schema), unsafe.Pointer(&p.array), rows...)
 }
 
 func (p *pair) read() (*table.Table, error) {
@@ -79,6 +79,29 @@ func TestRandomTablesSurviveARoundTrip(t *testing.T) {
 	for seed := range uint64(1500) {
 		roundTrip(t, tabletest.NewRandom(seed).Table(int(seed%20), 3), "seed %d", seed)
 	}
+}
+
+func TestATableInPiecesIsExportedAsTheWhole(t *testing.T) {
+	for seed := range uint64(1500) {
+		count := int(seed % 30)
+		rows, p := tabletest.NewRandom(seed).Table(count, 2), newPair(t)
+		require.NoError(t, p.fill(rows.Slice(0, count/3), rows.Slice(count/3, count/2), rows.Slice(count/2, count)), "seed %d", seed)
+		got, err := p.read()
+		require.NoError(t, err, "seed %d", seed)
+		sameInQ(t, rows, got, "seed %d", seed)
+	}
+}
+
+func TestPiecesTakeTheFormThatTheWholeNeeds(t *testing.T) {
+	defer func(limit int) { maxSmallOffset = limit }(maxSmallOffset)
+	maxSmallOffset = 3
+	for format, last := range map[string]string{"u": "c", "U": "cd", "z": "\xe9"} {
+		p := newPair(t)
+		require.NoError(t, p.fill(tabletest.Column(table.Symbols("ab")), tabletest.Column(table.Symbols(last))))
+		assert.Equal(t, format, p.firstColumn(t).format)
+	}
+	late := tabletest.Ints(table.Timestamp, 0, math.MaxInt64-1)
+	assert.ErrorContains(t, newPair(t).fill(tabletest.Column(late.Slice(0, 1)), tabletest.Column(late)), "row 2: column c")
 }
 
 func TestLargeColumnsTakeTheLargeForms(t *testing.T) {

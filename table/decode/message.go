@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/qkafka/qkafka/table"
@@ -15,22 +16,28 @@ type messageColumn struct {
 	name   string
 	letter byte
 	add    func(v *table.Vector, ms *table.Messages, i int)
+	// size, for a column of text or bytes, is what add will add of those.
+	size func(ms *table.Messages, i int) int
 }
 
 var messageColumns = []messageColumn{
-	{"topic", 's', func(v *table.Vector, ms *table.Messages, _ int) { v.AppendText([]byte(ms.Topic)) }},
-	{"partition", 'i', func(v *table.Vector, ms *table.Messages, i int) { v.AppendInt(int64(ms.List[i].Partition)) }},
-	{"offset", 'j', func(v *table.Vector, ms *table.Messages, i int) { v.AppendInt(ms.List[i].Offset) }},
-	{"msgtime", 'p', func(v *table.Vector, ms *table.Messages, i int) { v.AppendInt(ms.List[i].Timestamp()) }},
-	{"msgkey", 'X', func(v *table.Vector, ms *table.Messages, i int) { appendNullable(v, ms.Key(i)) }},
-	{"headers", sniffLetter, func(v *table.Vector, ms *table.Messages, i int) { v.Append(ms.Headers(i).Dict()) }},
+	{"topic", 's', addTopic, func(ms *table.Messages, _ int) int { return len(ms.Topic) + 1 }},
+	{"partition", 'i', func(v *table.Vector, ms *table.Messages, i int) { v.AppendInt(int64(ms.List[i].Partition)) }, nil},
+	{"offset", 'j', func(v *table.Vector, ms *table.Messages, i int) { v.AppendInt(ms.List[i].Offset) }, nil},
+	{"msgtime", 'p', func(v *table.Vector, ms *table.Messages, i int) { v.AppendInt(ms.List[i].Timestamp()) }, nil},
+	{"msgkey", 'X', addKey, func(ms *table.Messages, i int) int { return max(int(ms.List[i].KeyLen), 0) }},
+	{"headers", sniffLetter, func(v *table.Vector, ms *table.Messages, i int) { v.Append(ms.Headers(i).Dict()) }, nil},
 }
+
+func addTopic(v *table.Vector, ms *table.Messages, _ int) { v.AppendText([]byte(ms.Topic)) }
+func addKey(v *table.Vector, ms *table.Messages, i int)   { appendNullable(v, ms.Key(i)) }
+func addValue(v *table.Vector, ms *table.Messages, i int) { appendNullable(v, ms.Value(i)) }
 
 // placeColumns is the message columns but for the headers.
 var placeColumns = messageColumns[:len(messageColumns)-1]
 
 func valueColumn(name string) messageColumn {
-	return messageColumn{name, 'X', func(v *table.Vector, ms *table.Messages, i int) { appendNullable(v, ms.Value(i)) }}
+	return messageColumn{name, 'X', addValue, func(ms *table.Messages, i int) int { return max(int(ms.List[i].ValueLen), 0) }}
 }
 
 func appendNullable(v *table.Vector, data []byte) {
@@ -45,8 +52,14 @@ func (m messageColumn) fill(v *table.Vector, ms *table.Messages, indexes []int32
 	// Adding an item may write a whole word, hence the room to spare.
 	if width := v.Type.Width(); width > 0 {
 		v.Data = slices.Grow(v.Data, width*len(indexes)+8)
-	} else if v.Type != table.Mixed {
-		v.Ends = slices.Grow(v.Ends, len(indexes))
+	} else if v.Type == table.Mixed {
+		v.Items = slices.Grow(v.Items, len(indexes))
+	} else {
+		size, text := 0, cmp.Or(v.Elem, v)
+		for _, i := range indexes {
+			size += m.size(ms, int(i))
+		}
+		v.Ends, text.Data = slices.Grow(v.Ends, len(indexes)), slices.Grow(text.Data, size)
 	}
 	for _, i := range indexes {
 		m.add(v, ms, int(i))

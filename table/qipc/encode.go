@@ -37,6 +37,12 @@ func valueSize(v table.Value) int {
 		return 1 + len(v.Data)
 	case *table.Vector:
 		return listHeadSize + itemsSize(v, v.Len())
+	case table.Pieces:
+		size := listHeadSize
+		for _, piece := range v {
+			size += itemsSize(piece, piece.Len())
+		}
+		return size
 	case *table.Dict:
 		return 1 + valueSize(v.Keys) + valueSize(v.Values)
 	case *table.Table:
@@ -87,6 +93,12 @@ func appendValue(dst []byte, v table.Value) []byte {
 		return dst
 	case *table.Vector:
 		return appendRange(dst, v, 0, v.Len())
+	case table.Pieces:
+		dst = appendHead(dst, v[0].Type, v.Len())
+		for _, piece := range v {
+			dst = appendItems(dst, piece, 0, piece.Len())
+		}
+		return dst
 	case *table.Dict:
 		return appendValue(appendValue(append(dst, codeDict), v.Keys), v.Values)
 	case *table.Table:
@@ -116,20 +128,23 @@ func appendTable(dst []byte, t *table.Table) []byte {
 
 // appendRange adds items from to to-1 of v as one list.
 func appendRange(dst []byte, v *table.Vector, from, to int) []byte {
+	return appendItems(appendHead(dst, v.Type, to-from), v, from, to)
+}
+
+func appendItems(dst []byte, v *table.Vector, from, to int) []byte {
 	switch v.Type {
 	case table.Mixed:
-		dst = appendHead(dst, table.Mixed, to-from)
 		for _, item := range v.Items[from:to] {
 			dst = appendValue(dst, item)
 		}
 		return dst
 	case table.List:
-		return appendLists(appendHead(dst, table.Mixed, to-from), v, from, to)
+		return appendLists(dst, v, from, to)
 	case table.Symbol:
-		return append(appendHead(dst, v.Type, to-from), v.Data[v.Start(from):v.Start(to)]...)
+		return append(dst, v.Data[v.Start(from):v.Start(to)]...)
 	default:
 		width := v.Type.Width()
-		return append(appendHead(dst, v.Type, to-from), v.Data[from*width:to*width]...)
+		return append(dst, v.Data[from*width:to*width]...)
 	}
 }
 
@@ -151,5 +166,8 @@ func appendLists(dst []byte, v *table.Vector, from, to int) []byte {
 }
 
 func appendHead(dst []byte, t table.Type, count int) []byte {
+	if t == table.List {
+		t = table.Mixed
+	}
 	return append(dst, byte(t), 0, byte(count), byte(count>>8), byte(count>>16), byte(count>>24))
 }

@@ -26,6 +26,14 @@ func Rows(rows *table.Table) table.Value {
 	return table.Of(table.Symbols(rows.Names...), table.Of(columns...), padded)
 }
 
+// Column is Rows for a table of one column.
+func Column(name string, column table.Pieces) table.Value {
+	if column[0].Type == table.Mixed {
+		return Rows(&table.Table{Names: []string{name}, Columns: []*table.Vector{column.Joined()}})
+	}
+	return table.Of(table.Symbols(name), table.Of(column), table.NewVector(table.Long))
+}
+
 func isDict(v table.Value) bool {
 	_, ok := v.(*table.Dict)
 	return ok

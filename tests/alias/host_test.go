@@ -251,7 +251,7 @@ func (h *host) publish(topic string, key, data table.Value, mode pub.Mode) error
 	return h.Publish(parcel, mode)
 }
 
-func (h *host) tryRead(topic, options string) (*sub.Chunk, error) {
+func (h *host) tryRead(topic, options string) (*handle.Whole, error) {
 	read, err := h.Read(sub.ReadRequest{Topic: topic, Options: parse(h.t, options)})
 	if err != nil {
 		return nil, err
@@ -263,7 +263,7 @@ func (h *host) read(topic, options string) *table.Table {
 	h.t.Helper()
 	all, err := h.tryRead(topic, options)
 	require.NoError(h.t, err)
-	return all.Rows
+	return all.Rows()
 }
 
 func parse(t *testing.T, text string) table.Value {

@@ -71,8 +71,8 @@ func TestAReadEndsWhereTheTopicDidAtTheCall(t *testing.T) {
 	s.fill(1, 6, 9)
 	all, err := read.All()
 	require.NoError(t, err)
-	assert.Equal(t, "topic:s partition:i offset:j msgtime:p msgkey:X n:j", shape(all.Rows))
-	assert.Equal(t, span(0, 3), longs(all.Rows, "n"))
+	assert.Equal(t, "topic:s partition:i offset:j msgtime:p msgkey:X n:j", shape(all.Rows()))
+	assert.Equal(t, span(0, 3), longs(all.Rows(), "n"))
 }
 
 func TestAMissingTopicIsAnErrorAndIsNotCreated(t *testing.T) {
@@ -158,7 +158,7 @@ func TestAReadIsStrictUnlessTold(t *testing.T) {
 	all, err := h.tryRead(s.topic, `{"store_rejects":true}`)
 	require.NoError(t, err)
 	assert.Equal(t, "reject_errors", all.StoreIn)
-	assert.Equal(t, []int64{1}, longs(all.Rejects, "offset"))
+	assert.Equal(t, []int64{1}, longs(table.Concat(all.Rejects), "offset"))
 }
 
 func TestAReadDecodesAsTheSubscriptionUnlessTold(t *testing.T) {

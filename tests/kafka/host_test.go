@@ -195,7 +195,7 @@ func (h *host) tryRead(topic string) ([]message, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fromRawRows(all.Rows), nil
+	return fromRawRows(all.Rows()), nil
 }
 
 func (h *host) read(topic string) []message {

@@ -92,6 +92,23 @@ func TestReadJoinsChunksOfUnlikeObjects(t *testing.T) {
 	d.Match("(((1#`a)!1#1;(1#`b)!1#2);0n 1.5)", ".kafka.read[h;T]`d`k")
 }
 
+func TestALargeReadKeepsEveryKindOfColumn(t *testing.T) {
+	const count = 30_000
+	d := open(t, 2)
+	for partition, key := range []string{"a", "b"} {
+		values := []string{poison}
+		for n := range count {
+			values = append(values, fmt.Sprintf(`{"n":%d,"s":"x%d","d":{%q:1},"l":[%[1]d,1]}`, n, partition, key))
+		}
+		d.broker.Produce(d.topic, int32(partition), values...)
+	}
+	d.Do("t:.kafka.read[h;(T;"+opt("store_rejects", "1b")+")]", fmt.Sprint("N:", count))
+	d.Match("`topic`partition`offset`msgtime`msgkey`n`s`d`l", "cols t")
+	d.Match("1111b", `(t[`+"`n"+`]~(2*N)#til N;t[`+"`s"+`]~raze N#'enlist each("x0";"x1");t[`+"`l"+`]~t[`+"`n"+`],\:1;all T=t`+"`topic)")
+	d.Match("((1#`a)!1#1;(1#`b)!1#1)", "{t[`d]x} each 0,N")
+	d.Match("0 1i", "exec partition from reject_errors")
+}
+
 func TestSchemaSamplesTheTail(t *testing.T) {
 	d := open(t, 1)
 	d.put(`{"old":1}`, `{"px":1.5}`)

@@ -1,0 +1,87 @@
+package arrow
+
+import (
+	"github.com/qkafka/qkafka/table"
+)
+
+// The buffers of a flat array. Text has its offsets in place of values, and then its bytes.
+const (
+	validityBuffer = iota
+	valuesBuffer
+	textBuffer
+)
+
+// planPieces plans one array of all the pieces. Flat ones are written from where
+// they lie. The rest are joined first, as is a column that is refused, for its row's number.
+func planPieces(pieces table.Pieces) (*plan, error) {
+	if len(pieces) == 1 {
+		return planVector(pieces[0])
+	}
+	if v := pieces[0]; v.Type == table.Mixed || v.Type == table.Bool || v.Type == table.List && !v.HoldsBytes() {
+		return planVector(pieces.Joined())
+	}
+	parts, text := make([]*plan, len(pieces)), 0
+	for i, piece := range pieces {
+		part, err := planVector(piece)
+		if parts[i] = part; err == nil && len(part.buffers) > textBuffer {
+			text += part.buffers[textBuffer].size
+		}
+		if err != nil || part.format != parts[0].format || text > maxSmallOffset {
+			return planVector(pieces.Joined())
+		}
+	}
+	buffers := []buffer{endToEnd(parts, len(parts[0].buffers)-1)}
+	if len(parts[0].buffers) > textBuffer {
+		buffers = []buffer{joinedOffsets(parts, pieces.Len()), buffers[0]}
+	}
+	p := newPlan(parts[0].format, joinedValidity(parts, pieces.Len()), buffers...)
+	p.tag = parts[0].tag
+	return p, nil
+}
+
+func endToEnd(parts []*plan, which int) buffer {
+	size := 0
+	for _, part := range parts {
+		size += part.buffers[which].size
+	}
+	return buffer{size, func(dst []byte) {
+		for _, part := range parts {
+			b := part.buffers[which]
+			b.fill(dst[:b.size])
+			dst = dst[b.size:]
+		}
+	}}
+}
+
+func joinedOffsets(parts []*plan, length int) buffer {
+	return buffer{(length + 1) * sizeOf[int32](), func(dst []byte) {
+		start := int32(0)
+		for _, part := range parts {
+			// Each part's first offset lies over the last of the one before.
+			b := part.buffers[valuesBuffer]
+			b.fill(dst[:b.size])
+			offsets := viewAs[int32](dst[:b.size])
+			for i := range offsets {
+				offsets[i] += start
+			}
+			dst, start = dst[part.length*sizeOf[int32]():], offsets[part.length]
+		}
+	}}
+}
+
+func joinedValidity(parts []*plan, length int) validity {
+	valid, first := validity{length: length}, 0
+	for _, part := range parts {
+		if b := part.buffers[validityBuffer]; part.nulls > 0 {
+			bits := make([]byte, b.size)
+			b.fill(bits)
+			for i := range part.length {
+				if bits[i/8]>>(i%8)&1 == 0 {
+					valid.setNull(first + i)
+				}
+			}
+		}
+		first += part.length
+	}
+	return valid
+}

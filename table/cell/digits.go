@@ -1,0 +1,64 @@
+package cell
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"strconv"
+)
+
+// These write up to eight digits at once, as a little-endian word. strconv takes
+// twice as long, and numbers are most of what is published.
+
+const zeros = 0x3030303030303030
+
+// eightDigits returns the digits of n, which is below 1e8, as bytes of 0 to 9.
+func eightDigits(n uint64) uint64 {
+	word := n/1e4 | n%1e4<<32
+	hundreds := word * 10486 >> 20 & 0x0000007f0000007f
+	word = (word-100*hundreds)<<16 | hundreds
+	tens := word * 103 >> 10 & 0x000f000f000f000f
+	return (word-10*tens)<<8 | tens
+}
+
+// appendWord appends the first count bytes of a word.
+func appendWord(dst []byte, word uint64, count int) []byte {
+	return binary.LittleEndian.AppendUint64(dst, word)[:len(dst)+count]
+}
+
+// AppendWhole appends a whole number.
+func AppendWhole(dst []byte, n int64) []byte {
+	size := uint64(n)
+	switch {
+	case n >= 1e16 || n <= -1e16:
+		return strconv.AppendInt(dst, n, 10)
+	case n < 0:
+		dst, size = append(dst, '-'), -size
+	}
+	head := size
+	if size >= 1e8 {
+		head = size / 1e8
+	}
+	word := eightDigits(head)
+	leading := bits.TrailingZeros64(word|1<<56) &^ 7
+	if dst = appendWord(dst, (word|zeros)>>leading, 8-leading>>3); size >= 1e8 {
+		return appendWord(dst, eightDigits(size%1e8)|zeros, 8)
+	}
+	return dst
+}
+
+// appendMillionths appends a point and up to six places, of which only the first may be a last zero.
+func appendMillionths(dst []byte, millionths uint64) []byte {
+	word := eightDigits(millionths) >> 8
+	return appendWord(dst, (word|zeros)&^0xff|'.', 8-bits.LeadingZeros64(word|1<<8)>>3)
+}
+
+// timeOfDay returns the text hh:mm:ss of fewer seconds than a day has.
+func timeOfDay(seconds uint64) uint64 {
+	const colons = (':'-'0')<<16 | (':'-'0')<<40
+	return eightDigits(seconds/3600*1e6+seconds/60%60*1e3+seconds%60) | zeros | colons
+}
+
+// appendNanos appends a point and 3 or 9 places of a second.
+func appendNanos(dst []byte, nanos uint64, places int) []byte {
+	return appendWord(append(dst, '.', '0'+byte(nanos/1e8)), eightDigits(nanos%1e8)|zeros, places-1)
+}
