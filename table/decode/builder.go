@@ -47,11 +47,11 @@ func newBuilder(o Options, shared *batch) (*builder, error) {
 	return &builder{target: tg, batch: shared, parentValues: make([]int, len(tg.parents))}, nil
 }
 
-func (b *builder) begin(scale float64) {
+func (b *builder) begin(expected room) {
 	for _, c := range b.columns {
-		c.begin(scale)
+		c.begin(expected)
 	}
-	b.source, b.leftOut = make([]int32, 0, int(float64(b.lastRows)*scale)+1), 0
+	b.source, b.leftOut = make([]int32, 0, (int(float64(b.lastRows)*expected.scale)+1)*expected.shares), 0
 	b.kept = extent{columns: len(b.columns), fields: len(b.fields.list)}
 }
 
@@ -232,8 +232,12 @@ func (b *builder) finish() Part {
 		if c.fill != nil {
 			c.fill(c.vec, b.messages, b.source)
 		}
-		if part.Rows.Add(c.name, c.finish(len(b.source))); c.sniffed {
+		v := c.finish(len(b.source))
+		if part.Rows.Add(c.name, v); c.sniffed {
 			part.Sniffed = append(part.Sniffed, c.name)
+		}
+		if b.lends {
+			c.spent = v
 		}
 	}
 	if len(b.source) == 0 {

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
-	"unsafe"
 
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/cell"
@@ -43,6 +41,7 @@ type column struct {
 	// fill, for a message column of its natural type, builds it when a batch ends.
 	fill     func(v *table.Vector, ms *table.Messages, indexes []int32)
 	lastSize size
+	spent    *table.Vector // the last batch's, where its memory is to be used again
 }
 
 // columnState is what a message can change, and a rejected one must put back.
@@ -251,10 +250,15 @@ func (c *column) trim() {
 	c.vec.Truncate(c.rows - c.first)
 }
 
-// begin starts a batch that is expected to be scale times the last.
-func (c *column) begin(scale float64) {
-	c.vec, c.first, c.rows, c.stale = c.layout.vector(), 0, 0, false
-	c.nulled = c.lastSize.reserve(c.vec, scale)
+// begin starts a batch.
+func (c *column) begin(expected room) {
+	if c.vec = c.spent; c.vec != nil && layoutOf(c.vec) == c.layout {
+		c.vec.Truncate(0)
+	} else {
+		c.vec = c.layout.vector()
+	}
+	c.first, c.rows, c.stale, c.spent = 0, 0, false, nil
+	c.nulled = c.lastSize.reserve(c.vec, expected)
 }
 
 // finish hands over the column, with so many rows.
@@ -276,49 +280,6 @@ func (c *column) markDelivered() {
 		c.setShape(shape{values: sawText})
 	}
 	c.delivered = c.layout
-}
-
-// size is the room that a column took.
-type size struct{ data, ends, items, elem int }
-
-func sizeOf(v *table.Vector) size {
-	s := size{data: len(v.Data), ends: len(v.Ends), items: len(v.Items)}
-	if v.Elem != nil {
-		s.elem = len(v.Elem.Data)
-	}
-	return s
-}
-
-// reserve makes room in an empty vector, and returns how much of it holds nulls.
-func (s size) reserve(v *table.Vector, scale float64) (nulled int) {
-	room := func(n int) int {
-		if n == 0 {
-			return 0
-		}
-		return int(float64(n)*scale*1.03) + 16
-	}
-	if v.Type.Width() == 8 {
-		v.Data = bytes.Repeat(binary.LittleEndian.AppendUint64(make([]byte, 0, 8), nullOf(v.Type)), room(s.data)/8)
-		nulled, v.Data = len(v.Data), v.Data[:0]
-		return nulled
-	}
-	v.Data, v.Ends, v.Items = slices.Grow(v.Data, room(s.data)), slices.Grow(v.Ends, room(s.ends)), slices.Grow(v.Items, room(s.items))
-	if v.Elem != nil {
-		v.Elem.Data = uncleared(room(s.elem))
-	}
-	return 0
-}
-
-// uncleared returns room for size bytes, sparing the pass that would zero it.
-// Only strings.Builder offers that, and it never touches these bytes again.
-func uncleared(size int) []byte {
-	if size == 0 {
-		return nil
-	}
-	var room strings.Builder
-	room.Grow(size)
-	room.WriteByte(0)
-	return unsafe.Slice(unsafe.StringData(room.String()), room.Cap())[:0]
 }
 
 // nullOf returns the null of an eight-byte type.

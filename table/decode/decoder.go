@@ -55,6 +55,8 @@ type batch struct {
 	ignore      *ignoreList
 	newKeys     []NewKey
 	reported    map[string]bool
+	// lends says that a result's columns last only until the next batch.
+	lends bool
 }
 
 type counts struct{ ignored, passed int }
@@ -102,12 +104,10 @@ func New(o Options) (*Decoder, error) {
 	return d, nil
 }
 
-// decodeAlone decodes a batch on the calling goroutine.
-func (d *Decoder) decodeAlone(ms *table.Messages) *Result {
-	size := 0
-	for i := range ms.List {
-		size += ms.List[i].Size()
-	}
+// decodeAlone decodes a batch on the calling goroutine, leaving room in its
+// columns for so many shares of that size.
+func (d *Decoder) decodeAlone(ms *table.Messages, shares int) *Result {
+	size := sizeOfAll(ms)
 	// By the smaller measure, so that one huge message is no model for many small ones.
 	scale := min(float64(ms.Len())/float64(max(d.lastMessages, 1)), float64(size+1)/float64(d.lastBytes+1))
 	if d.schemas != nil {
@@ -116,13 +116,13 @@ func (d *Decoder) decodeAlone(ms *table.Messages) *Result {
 	if d.keyed != nil && d.keyed.keyReader.schemas != nil {
 		clear(d.keyed.keyReader.schemas.failures)
 	}
-	r := d.run(ms, scale, d.options.MaxCells, nil)
+	r := d.run(ms, room{scale, shares}, d.options.MaxCells, nil)
 	if r.Err != nil {
 		r.NewKeys, d.newKeys = d.newKeys, nil
 		return r
 	}
 	for slices.ContainsFunc(d.builders, func(b *builder) bool { return b != nil && b.isStale() }) {
-		r = d.run(ms.Slice(0, r.Taken), scale, 0, r.Rejects)
+		r = d.run(ms.Slice(0, r.Taken), room{scale, 1}, 0, r.Rejects)
 	}
 	r.Parts = make([]Part, len(d.builders))
 	for i, b := range d.builders {
@@ -137,13 +137,20 @@ func (d *Decoder) decodeAlone(ms *table.Messages) *Result {
 	return r
 }
 
+func sizeOfAll(ms *table.Messages) (size int) {
+	for i := range ms.List {
+		size += ms.List[i].Size()
+	}
+	return size
+}
+
 // run takes the messages through the builders once, but for those already rejected.
-func (d *Decoder) run(ms *table.Messages, scale float64, maxCells int, rejected []Reject) *Result {
+func (d *Decoder) run(ms *table.Messages, expected room, maxCells int, rejected []Reject) *Result {
 	r := &Result{Taken: ms.Len()}
 	d.messages, d.counts = ms, counts{}
 	for _, b := range d.builders {
 		if b != nil {
-			b.begin(scale)
+			b.begin(expected)
 		}
 	}
 	for i := range ms.List {

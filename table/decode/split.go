@@ -11,6 +11,8 @@ const (
 	// shareBytes is the least of a batch that is worth another core.
 	shareBytes = 512 << 10
 	mostShares = 4
+	// Smaller messages cost more to fetch than to decode, so another core is better left to that.
+	wideMessage = 256
 )
 
 // Decode decodes a batch. The result owns its memory.
@@ -19,28 +21,26 @@ const (
 // batch is shared among cores. That needs a caller that heeds Result.Taken, as
 // one that sets MaxCells does.
 func (d *Decoder) Decode(ms *table.Messages) *Result {
-	size := 0
-	for i := range ms.List {
-		size += ms.List[i].Size()
-	}
+	size := sizeOfAll(ms)
 	shares := min(runtime.GOMAXPROCS(0), mostShares, size/shareBytes, ms.Len())
-	if shares < 2 || !d.declared || d.options.MaxCells == 0 {
-		r := d.decodeAlone(ms)
+	if shares < 2 || size < ms.Len()*wideMessage || !d.declared || d.options.MaxCells == 0 {
+		r := d.decodeAlone(ms, 1)
 		d.declared = d.router == nil && d.keyed == nil && r.isDeclared() && len(r.Parts[0].Source) > 0
 		return r
 	}
 	for len(d.twins) < shares-1 {
 		twin, _ := New(d.options) // these options have made d
 		twin.Inherit(d)
+		twin.lends = true
 		d.twins = append(d.twins, twin)
 	}
 	results := make([]*Result, shares)
 	_ = table.Spread(shares, size, func(i int) error {
 		share := ms.Slice(ms.Len()*i/shares, ms.Len()*(i+1)/shares)
 		if i == 0 {
-			results[i] = d.decodeAlone(share)
+			results[i] = d.decodeAlone(share, shares)
 		} else {
-			results[i] = d.twins[i-1].decodeAlone(share)
+			results[i] = d.twins[i-1].decodeAlone(share, 1)
 		}
 		return nil
 	})
@@ -58,7 +58,6 @@ func (d *Decoder) merge(results []*Result, count int) *Result {
 		return all
 	}
 	part := &all.Parts[0]
-	rows := []*table.Table{part.Rows}
 	for i, r := range results[1:] {
 		from := all.Taken
 		if from != count*(i+1)/len(results) || !r.isDeclared() || !slices.Equal(r.Parts[0].Rows.Names, part.Rows.Names) {
@@ -66,7 +65,7 @@ func (d *Decoder) merge(results []*Result, count int) *Result {
 			d.declared, d.twins = false, nil
 			break
 		}
-		rows = append(rows, r.Parts[0].Rows)
+		part.Rows.AppendRange(r.Parts[0].Rows, 0, r.Parts[0].Rows.Len())
 		for _, message := range r.Parts[0].Source {
 			part.Source = append(part.Source, message+int32(from))
 		}
@@ -83,7 +82,6 @@ func (d *Decoder) merge(results []*Result, count int) *Result {
 		}
 		all.Taken, all.Ignored, all.Passed, all.LeftOut = from+r.Taken, all.Ignored+r.Ignored, all.Passed+r.Passed, all.LeftOut+r.LeftOut
 	}
-	part.Rows = table.Concat(rows)
 	return all
 }
 

@@ -21,8 +21,8 @@ func TestSharingABatchAmongCoresChangesNothing(t *testing.T) {
 	for name, shape := range map[string]string{"fixed columns": "template", "a key to sniff": "types"} {
 		t.Run(name, func(t *testing.T) {
 			random, ms := rand.New(rand.NewPCG(1, 1)), &table.Messages{Topic: "t"}
-			for n := range 60_000 {
-				value := fmt.Appendf(nil, `{"n":%d,"s":"%0100d"}`, n, n)
+			for n := range 30_000 {
+				value := fmt.Appendf(nil, `{"n":%d,"s":"%0300d"}`, n, n)
 				switch kind := random.IntN(2000); {
 				case kind == 0:
 					value = []byte("bad")
@@ -30,7 +30,7 @@ func TestSharingABatchAmongCoresChangesNothing(t *testing.T) {
 					value = nil
 				case kind == 2:
 					value = []byte(`[{"n":1},{"n":2}]`)
-				case kind == 3 && n > 30_000:
+				case kind == 3 && n > 15_000:
 					value = fmt.Appendf(nil, `{"n":1,"late%d":1}`, n%3)
 				}
 				ms.Append(table.Message{Offset: int64(n)}, nil, value, nil)
