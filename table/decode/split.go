@@ -11,7 +11,7 @@ const (
 	// shareBytes is the least of a batch that is worth another core.
 	shareBytes = 512 << 10
 	mostShares = 4
-	// Smaller messages cost more to fetch than to decode, so another core is better left to that.
+	// Smaller messages cost more to fetch than to decode, so a second core is better left to that.
 	wideMessage = 256
 )
 
@@ -21,9 +21,12 @@ const (
 // batch is shared among cores. That needs a caller that heeds Result.Taken, as
 // one that sets MaxCells does.
 func (d *Decoder) Decode(ms *table.Messages) *Result {
-	size := sizeOfAll(ms)
-	shares := min(runtime.GOMAXPROCS(0), mostShares, size/shareBytes, ms.Len())
-	if shares < 2 || size < ms.Len()*wideMessage || !d.declared || d.options.MaxCells == 0 {
+	size, cores := sizeOfAll(ms), runtime.GOMAXPROCS(0)
+	if size < ms.Len()*wideMessage {
+		cores--
+	}
+	shares := min(cores, mostShares, size/shareBytes, ms.Len())
+	if shares < 2 || !d.declared || d.options.MaxCells == 0 {
 		r := d.decodeAlone(ms, 1)
 		d.declared = d.router == nil && d.keyed == nil && r.isDeclared() && len(r.Parts[0].Source) > 0
 		return r
