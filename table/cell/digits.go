@@ -11,13 +11,18 @@ import (
 
 const zeros = 0x3030303030303030
 
-// eightDigits returns the digits of n, which is below 1e8, as bytes of 0 to 9.
+// fourDigits holds the digits of each number below 1e4, as bytes of 0 to 9.
+var fourDigits = func() (all [1e4]uint32) {
+	for n := range uint32(len(all)) {
+		all[n] = n/1000 | n/100%10<<8 | n/10%10<<16 | n%10<<24
+	}
+	return all
+}()
+
+// eightDigits is fourDigits for a number below 1e8.
 func eightDigits(n uint64) uint64 {
-	word := n/1e4 | n%1e4<<32
-	hundreds := word * 10486 >> 20 & 0x0000007f0000007f
-	word = (word-100*hundreds)<<16 | hundreds
-	tens := word * 103 >> 10 & 0x000f000f000f000f
-	return (word-10*tens)<<8 | tens
+	high := uint32(n) / 1e4
+	return uint64(fourDigits[high]) | uint64(fourDigits[uint32(n)-high*1e4])<<32
 }
 
 // appendWord appends the first count bytes of a word.
@@ -34,16 +39,17 @@ func AppendWhole(dst []byte, n int64) []byte {
 	case n < 0:
 		dst, size = append(dst, '-'), -size
 	}
-	head := size
-	if size >= 1e8 {
-		head = size / 1e8
+	if size < 1e8 {
+		return appendShort(dst, size)
 	}
-	word := eightDigits(head)
+	return appendWord(appendShort(dst, size/1e8), eightDigits(size%1e8)|zeros, 8)
+}
+
+// appendShort appends a number below 1e8.
+func appendShort(dst []byte, n uint64) []byte {
+	word := eightDigits(n)
 	leading := bits.TrailingZeros64(word|1<<56) &^ 7
-	if dst = appendWord(dst, (word|zeros)>>leading, 8-leading>>3); size >= 1e8 {
-		return appendWord(dst, eightDigits(size%1e8)|zeros, 8)
-	}
-	return dst
+	return appendWord(dst, (word|zeros)>>leading, 8-leading>>3)
 }
 
 // appendMillionths appends a point and up to six places, of which only the first may be a last zero.

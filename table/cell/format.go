@@ -126,11 +126,12 @@ func AppendFloat(dst []byte, f float64, width int) []byte {
 	size := math.Abs(f)
 	// A decimal of up to 15 digits that reads back as f is the only one of its
 	// length to do so, and so without its last zeros is the shortest.
-	if micros := int64(size*1e6 + 0.5); width == 64 && size < 1e9 && float64(micros)/1e6 == size {
+	if micros := int64(size*1e6 + 0.5); width == 64 && size < 1e8 && float64(micros)/1e6 == size {
 		if math.Signbit(f) {
 			dst = append(dst, '-')
 		}
-		return appendMillionths(AppendWhole(dst, micros/1e6), uint64(micros%1e6))
+		whole := uint64(micros) / 1e6
+		return appendMillionths(appendShort(dst, whole), uint64(micros)-whole*1e6)
 	}
 	if size != 0 && size < 1e-6 || size >= 1e16 {
 		return strconv.AppendFloat(dst, f, 'e', -1, width)
