@@ -32,7 +32,7 @@ GO_INPUTS := go.mod Makefile q/embed.go q/kafka_changes.q \
 produce = mkdir -p $(@D) && tmp=$$(mktemp -d build/.tmp.XXXXXX) && trap 'rm -rf $$tmp' EXIT && \
 	out=$$tmp/$(@F) && touch $$tmp/start && $(1) && touch -r $$tmp/start $$out && mv -f $$out $@
 
-.PHONY: all test test-kafka soak soak-short lint demo bench install install-q dist clean
+.PHONY: all test test-kafka soak soak-short lint demo bench bench-matrix install install-q dist clean
 .SUFFIXES:
 
 all: build/libqkafka.so build/qkafka.h build/qkafka $(Q_FILES) $(EXAMPLES) build/licenses/NOTICE
@@ -64,6 +64,14 @@ demo: all
 
 bench: all
 	$(GO) run ./tests/bench
+
+# Other sizes, partitions and compression, on the built-in broker and then on Kafka.
+MATRIX = $(GO) run ./tests/bench -runs 3 -messages 1,1000,2000000 -partitions 1,64 -compression none,lz4 \
+	-only '^(consume|schemas|publish|read|command|load)/'
+
+bench-matrix: all
+	$(MATRIX)
+	$(GO) run ./tests/cluster/with $(MATRIX)
 
 PREFIX ?= /usr/local
 VERSION = $(lastword $(shell build/qkafka --version))

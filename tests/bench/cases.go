@@ -59,6 +59,9 @@ var cases = []benchCase{
 	decodeCase(),
 	schemasCase(),
 	commandCase(),
+	loadCase(),
+	callsCase(),
+	changesCase(),
 	{
 		// Peak memory here includes loading and holding the rows to publish.
 		name: "publish", headline: rate,

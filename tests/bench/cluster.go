@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"maps"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -71,10 +73,8 @@ func (c *cluster) close() {
 		_ = c.broker.Wait()
 		return
 	}
-	for topic := range c.topics {
-		if err := c.deleteTopic(topic); err != nil {
-			log.Print(err)
-		}
+	if err := c.deleteTopics(slices.Collect(maps.Keys(c.topics))...); err != nil {
+		log.Print(err)
 	}
 }
 
@@ -91,21 +91,34 @@ func uniqueName() string { return "qkafka_bench_" + rand.Text() }
 
 // newTopic returns once every partition has a leader.
 func (c *cluster) newTopic() (string, error) {
-	const defaultReplication = -1
 	topic := uniqueName()
-	if _, err := c.admin.CreateTopic(c.ctx, int32(c.opts.partitions), defaultReplication, nil, topic); err != nil {
-		return "", fmt.Errorf("create topic %s: %w", topic, err)
+	if err := c.createTopics(c.opts.partitions, topic); err != nil {
+		return "", err
 	}
-	c.topics[topic] = true
 	return topic, c.awaitStable(topic)
 }
 
-func (c *cluster) deleteTopic(topic string) error {
-	// An interrupted run still cleans up.
-	if _, err := c.admin.DeleteTopic(context.WithoutCancel(c.ctx), topic); err != nil {
-		return fmt.Errorf("delete topic %s: %w", topic, err)
+func (c *cluster) createTopics(partitions int, topics ...string) error {
+	const defaultReplication = -1
+	results, err := c.admin.CreateTopics(c.ctx, int32(partitions), defaultReplication, nil, topics...)
+	if err = errors.Join(err, results.Error()); err != nil {
+		return fmt.Errorf("create topic %s: %w", topics[0], err)
 	}
-	delete(c.topics, topic)
+	for _, topic := range topics {
+		c.topics[topic] = true
+	}
+	return nil
+}
+
+func (c *cluster) deleteTopics(topics ...string) error {
+	// An interrupted run still cleans up.
+	results, err := c.admin.DeleteTopics(context.WithoutCancel(c.ctx), topics...)
+	if err = errors.Join(err, results.Error()); err != nil {
+		return fmt.Errorf("delete topics: %w", err)
+	}
+	for _, topic := range topics {
+		delete(c.topics, topic)
+	}
 	return nil
 }
 

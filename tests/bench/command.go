@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"os/exec"
@@ -17,12 +18,11 @@ import (
 
 var errNoKcat = errors.New("no kcat or no jq found by PATH")
 
+const tradeFields = "time,sym,px,size,bid,ask,id"
+
 // commandCase times whole pipelines, from their start to their exit, into a file.
 func commandCase() benchCase {
-	const (
-		ours   = `build/qkafka read -b "$1" "$2" --format `
-		fields = "time,sym,px,size,bid,ask,id"
-	)
+	const ours = `build/qkafka read -b "$1" "$2" --format `
 	settings := maps.Clone(kafka.ConsumerDefaults)
 	settings["fetch.wait.max.ms"] = "1" // as our reads have it
 	// Debian's librdkafka lacks this key, and sleeps for a second on a full queue.
@@ -33,14 +33,14 @@ func commandCase() benchCase {
 	for key, value := range settings {
 		kcat += " -X " + key + "=" + value
 	}
-	jq := "jq -r '[." + strings.ReplaceAll(fields, ",", ",.") + "]|@csv'"
+	jq := "jq -r '[." + strings.ReplaceAll(tradeFields, ",", ",.") + "]|@csv'"
 	return benchCase{
 		name: "command", headline: rate, untracked: runPipeline,
 		sides: []side{
 			{name: "read-raw", host: shell(), mode: ours + "raw"},
 			{name: "kcat", host: shell("kcat"), mode: kcat},
 			{name: "read-csv", host: shell(), mode: ours + "csv --meta none"},
-			{name: "kcat-jq-csv", host: shell("kcat", "jq"), mode: "echo " + fields + "; " + kcat + " | " + jq},
+			{name: "kcat-jq-csv", host: shell("kcat", "jq"), mode: "echo " + tradeFields + "; " + kcat + " | " + jq},
 		},
 		targets: []target{
 			{metric: rate, side: "read-raw", against: "kcat", atLeast: 1},
@@ -75,17 +75,24 @@ func runPipeline(c *cluster, s side) (figures, error) {
 		return nil, err
 	}
 	defer func() { _, _ = out.Close(), os.Remove(out.Name()) }()
+	measured, err := timeScript(c, append(program, s.mode, s.name, c.addr, stock.topic), out, stock.holds.rows)
+	if err != nil {
+		return nil, err
+	}
+	return measured, checkPrinted(out, strings.HasSuffix(s.name, "csv"), stock.holds)
+}
+
+func timeScript(c *cluster, command []string, out io.Writer, count int64) (figures, error) {
 	ctx, cancel := context.WithTimeout(c.ctx, patience)
 	defer cancel()
-	cmd := child(ctx, program[0], program[1], s.mode, s.name, c.addr, stock.topic)
+	cmd := child(ctx, command[0], command[1:]...)
 	cmd.Stdout = out
 	started := time.Now()
 	if err := cmd.Run(); err != nil {
 		return nil, err
 	}
-	span, cpu, rows := time.Since(started), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime(), float64(stock.holds.rows)
-	measured := figures{timedRows: rows, rate: rows / span.Seconds() / 1e6, cpuPerRow: float64(cpu.Nanoseconds()) / rows}
-	return measured, checkPrinted(out, strings.HasSuffix(s.name, "csv"), stock.holds)
+	span, cpu, rows := time.Since(started), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime(), float64(count)
+	return figures{timedRows: rows, rate: rows / span.Seconds() / 1e6, cpuPerRow: float64(cpu.Nanoseconds()) / rows}, nil
 }
 
 func checkPrinted(out *os.File, isCSV bool, want tally) error {

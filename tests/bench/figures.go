@@ -18,9 +18,12 @@ var (
 	messageTime = metric{"time per message", "%.0f ns"}
 	byteTime    = metric{"time per byte", "%.2f ns"}
 	coreShare   = metric{"share of a core", "%.2f%%"}
-	p50         = metric{"p50", "%.0f µs"}
-	p99         = metric{"p99", "%.0f µs"}
+	overUpsert  = metric{"cost against upsert", "%.2fx"}
+	p50, p99    = micros("p50"), micros("p99")
 )
+
+// micros is a time that a side reports under that name, in nanoseconds.
+func micros(name string) metric { return metric{name, "%.1f µs"} }
 
 func (m metric) format(value float64) string { return fmt.Sprintf(m.layout, value) }
 
@@ -41,10 +44,11 @@ func (o *observation) figures(rows, calls int) figures {
 	if calls > 0 {
 		f[callTime] = 1e3 * o.span.Seconds() / float64(calls)
 	}
-	for _, m := range []metric{p50, p99} {
-		if nanoseconds, given := o.reported[m.name]; given {
-			f[m] = float64(nanoseconds) / 1e3
-		}
+	for name, nanoseconds := range o.reported {
+		f[micros(name)] = float64(nanoseconds) / 1e3
+	}
+	if upsert, given := f[micros("upsert")]; given {
+		f[overUpsert] = f[micros("change")] / upsert
 	}
 	return f
 }

@@ -1,7 +1,8 @@
 // Command bench measures qkafka against tuned baselines, from the root of a built
 // checkout. Every side runs in a process of its own, is timed from outside (but
 // for the decoder alone), and must account for every row.
-// A missed target is reported; only a wrong result fails.
+// A missed target is reported; only a wrong result fails. Given lists for -messages,
+// -partitions and -compression, it runs every combination and ends with their ratios.
 package main
 
 import (
@@ -14,7 +15,11 @@ import (
 	"os/signal"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
+
+	"github.com/qkafka/qkafka/tests/broker"
 )
 
 type options struct {
@@ -32,41 +37,65 @@ func main() {
 		return err
 	})
 	flag.IntVar(&opts.runs, "runs", 5, "runs of each side, alternating; the median is reported")
-	flag.IntVar(&opts.messages, "messages", 2_000_000, "messages in a run; some cases take a multiple")
-	flag.IntVar(&opts.partitions, "partitions", 4, "partitions of each topic")
-	flag.StringVar(&opts.brokers, "brokers", "", "use the cluster at this `address`, not an in-memory broker")
-	flag.StringVar(&opts.compression, "compression", "none", "none, gzip, snappy, lz4 or zstd")
+	messages := flag.String("messages", "2000000", "messages in a run; some cases take a multiple")
+	partitions := flag.String("partitions", "4", "partitions of each topic")
+	compressions := flag.String("compression", "none", "none, gzip, snappy, lz4 or zstd")
+	flag.StringVar(&opts.brokers, "brokers", os.Getenv(broker.OutsideBrokers), "use the cluster at this `address`, not an in-memory broker")
 	flag.StringVar(&opts.during, "during", "", "shell `command` to run through each timed span, with the side's $PID")
 	flag.Parse()
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, opts)
-	stop()
+	settings, err := settingsOf(opts, *messages, *partitions, *compressions)
+	if err == nil {
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+		err = run(ctx, settings)
+		stop()
+	}
 	if err != nil {
 		log.Fatal("bench: ", err)
 	}
 }
 
-func run(ctx context.Context, opts options) error {
-	if _, known := codecs[opts.compression]; !known {
-		return fmt.Errorf("-compression %s: not a codec", opts.compression)
-	}
-	if min(opts.runs, opts.messages, opts.partitions) < 1 {
-		return errors.New("-runs, -messages and -partitions must be at least 1")
-	}
-	var results []result
-	var failures error
-	for _, c := range cases {
-		c.sides = slices.DeleteFunc(slices.Clone(c.sides), func(s side) bool { return !opts.only.MatchString(c.nameOf(s)) })
-		if len(c.sides) > 0 && ctx.Err() == nil {
-			r, err := runCase(ctx, c, opts)
-			results, failures = append(results, r), errors.Join(failures, err)
+// settingsOf returns every combination of three lists, each of which has commas between its items.
+func settingsOf(opts options, messages, partitions, compressions string) (settings []options, err error) {
+	for count := range strings.SplitSeq(messages, ",") {
+		for width := range strings.SplitSeq(partitions, ",") {
+			for opts.compression = range strings.SplitSeq(compressions, ",") {
+				opts.messages, _ = strconv.Atoi(count) // 0 is refused below
+				opts.partitions, _ = strconv.Atoi(width)
+				if _, known := codecs[opts.compression]; !known {
+					return nil, fmt.Errorf("-compression %s: not a codec", opts.compression)
+				}
+				if min(opts.runs, opts.messages, opts.partitions) < 1 {
+					return nil, errors.New("-runs, -messages and -partitions must be whole numbers, at least 1")
+				}
+				settings = append(settings, opts)
+			}
 		}
 	}
-	if len(results) == 0 {
-		return fmt.Errorf("-only %s: matches no case/side", opts.only)
+	return settings, nil
+}
+
+func run(ctx context.Context, settings []options) (failures error) {
+	results := make([][]result, len(settings))
+	for i, opts := range settings {
+		for _, c := range cases {
+			c.sides = slices.DeleteFunc(slices.Clone(c.sides), func(s side) bool { return !opts.only.MatchString(c.nameOf(s)) })
+			if len(c.sides) > 0 {
+				r, err := runCase(ctx, c, opts)
+				results[i], failures = append(results[i], r), errors.Join(failures, err)
+			}
+			if ctx.Err() != nil {
+				return failures
+			}
+		}
+		if len(results[i]) == 0 {
+			return fmt.Errorf("-only %s: matches no case/side", opts.only)
+		}
+		printReport(results[i], opts)
 	}
-	printReport(results, opts)
+	if len(settings) > 1 {
+		printMatrix(results, settings)
+	}
 	return failures
 }
 
@@ -128,7 +157,7 @@ func runSide(kafka *cluster, s side) (figures, error) {
 		err = t.check(seen.reported)
 	}
 	if t.scratch != "" && kafka.ctx.Err() == nil {
-		err = errors.Join(err, kafka.deleteTopic(t.scratch))
+		err = errors.Join(err, kafka.deleteTopics(t.scratch))
 	}
 	return seen.figures(t.timedRows, t.calls), err
 }

@@ -64,6 +64,28 @@ func printTargets(results []result) {
 	}
 }
 
+// printMatrix gives each target a row, and each setting a column.
+func printMatrix(results [][]result, settings []options) {
+	heading := []string{"Case", "Measure"}
+	for _, opts := range settings {
+		heading = append(heading, fmt.Sprintf("%d on %d, %s", opts.messages, opts.partitions, opts.compression))
+	}
+	printHeading(heading...)
+	for c, first := range results[0] {
+		for _, t := range first.targets {
+			if cells, measured := first.judge(t); measured {
+				row := slices.Clone(cells[:2])
+				for _, column := range results {
+					cells, _ = column[c].judge(t)
+					figure, _, _ := strings.Cut(cells[2], " (")
+					row = append(row, figure)
+				}
+				printRow(row...)
+			}
+		}
+	}
+}
+
 // judge returns a target's row, unless one of its sides did not run.
 func (r result) judge(t target) (cells []string, measured bool) {
 	value, measured := r.median(t.side, t.metric)

@@ -23,6 +23,8 @@ type trial struct {
 	open func() error
 	// published, if set, is checked in place of the side's own account.
 	published func() (tally, error)
+	// confirm, if set, is a further check.
+	confirm func() error
 	// scratch is a topic to delete afterwards.
 	scratch string
 }
@@ -49,7 +51,7 @@ func (c *cluster) newTrial(s *stock, extraCfg ...string) *trial {
 		consumerCfg = append(consumerCfg, key+"="+value)
 	}
 	cfg := append(extraCfg, "bootstrap.servers="+c.addr, "group.id="+uniqueName(),
-		"compression.codec="+c.opts.compression, "log_level=2")
+		"compression.codec="+c.opts.compression, "log_level=2", "reconnect.backoff.ms=20")
 	return &trial{want: s.holds, env: map[string]any{
 		"CFG":      strings.Join(cfg, " "),
 		"CONSUMER": strings.Join(consumerCfg, " "),
@@ -181,6 +183,9 @@ func (t *trial) check(reported map[string]int64) (err error) {
 	}
 	if got.rows != t.want.rows || got.checksum != want {
 		return fmt.Errorf("got %d rows with checksum %d, want %d with %d", got.rows, got.checksum, t.want.rows, want)
+	}
+	if t.confirm != nil {
+		return t.confirm()
 	}
 	return nil
 }

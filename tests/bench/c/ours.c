@@ -68,10 +68,10 @@ static int target(qk_handle h, qk_batch *batch, void *user, qk_error *why) {
     return 0;
 }
 
-/* A held batch would otherwise leave the run waiting. */
+/* A held batch would otherwise leave the run waiting. The calls commit only some rows, and are told so. */
 static void errcb(qk_handle h, const qk_notice *notice, void *user) {
     (void)h, (void)user;
-    die(notice->code, notice->text);
+    if (strcmp(notice->code, "rebalance")) die(notice->code, notice->text);
 }
 
 void subscribe(void) {
@@ -139,10 +139,42 @@ static void publish(void) {
     mark("stop");
 }
 
+static void publish_one(qk_status (*publish)(qk_handle, const char *, const qk_message *, size_t, const char *, qk_error *)) {
+    static const char *topic;
+    static qk_message message;
+    if (!topic) topic = text("BENCH_OUT"), message.value = (qk_bytes){text("BENCH_MESSAGE"), strlen(text("BENCH_MESSAGE"))};
+    CHECK(publish(alias(), topic, &message, 1, NULL, &err));
+}
+
+/* Reports the mean time of a statement. */
+#define TIME(name, count, statement)                      \
+    do {                                                  \
+        int64_t times = (count), start = now_ns();        \
+        for (int64_t i = 0; i < times; i++) statement;    \
+        report(name, (now_ns() - start) / times);         \
+    } while (0)
+
+static void calls(void) {
+    qk_table topics;
+    mark("start");
+    TIME("open-and-publish", 1, publish_one(qk_pub_sync));
+    TIME("sync-publish", number("BENCH_SYNCS"), publish_one(qk_pub_sync));
+    TIME("publish", number("BENCH_PUBLISHES"), publish_one(qk_pub));
+    CHECK(qk_flush(alias(), FLUSH_MS, &err));
+    sub_options = "{" TYPES ",\"commit\":\"manual\"}";
+    TIME("first-row", 1, (subscribe(), receive_until(1)));
+    receive_until(number("BENCH_ROWS"));
+    TIME("commit", number("BENCH_COMMITS"), CHECK(qk_commit_spans(alias(), text("BENCH_TOPIC"), &(qk_span){0}, 1, &err)));
+    TIME("metadata", 1, CHECK(qk_metadata(alias(), &topics, &err)));
+    if (topics.array.length < number("BENCH_TOPICS")) die("metadata", "topics are missing");
+    TIME("close", 1, close_alias());
+    mark("stop");
+}
+
 void finish(void) {
     report("checksum", checksum);
     close_alias();
 }
 
 const mode modes[] = {{"land", land}, {"read", read_whole}, {"publish", publish},
-                      {"avro", consume_avro}, {"protobuf", consume_protobuf}, {0}};
+                      {"avro", consume_avro}, {"protobuf", consume_protobuf}, {"calls", calls}, {0}};

@@ -26,39 +26,55 @@ var clients = map[string]struct {
 	"franz":     {pollFranz, decodeJSON},
 	"avro":      {pollConfluent, decodeAvro},
 	"protobuf":  {pollConfluent, decodeProtobuf},
+	"calls":     {timeCalls, decodeJSON},
 }
 
 func main() {
 	if len(os.Args) != 2 || clients[os.Args[1]].poll == nil {
-		log.Fatal("usage: goclients confluent|franz|avro|protobuf")
+		log.Fatal("usage: goclients confluent|franz|avro|protobuf|calls")
 	}
 	// The live heap is small, so the default would collect almost without pause.
 	debug.SetGCPercent(400)
-	cfg := map[string]string{}
-	for setting := range strings.FieldsSeq(os.Getenv("BENCH_CFG") + " " + os.Getenv("BENCH_CONSUMER")) {
-		key, value, _ := strings.Cut(setting, "=")
-		cfg[key] = value
-	}
 	client := clients[os.Args[1]]
 	to := &sink{decode: client.decode, openers: number(os.Getenv("BENCH_OPENERS")), want: number(os.Getenv("BENCH_ROWS"))}
-	if err := client.poll(os.Getenv("BENCH_TOPIC"), cfg, to); err != nil {
+	if err := client.poll(os.Getenv("BENCH_TOPIC"), settingsIn("BENCH_CONSUMER"), to); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Printf("rows %d\nchecksum %d\n", to.rows, to.checksum)
 }
 
-func pollConfluent(topic string, cfg map[string]string, to *sink) error {
+// settingsIn returns the settings of every client, and those of one role.
+func settingsIn(role string) map[string]string {
+	cfg := map[string]string{}
+	for setting := range strings.FieldsSeq(os.Getenv("BENCH_CFG") + " " + os.Getenv(role)) {
+		key, value, _ := strings.Cut(setting, "=")
+		cfg[key] = value
+	}
+	return cfg
+}
+
+func configOf(cfg map[string]string) *confluent.ConfigMap {
 	settings := confluent.ConfigMap{}
 	for key, value := range cfg {
 		settings[key] = value
 	}
-	consumer, err := confluent.NewConsumer(&settings)
+	return &settings
+}
+
+func pollConfluent(topic string, cfg map[string]string, to *sink) error {
+	consumer, err := confluent.NewConsumer(configOf(cfg))
 	if err != nil {
 		return err
 	}
 	defer consumer.Close()
-	err = consumer.Subscribe(topic, nil)
-	for err == nil && !to.full() {
+	if err = consumer.Subscribe(topic, nil); err != nil {
+		return err
+	}
+	return pollUntil(consumer, to, to.want)
+}
+
+func pollUntil(consumer *confluent.Consumer, to *sink, rows int) (err error) {
+	for err == nil && to.rows < rows {
 		switch event := consumer.Poll(100).(type) {
 		case *confluent.Message:
 			err = to.add(event.Value)

@@ -14,6 +14,8 @@ const batchRows = 8192
 type sink struct {
 	openers, want, rows int
 	checksum            int64
+	// unmarked leaves the marks to the client.
+	unmarked bool
 
 	decode          decoder
 	decoded         trade.Trade
@@ -37,10 +39,11 @@ func (s *sink) add(message []byte) error {
 	if len(s.id) == batchRows || s.full() {
 		s.sumBatch()
 	}
-	switch s.rows {
-	case s.openers:
+	switch {
+	case s.unmarked:
+	case s.rows == s.openers:
 		mark("start")
-	case s.want:
+	case s.full():
 		mark("stop")
 	}
 	return nil

@@ -12,8 +12,8 @@
 .bench.mark "host";
 @[system;"l build/kafka.q";.bench.die];
 
-/ A held batch would otherwise leave the run waiting.
-.kafka.errcb:{[h;code;reason] .bench.die string[code],": ",reason`error}
+/ A held batch would otherwise leave the run waiting. The calls commit only some rows, and are told so.
+.kafka.errcb:{[h;code;reason] if[code<>`rebalance;.bench.die string[code],": ",reason`error]}
 
 .bench.topic:`$.bench.text "TOPIC"
 .bench.openers:.bench.number "OPENERS"
@@ -115,12 +115,47 @@
   while[.z.p<end; .kafka.poll[h;1000]];
   .bench.mark "stop";}
 
+/ Report the mean time of f.
+.bench.time:{[name;times;f] start:.z.p; do[times;f[]]; -1 name," ",string("j"$.z.p-start)div times;}
+
+.bench.mode.calls:{[h]
+  .kafka.hclose h;
+  .bench.to:`$.bench.text "OUT";
+  .bench.message:.bench.text "MESSAGE";
+  .bench.mark "start";
+  .bench.time["open-and-publish";1;{.bench.h:.bench.open[]; .bench.h(.bench.to;::;.bench.message)}];
+  .bench.time["sync-publish";.bench.number "SYNCS";{.bench.h(.bench.to;::;.bench.message)}];
+  .bench.time["publish";.bench.number "PUBLISHES";{.kafka.pub[.bench.h;.bench.to;::;.bench.message]}];
+  .kafka.flush[.bench.h;60000];
+  .bench.time["first-row";1;{
+    .kafka.sub[.bench.h;.bench.topic;(.bench.function 0;`types`commit!(.bench.types;`manual))];
+    .bench.receive[.bench.h;1]}];
+  .bench.receive[.bench.h;.bench.number["ROWS"]-.bench.rows];
+  .bench.time["commit";.bench.number "COMMITS";{.kafka.commit[.bench.h;([] topic:enlist .bench.topic; partition:enlist 0i; offset:enlist 0)]}];
+  .bench.time["metadata";1;{if[.bench.number["TOPICS"]>count .kafka.metadata .bench.h;'"topics are missing"]}];
+  .bench.time["close";1;{.kafka.hclose .bench.h}];
+  .bench.mark "stop";}
+
+/ Each batch replaces some of the last rows, and deletes the first that are left.
+.bench.mode.changes:{[h]
+  n:.bench.number "ROWS";
+  `order set([id:til n] px:n#1f; size:n#1);
+  .bench.changed:([] id:n-1+til .bench.number "UPSERTS"; px:2f; size:2);
+  .bench.gone:til .bench.number "DELETES";
+  .bench.mark "start";
+  .bench.time["upsert";.bench.number "BATCHES";{`order upsert .bench.changed}];
+  .bench.time["change";.bench.number "BATCHES";{
+    changes:`keycols`truncate`deletes`unchanged!(enlist`id;0b;([] id:.bench.gone);());
+    `order upsert .kafka.i.applyChanges[`order;.bench.changed;changes];
+    .bench.gone+:count .bench.gone}];
+  .bench.mark "stop";
+  .bench.rows:count order}
+
 .bench.main:{[mode]
   h:.bench.open[];
   get[`$".bench.mode.",mode] h;
   -1 "rows ",string .bench.rows;
-  -1 "checksum ",string .bench.checksum;
-  .kafka.hclose h;}
+  -1 "checksum ",string .bench.checksum;}
 
 @[.bench.main;first .z.x;.bench.die];
 exit 0

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"time"
+
+	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+const patienceMillis = 60_000
+
+// timed reports the mean time of a call.
+func timed(name string, count int, call func() error) {
+	start := time.Now()
+	for range count {
+		if err := call(); err != nil {
+			log.Fatal(name, ": ", err)
+		}
+	}
+	fmt.Println(name, time.Since(start).Nanoseconds()/int64(count))
+}
+
+// timeCalls makes the small calls of the C and q sides with confluent-kafka-go.
+func timeCalls(topic string, cfg map[string]string, to *sink) error {
+	var producer *confluent.Producer
+	var consumer *confluent.Consumer
+	out, reports := os.Getenv("BENCH_OUT"), make(chan confluent.Event, number(os.Getenv("BENCH_PUBLISHES")))
+	message := &confluent.Message{TopicPartition: confluent.TopicPartition{Topic: &out, Partition: confluent.PartitionAny}, Value: []byte(os.Getenv("BENCH_MESSAGE"))}
+	publish := func() error { return producer.Produce(message, reports) }
+	delivered := func() error { return (<-reports).(*confluent.Message).TopicPartition.Error }
+	publishSync := func() error { return errors.Join(publish(), delivered()) }
+
+	to.unmarked = true
+	mark("start")
+	timed("open-and-publish", 1, func() (err error) {
+		if producer, err = confluent.NewProducer(configOf(settingsIn("BENCH_PRODUCER"))); err != nil {
+			return err
+		}
+		return publishSync()
+	})
+	timed("sync-publish", number(os.Getenv("BENCH_SYNCS")), publishSync)
+	timed("publish", cap(reports), publish)
+	timed("report", cap(reports), delivered)
+	timed("first-row", 1, func() (err error) {
+		if consumer, err = confluent.NewConsumer(configOf(cfg)); err != nil {
+			return err
+		}
+		return errors.Join(consumer.Subscribe(topic, nil), pollUntil(consumer, to, 1))
+	})
+	if err := pollUntil(consumer, to, to.want); err != nil {
+		return err
+	}
+	timed("commit", number(os.Getenv("BENCH_COMMITS")), func() error {
+		_, err := consumer.CommitOffsets([]confluent.TopicPartition{{Topic: &topic, Offset: 1}})
+		return err
+	})
+	timed("metadata", 1, func() error { return listPartitions(producer) })
+	timed("close", 1, func() error { producer.Close(); return consumer.Close() })
+	mark("stop")
+	return nil
+}
+
+// listPartitions finds every partition and its watermarks. It asks the producer,
+// since a consumer's requests wait behind its open fetch.
+func listPartitions(producer *confluent.Producer) error {
+	metadata, err := producer.GetMetadata(nil, true, patienceMillis)
+	if err != nil {
+		return err
+	}
+	for _, end := range []confluent.Offset{confluent.OffsetBeginning, confluent.OffsetEnd} {
+		var partitions []confluent.TopicPartition
+		for name, topic := range metadata.Topics {
+			for _, partition := range topic.Partitions {
+				partitions = append(partitions, confluent.TopicPartition{Topic: &name, Partition: partition.ID, Offset: end})
+			}
+		}
+		if _, err := producer.OffsetsForTimes(partitions, patienceMillis); err != nil {
+			return err
+		}
+	}
+	return nil
+}
