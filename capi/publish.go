@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/qkafka/qkafka/pub"
@@ -25,40 +26,28 @@ func qkafkaPubSync(h C.qk_handle, topic C.qkafka_text, messages C.qkafka_message
 func (c *conn) publishBytes(topic *C.char, first *C.qk_message, count C.size_t, options *C.char, mode pub.Mode) error {
 	var args arguments
 	name, given := args.text("topic", topic), args.options("options", options)
-	keys, values := args.messages(first, count)
+	list := args.messages(first, count)
 	if args.err != nil {
 		return args.err
 	}
-	parcel, err := pub.Bytes(name, keys, values, option.From(given))
+	parcel, err := pub.Messages(name, len(list), func(i int) (key, value []byte) { return bytesOf(list[i].key), bytesOf(list[i].value) }, option.From(given))
 	if err != nil {
 		return err
 	}
 	return c.publish(parcel, mode)
 }
 
-func (a *arguments) messages(first *C.qk_message, count C.size_t) (keys, values *table.Vector) {
-	keys, values = table.NewList(table.Byte), table.NewList(table.Byte)
-	for i, message := range items(a, "messages", first, count) {
-		if !appendBytes(keys, message.key) || !appendBytes(values, message.value) {
-			a.fail("message %d: a key or value has a size with no data, or is too large for Kafka", i)
-			break
-		}
+func (a *arguments) messages(first *C.qk_message, count C.size_t) []C.qk_message {
+	isBad := func(b C.qk_bytes) bool { return b.data == nil && b.size != 0 || b.size > math.MaxInt32 }
+	list := items(a, "messages", first, count)
+	if i := slices.IndexFunc(list, func(m C.qk_message) bool { return isBad(m.key) || isBad(m.value) }); i >= 0 {
+		a.fail("message %d: a key or value has a size with no data, or is too large for Kafka", i)
 	}
-	return keys, values
+	return list
 }
 
-func appendBytes(list *table.Vector, b C.qk_bytes) bool {
-	switch {
-	case b.data == nil:
-		list.AppendAbsent()
-		return b.size == 0
-	case b.size > math.MaxInt32:
-		return false
-	default:
-		list.AppendText(unsafe.Slice((*byte)(b.data), b.size))
-		return true
-	}
-}
+// bytesOf views the caller's bytes, which are nil for a null.
+func bytesOf(b C.qk_bytes) []byte { return unsafe.Slice((*byte)(b.data), b.size) }
 
 //export qkafkaAppend
 func qkafkaAppend(h C.qk_handle, topic C.qkafka_text, rows C.qkafka_rows, options C.qkafka_text, e *C.qk_error) C.qk_status {

@@ -70,11 +70,15 @@ func qkafkaDecode(messages C.qkafka_messages, count C.size_t, options C.qkafka_t
 	return guard(e, func() error {
 		var args arguments
 		given := args.options("options", options)
-		keys, values := args.messages(messages, count)
+		list := args.messages(messages, count)
 		if args.need("out", out != nil); args.err != nil {
 			return args.err
 		}
-		chunk, err := handle.Decode(&table.Table{Names: []string{"msgkey", "data"}, Columns: []*table.Vector{keys, values}}, given)
+		payloads := table.New("XX", "msgkey", "data")
+		for _, m := range list {
+			payloads.AppendRow(bytesOf(m.key), bytesOf(m.value))
+		}
+		chunk, err := handle.Decode(payloads, given)
 		if err == nil && chunk.Rejects != nil {
 			err = give(rejects, func() (*table.Table, error) { return chunk.Rejects, nil })
 		}

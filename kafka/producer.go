@@ -40,6 +40,7 @@ type Producer struct {
 	events  *C.rd_kafka_queue_t
 	topics  map[string]*outlet
 	sticky  time.Duration
+	codes   []C.int // of the messages of one C call
 	report  func(*Report)
 	trouble trouble
 
@@ -58,7 +59,7 @@ func NewProducer(config *Config, listener Listener, report func(*Report)) (*Prod
 	}
 	p := &Producer{
 		handle: handle, events: C.rd_kafka_queue_get_main(handle), report: report,
-		topics: map[string]*outlet{}, sticky: config.sticky,
+		topics: map[string]*outlet{}, sticky: config.sticky, codes: make([]C.int, C.RK_GULP),
 	}
 	p.trouble.listener = listener
 	p.workers.Go(func() { Guard(listener, p.serve) })
@@ -77,7 +78,7 @@ func (p *Producer) Produce(ms *table.Messages, ticket uint64) (int, error) {
 	if bytes == nil {
 		bytes = new(byte) // an empty value must not look like a null one
 	}
-	codes := make([]C.int, min(ms.Len(), C.RK_GULP))
+	codes := p.codes
 	taken := 0
 	for taken < ms.Len() {
 		want := min(ms.Len()-taken, len(codes))

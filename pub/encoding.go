@@ -21,7 +21,7 @@ type encoding struct {
 	topic     string
 	rows      *table.Table
 	keys      *table.Vector // nil for none
-	envelope  *envelope
+	envelope  envelope
 	newWriter func() (rowWriter, error)
 	// bound is a size that no message passes, once streams has found one.
 	bound int64

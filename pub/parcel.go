@@ -3,7 +3,6 @@ package pub
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"time"
 
@@ -22,50 +21,66 @@ type Parcel struct {
 	unencoded *encoding
 }
 
-// runs yields the messages. A run lasts only until the next.
-func (p *Parcel) runs() iter.Seq[*table.Messages] {
-	if p.unencoded != nil {
-		return p.unencoded.stream
-	}
-	return slices.Values(p.Runs)
-}
-
 // ParcelOf returns a parcel of messages that are already made.
 func ParcelOf(ms *table.Messages) *Parcel { return &Parcel{Runs: []*table.Messages{ms}, Wait: -1} }
 
 // Bytes makes a parcel of one message, or of one for each item of data. key is
 // one key for all, or a list as long as data.
 func Bytes(topic string, key, data table.Value, set *option.Set) (*Parcel, error) {
-	values, ok := option.ByteList(data, option.Payload)
+	count, valueAt, ok := itemsOf(data, option.Payload)
 	if !ok {
 		return nil, table.TypeErrorf("data must be a string, bytes, :: or a list of them, got %s", table.Describe(data))
 	}
-	if len(values) == 0 {
+	if count == 0 {
 		return nil, errors.New("nothing to publish")
 	}
-	keys, ok := option.ByteList(key, option.Key)
+	keys, keyAt, ok := itemsOf(key, option.Key)
 	if !ok {
 		return nil, table.TypeErrorf("msgkey must be a string, bytes, a symbol, :: or a list of them, got %s", table.Describe(key))
 	}
-	if _, one := option.Key(key); !one && len(keys) != len(values) {
-		return nil, fmt.Errorf("%d keys for %s", len(keys), messages(len(values)))
+	if _, one := option.Key(key); !one && keys != count {
+		return nil, fmt.Errorf("%d keys for %s", keys, messages(count))
 	}
-	e := parseEnvelope(set, len(values))
+	return Messages(topic, count, func(i int) (key, value []byte) { return keyAt(i), valueAt(i) }, set)
+}
+
+// itemsOf is option.ByteList, but makes no slice of a list that is bytes already.
+func itemsOf(v table.Value, item func(table.Value) ([]byte, bool)) (count int, at func(i int) []byte, ok bool) {
+	if list, isList := v.(*table.Vector); isList && list.HoldsBytes() {
+		return list.Len(), list.NullableBytes, true
+	}
+	all, ok := option.ByteList(v, item)
+	return len(all), func(i int) []byte { return option.Pick(all, i, nil) }, ok
+}
+
+// Messages makes a parcel of copies of count messages. A nil key or value is a null one.
+func Messages(topic string, count int, at func(i int) (key, value []byte), set *option.Set) (*Parcel, error) {
+	e := parseEnvelope(set, count)
 	if err := errors.Join(kafka.CheckTopic(topic), set.Err()); err != nil {
 		return nil, err
 	}
 	size := 0
-	for i, value := range values {
-		size += len(option.Pick(keys, i, nil)) + len(value) + len(option.Pick(e.headers, i, nil))
-		if len(value) > maxField || len(option.Pick(keys, i, nil)) > maxField {
+	for i := range count {
+		key, value := at(i)
+		if size += len(key) + len(value) + len(option.Pick(e.headers, i, nil)); max(len(key), len(value)) > maxField {
 			return nil, fmt.Errorf("message %d is too large for Kafka; nothing was queued", i)
 		}
 	}
-	ms := &table.Messages{Topic: topic, List: make([]table.Message, 0, len(values)), Bytes: make([]byte, 0, size)}
-	for i, value := range values {
-		ms.Append(e.place(i), option.Pick(keys, i, nil), value, option.Pick(e.headers, i, nil))
+	// One allocation serves the parcel of a single message, but for its bytes.
+	whole := &struct {
+		Parcel
+		runs  [1]*table.Messages
+		run   table.Messages
+		first [1]table.Message
+	}{}
+	whole.run = table.Messages{Topic: topic, List: slices.Grow(whole.first[:0], count), Bytes: make([]byte, 0, size)}
+	for i := range count {
+		key, value := at(i)
+		whole.run.Append(e.place(i), key, value, option.Pick(e.headers, i, nil))
 	}
-	return &Parcel{Runs: []*table.Messages{ms}, Wait: e.wait}, nil
+	whole.runs[0] = &whole.run
+	whole.Parcel = Parcel{Runs: whole.runs[:], Wait: e.wait}
+	return &whole.Parcel, nil
 }
 
 // maxField is the most that message.max.bytes can be.

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/qkafka/qkafka/kafka"
-	"github.com/qkafka/qkafka/table"
 )
 
 // ErrClosed is the error of a publish after Close.
@@ -156,71 +155,6 @@ func (p *Publisher) measure(parcel *Parcel) (total load, err error) {
 		}
 	}
 	return total, nil
-}
-
-func (p *Publisher) queue(parcel *Parcel, total load, ticket uint64, mode Mode) error {
-	p.sending.Lock()
-	defer p.sending.Unlock()
-	start := time.Now()
-	expired := p.stalledSince(start)
-	if mode == Detached {
-		// Each of a long line of such messages must not wait out the same outage.
-		expired = p.stalledSince(time.Time{})
-	}
-	if parcel.Wait >= 0 {
-		expired = func() bool { return time.Since(start) >= parcel.Wait }
-		// A bounded call is all or nothing, unless it can wait and never fits whole.
-		if (parcel.Wait == 0 || p.fits(total, load{})) && !p.await(func() bool { return p.fits(total, p.queued) }, expired) {
-			return p.full(0, total)
-		}
-	}
-	sent := int64(0)
-	var err error
-	for run := range parcel.runs() {
-		for err == nil && run.Len() > 0 {
-			var n int
-			n, err = p.produce(run, ticket)
-			sent += int64(n)
-			if run = run.Slice(n, run.Len()); err == nil && run.Len() > 0 && !p.awaitReport(expired) {
-				err = p.full(sent, total)
-			}
-		}
-		if err != nil && mode != Detached {
-			return err
-		} else if err != nil {
-			p.abandon(run, err)
-		}
-	}
-	return nil
-}
-
-func (p *Publisher) produce(run *table.Messages, ticket uint64) (int, error) {
-	n, err := p.producer.Produce(run, ticket)
-	bytes := int64(0)
-	for i := range run.List[:n] {
-		bytes += int64(max(run.List[i].ValueLen, 0))
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	// Reports can come first and take the count below zero for a moment.
-	if n > 0 && p.queued.messages <= 0 {
-		p.progress = time.Now()
-	}
-	p.queued.messages += int64(n)
-	p.queued.bytes += bytes
-	p.queuedFor[run.Topic] += n
-	return n, err
-}
-
-func (p *Publisher) fits(more, queued load) bool {
-	return queued.messages+more.messages <= p.config.QueueMessages && queued.bytes+more.bytes <= p.config.QueueBytes
-}
-
-func (p *Publisher) full(sent int64, total load) error {
-	if sent == 0 {
-		return p.producer.Explain(fmt.Errorf("%w: no room for %s; nothing was queued", kafka.ErrQueueFull, messages(total.messages)))
-	}
-	return p.producer.Explain(fmt.Errorf("%w: only the first %d of %s were queued", kafka.ErrQueueFull, sent, messages(total.messages)))
 }
 
 func (p *Publisher) stillQueued(count int64) error {

@@ -74,7 +74,7 @@ func (ms *Messages) Headers(i int) Headers {
 	return span(ms.Bytes, m.Start+int64(m.Size())-int64(m.HeadersLen), m.HeadersLen)
 }
 
-func span(b []byte, start int64, n int32) []byte {
+func span[N int | int32](b []byte, start int64, n N) []byte {
 	switch {
 	case n < 0:
 		return nil

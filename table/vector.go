@@ -106,6 +106,15 @@ func (v *Vector) Bytes(i int) []byte {
 	}
 }
 
+// NullableBytes returns item i of a List of strings or bytes: nil where it is
+// (::), and never where it is empty.
+func (v *Vector) NullableBytes(i int) []byte {
+	if v.IsAbsent(i) {
+		return nil
+	}
+	return span(v.Elem.Data, int64(v.Start(i)), v.Ends[i]-v.Start(i))
+}
+
 // Int returns item i of a vector that is stored as integers.
 func (v *Vector) Int(i int) int64 { return readInt(v.Bytes(i)) }
 

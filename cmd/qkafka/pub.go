@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -74,6 +75,8 @@ The status is 0 only if every message was delivered.`,
 			}
 			defer func() { _ = file.Close() }()
 		}
+		// Little memory is live, so the default would collect after every few batches.
+		debug.SetGCPercent(400)
 		conn.defaults = map[string]string{"topic.metadata.propagation.max.ms": newTopicGraceMS}
 		alias, err := conn.open(nil)
 		if err != nil {

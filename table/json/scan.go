@@ -172,8 +172,9 @@ func (s *Scanner) object(t *tape.Tape, b []byte, start, depth int) int {
 	}
 	at, count := len(t.Nodes)-1, 0
 	// Keys that differ in length or in their outer bytes cannot repeat, which
-	// spares most small objects the hash set.
-	var marks, clashes uint64
+	// spares most small objects the hash set. Each marks two words, and a clash needs both.
+	var marks, others uint64
+	clashes := false
 	i := SkipSpace(b, start+1)
 	for more := Peek(b, i) != '}'; more; count++ {
 		if Peek(b, i) != '"' {
@@ -182,14 +183,15 @@ func (s *Scanner) object(t *tape.Tape, b []byte, start, depth int) int {
 		end := PlainEnd(b, i+1)
 		key := tape.SourceSpan(i+1, end)
 		if Peek(b, end) == '"' {
-			mark := uint64(1) << ((uint(b[i+1])*5 + uint(b[end-1])*2 + uint(end-i)*11) & 63)
-			clashes |= marks & mark
-			marks |= mark
+			hash := (uint32(b[i+1]) | uint32(b[end-1])<<8 | uint32(end-i)<<16) * 0x9e3779b1
+			mark, other := uint64(1)<<(hash>>26), uint64(1)<<(hash>>20&63)
+			clashes = clashes || marks&mark != 0 && others&other != 0
+			marks, others = marks|mark, others|other
 			end++
 		} else if key, end = s.escaped(t, b, i+1); end < 0 {
 			return -1
 		} else {
-			clashes = 1
+			clashes = true
 		}
 		if i = SkipSpace(b, end); Peek(b, i) != ':' {
 			return s.fail(i, "a colon")
@@ -203,7 +205,7 @@ func (s *Scanner) object(t *tape.Tape, b []byte, start, depth int) int {
 	}
 	t.Close(at, count)
 	t.Nodes[at].Text = tape.SourceSpan(start, i+1)
-	if clashes != 0 && s.repeatsKey(t, at) {
+	if clashes && s.repeatsKey(t, at) {
 		return s.fail(start, repeated)
 	}
 	return i + 1

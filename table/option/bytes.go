@@ -54,8 +54,8 @@ func ByteList(v table.Value, item func(table.Value) ([]byte, bool)) ([][]byte, b
 	for i := 0; ok && i < len(all); i++ {
 		if !list.HoldsBytes() {
 			all[i], ok = item(list.At(i))
-		} else if !list.IsAbsent(i) {
-			all[i] = notNil(list.Bytes(i))
+		} else {
+			all[i] = list.NullableBytes(i)
 		}
 	}
 	return all, ok

@@ -21,7 +21,7 @@ type Set struct {
 
 // From returns the options in a dictionary. (::) and an empty list are none.
 func From(dict table.Value) *Set {
-	s := &Set{values: map[string]table.Value{}}
+	s := &Set{known: make([]string, 0, 4)}
 	names, values, ok := Entries(dict)
 	if !ok {
 		s.err = fmt.Errorf("options must be a dictionary with symbol keys, got %s", table.Describe(dict))
@@ -86,6 +86,9 @@ func Wholes(v table.Value) ([]int64, bool) {
 func (s *Set) Put(name string, value table.Value) {
 	if !s.Has(name) {
 		s.names = append(s.names, name)
+	}
+	if s.values == nil {
+		s.values = map[string]table.Value{}
 	}
 	s.values[name] = value
 }

@@ -14,8 +14,23 @@ import (
 	"github.com/qkafka/qkafka/table/records"
 )
 
-func readAll(file io.Reader, o records.Options) (all []string, err error) {
-	for reader := records.NewReader(file, o); ; {
+func readAll(file io.Reader, o records.Options) ([]string, error) {
+	return drain(records.NewReader(file, o))
+}
+
+// readTwice reads as the loader does a file: once to check it, and once to use it.
+func readTwice(file func() io.Reader) ([]string, error) {
+	reader := records.NewReader(file(), records.Options{Format: "json"})
+	reader.Survey()
+	if _, err := drain(reader); err != nil {
+		return nil, err
+	}
+	reader.Restart(file())
+	return drain(reader)
+}
+
+func drain(reader *records.Reader) (all []string, err error) {
+	for {
 		batch, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			return all, nil
@@ -50,6 +65,18 @@ func TestFormsGiveTheSameRecordsHoweverTheyArrive(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestALongFileMayChangeItsLayoutAnywhere(t *testing.T) {
+	const count = 100_000
+	lines := strings.Repeat(`{"a":"0123456789"}`+"\n", count)
+	for odd, records := range map[string]int{"": 0, "{}{}\n": 2, "{\n}\n": 1, "[{},\n{}]\n": 2, `{"a":"` + strings.Repeat("x", 3<<20) + "\"}\n": 1} {
+		got, err := readTwice(func() io.Reader { return strings.NewReader(lines + odd + lines) })
+		require.NoError(t, err)
+		assert.Len(t, got, 2*count+records)
+	}
+	_, err := readTwice(func() io.Reader { return strings.NewReader(lines + "\n{\"a\"}\n" + lines) })
+	assert.ErrorContains(t, err, "line 100002: bad JSON")
 }
 
 func TestFaultsNameTheLineAndCause(t *testing.T) {
@@ -87,6 +114,9 @@ func FuzzReader(f *testing.F) {
 	for _, text := range sameRows {
 		f.Add(text)
 	}
+	for _, text := range []string{"{}{}\n{}\n", "{}\n{\n}\n", " {}\t\n\n{\"a\":\r1}\n", "{}\n[{}]\n", "[\n{}\n]", "{}\n{} x\n"} {
+		f.Add(text)
+	}
 	f.Fuzz(func(t *testing.T, text string) {
 		whole, err := readAll(strings.NewReader(text), records.Options{})
 		for _, record := range whole {
@@ -99,6 +129,15 @@ func FuzzReader(f *testing.F) {
 		pieces, piecesErr := readAll(iotest.OneByteReader(strings.NewReader(text)), records.Options{Format: "json"})
 		if err == nil && piecesErr == nil {
 			require.Equal(t, whole, pieces)
+		}
+		for _, file := range []func() io.Reader{
+			func() io.Reader { return strings.NewReader(text) },
+			func() io.Reader { return iotest.HalfReader(strings.NewReader(text)) },
+		} {
+			again, againErr := readTwice(file)
+			if require.Equal(t, piecesErr == nil, againErr == nil); againErr == nil {
+				require.Equal(t, pieces, again)
+			}
 		}
 	})
 }

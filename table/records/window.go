@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	readBytes = 256 << 10
+	readBytes = 1 << 20
 	// maxRecord keeps memory flat where a quote or a bracket is never closed.
 	maxRecord = 32 << 20
 )

@@ -165,6 +165,7 @@ static void calls(void) {
     TIME("first-row", 1, (subscribe(), receive_until(1)));
     receive_until(number("BENCH_ROWS"));
     TIME("commit", number("BENCH_COMMITS"), CHECK(qk_commit_spans(alias(), text("BENCH_TOPIC"), &(qk_span){0}, 1, &err)));
+    TIME("first-metadata", 1, CHECK(qk_metadata(alias(), &topics, &err)));
     TIME("metadata", 1, CHECK(qk_metadata(alias(), &topics, &err)));
     if (topics.array.length < number("BENCH_TOPICS")) die("metadata", "topics are missing");
     TIME("close", 1, close_alias());

@@ -25,7 +25,7 @@ func timed(name string, count int, call func() error) {
 
 // timeCalls makes the small calls of the C and q sides with confluent-kafka-go.
 func timeCalls(topic string, cfg map[string]string, to *sink) error {
-	var producer *confluent.Producer
+	var producer, admin *confluent.Producer
 	var consumer *confluent.Consumer
 	out, reports := os.Getenv("BENCH_OUT"), make(chan confluent.Event, number(os.Getenv("BENCH_PUBLISHES")))
 	message := &confluent.Message{TopicPartition: confluent.TopicPartition{Topic: &out, Partition: confluent.PartitionAny}, Value: []byte(os.Getenv("BENCH_MESSAGE"))}
@@ -57,14 +57,20 @@ func timeCalls(topic string, cfg map[string]string, to *sink) error {
 		_, err := consumer.CommitOffsets([]confluent.TopicPartition{{Topic: &topic, Offset: 1}})
 		return err
 	})
-	timed("metadata", 1, func() error { return listPartitions(producer) })
-	timed("close", 1, func() error { producer.Close(); return consumer.Close() })
+	timed("first-metadata", 1, func() (err error) {
+		if admin, err = confluent.NewProducer(configOf(settingsIn("BENCH_PRODUCER"))); err != nil {
+			return err
+		}
+		return listPartitions(admin)
+	})
+	timed("metadata", 1, func() error { return listPartitions(admin) })
+	timed("close", 1, func() error { producer.Close(); admin.Close(); return consumer.Close() })
 	mark("stop")
 	return nil
 }
 
-// listPartitions finds every partition and its watermarks. It asks the producer,
-// since a consumer's requests wait behind its open fetch.
+// listPartitions finds every partition and its watermarks. It has a client of its own,
+// as ours has, since a consumer's requests wait behind its open fetch.
 func listPartitions(producer *confluent.Producer) error {
 	metadata, err := producer.GetMetadata(nil, true, patienceMillis)
 	if err != nil {

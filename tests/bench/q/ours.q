@@ -132,6 +132,7 @@
     .bench.receive[.bench.h;1]}];
   .bench.receive[.bench.h;.bench.number["ROWS"]-.bench.rows];
   .bench.time["commit";.bench.number "COMMITS";{.kafka.commit[.bench.h;([] topic:enlist .bench.topic; partition:enlist 0i; offset:enlist 0)]}];
+  .bench.time["first-metadata";1;{.kafka.metadata .bench.h}];
   .bench.time["metadata";1;{if[.bench.number["TOPICS"]>count .kafka.metadata .bench.h;'"topics are missing"]}];
   .bench.time["close";1;{.kafka.hclose .bench.h}];
   .bench.mark "stop";}

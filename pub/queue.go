@@ -1,0 +1,108 @@
+package pub
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/table"
+)
+
+// queue puts a parcel in the producer's queue, waiting for room as its mode allows.
+func (p *Publisher) queue(parcel *Parcel, total load, ticket uint64, mode Mode) error {
+	p.sending.Lock()
+	defer p.sending.Unlock()
+	c := call{parcel: parcel, total: total, ticket: ticket, mode: mode}
+	// A bounded call is all or nothing, unless it can wait and never fits whole.
+	if parcel.Wait == 0 || parcel.Wait > 0 && p.fits(total, load{}) {
+		if !p.await(func() bool { return p.fits(total, p.queued) }, p.expiry(&c)) {
+			return p.full(0, total)
+		}
+	}
+	if parcel.unencoded != nil {
+		parcel.unencoded.stream(func(run *table.Messages) bool { return p.queueRun(&c, run) })
+	}
+	for _, run := range parcel.Runs {
+		if !p.queueRun(&c, run) {
+			break
+		}
+	}
+	if mode == Detached {
+		return nil
+	}
+	return c.err
+}
+
+// call is how far one parcel has got in being queued.
+type call struct {
+	parcel *Parcel
+	total  load
+	ticket uint64
+	mode   Mode
+
+	sent    int64
+	err     error
+	expired func() bool // made at the first wait, which most calls never come to
+}
+
+// expiry returns the condition on which the call stops waiting for room.
+func (p *Publisher) expiry(c *call) func() bool {
+	switch start, wait := time.Now(), c.parcel.Wait; {
+	case c.expired != nil:
+	case wait >= 0:
+		c.expired = func() bool { return time.Since(start) >= wait }
+	case c.mode == Detached:
+		// Each of a long line of such messages must not wait out the same outage.
+		c.expired = p.stalledSince(time.Time{})
+	default:
+		c.expired = p.stalledSince(start)
+	}
+	return c.expired
+}
+
+// queueRun reports whether the call is to go on.
+func (p *Publisher) queueRun(c *call, run *table.Messages) bool {
+	for c.err == nil {
+		var n int
+		n, c.err = p.produce(run, c.ticket)
+		if c.sent += int64(n); n == run.Len() {
+			return true
+		}
+		if run = run.Slice(n, run.Len()); c.err == nil && !p.awaitReport(p.expiry(c)) {
+			c.err = p.full(c.sent, c.total)
+		}
+	}
+	if c.mode == Detached {
+		p.abandon(run, c.err)
+	}
+	return c.mode == Detached
+}
+
+func (p *Publisher) produce(run *table.Messages, ticket uint64) (int, error) {
+	n, err := p.producer.Produce(run, ticket)
+	bytes := int64(0)
+	for i := range run.List[:n] {
+		bytes += int64(max(run.List[i].ValueLen, 0))
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// Reports can come first and take the count below zero for a moment.
+	if n > 0 && p.queued.messages <= 0 {
+		p.progress = time.Now()
+	}
+	p.queued.messages += int64(n)
+	p.queued.bytes += bytes
+	p.queuedFor[run.Topic] += n
+	return n, err
+}
+
+func (p *Publisher) fits(more, queued load) bool {
+	return queued.messages+more.messages <= p.config.QueueMessages && queued.bytes+more.bytes <= p.config.QueueBytes
+}
+
+func (p *Publisher) full(sent int64, total load) error {
+	if sent == 0 {
+		return p.producer.Explain(fmt.Errorf("%w: no room for %s; nothing was queued", kafka.ErrQueueFull, messages(total.messages)))
+	}
+	return p.producer.Explain(fmt.Errorf("%w: only the first %d of %s were queued", kafka.ErrQueueFull, sent, messages(total.messages)))
+}
