@@ -8,7 +8,7 @@ import (
 
 // smallCalls are what each side of callsCase times, in this order, on one new client.
 var smallCalls = []metric{
-	micros("open-and-publish"), micros("sync-publish"), micros("publish"),
+	micros("open-and-publish"), micros("sync-publish"), micros("publish"), micros("publishes-and-flush"),
 	micros("first-row"), micros("commit"), micros("first-metadata"), micros("metadata"), micros("close"),
 }
 

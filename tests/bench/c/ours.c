@@ -154,13 +154,17 @@ static void publish_one(qk_status (*publish)(qk_handle, const char *, const qk_m
         report(name, (now_ns() - start) / times);         \
     } while (0)
 
+static void publish_and_flush(void) {
+    TIME("publish", number("BENCH_PUBLISHES"), publish_one(qk_pub));
+    CHECK(qk_flush(alias(), FLUSH_MS, &err));
+}
+
 static void calls(void) {
     qk_table topics;
     mark("start");
     TIME("open-and-publish", 1, publish_one(qk_pub_sync));
     TIME("sync-publish", number("BENCH_SYNCS"), publish_one(qk_pub_sync));
-    TIME("publish", number("BENCH_PUBLISHES"), publish_one(qk_pub));
-    CHECK(qk_flush(alias(), FLUSH_MS, &err));
+    TIME("publishes-and-flush", 1, publish_and_flush());
     sub_options = "{" TYPES ",\"commit\":\"manual\"}";
     TIME("first-row", 1, (subscribe(), receive_until(1)));
     receive_until(number("BENCH_ROWS"));

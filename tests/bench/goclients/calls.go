@@ -42,8 +42,13 @@ func timeCalls(topic string, cfg map[string]string, to *sink) error {
 		return publishSync()
 	})
 	timed("sync-publish", number(os.Getenv("BENCH_SYNCS")), publishSync)
-	timed("publish", cap(reports), publish)
-	timed("report", cap(reports), delivered)
+	timed("publishes-and-flush", 1, func() (err error) {
+		timed("publish", cap(reports), publish)
+		for i := 0; i < cap(reports) && err == nil; i++ {
+			err = delivered()
+		}
+		return err
+	})
 	timed("first-row", 1, func() (err error) {
 		if consumer, err = confluent.NewConsumer(configOf(cfg)); err != nil {
 			return err

@@ -125,8 +125,9 @@
   .bench.mark "start";
   .bench.time["open-and-publish";1;{.bench.h:.bench.open[]; .bench.h(.bench.to;::;.bench.message)}];
   .bench.time["sync-publish";.bench.number "SYNCS";{.bench.h(.bench.to;::;.bench.message)}];
-  .bench.time["publish";.bench.number "PUBLISHES";{.kafka.pub[.bench.h;.bench.to;::;.bench.message]}];
-  .kafka.flush[.bench.h;60000];
+  .bench.time["publishes-and-flush";1;{
+    .bench.time["publish";.bench.number "PUBLISHES";{.kafka.pub[.bench.h;.bench.to;::;.bench.message]}];
+    .kafka.flush[.bench.h;60000]}];
   .bench.time["first-row";1;{
     .kafka.sub[.bench.h;.bench.topic;(.bench.function 0;`types`commit!(.bench.types;`manual))];
     .bench.receive[.bench.h;1]}];
