@@ -65,6 +65,9 @@ func (e *encoding) stream(yield func(*table.Messages) bool) {
 // all returns every message. Nothing is queued meanwhile, so all cores help.
 func (e *encoding) all() ([]*table.Messages, error) {
 	count := e.rows.Len()
+	if count < leastShare {
+		return e.share(0, count)
+	}
 	shares := make([][]*table.Messages, min(runtime.GOMAXPROCS(0), 1+count/leastShare))
 	err := table.Spread(len(shares), 8*e.rows.Cells(), func(i int) (err error) {
 		shares[i], err = e.share(count*i/len(shares), count*(i+1)/len(shares))
@@ -77,8 +80,8 @@ func (e *encoding) all() ([]*table.Messages, error) {
 func (e *encoding) share(from, to int) (runs []*table.Messages, err error) {
 	write, err := e.newWriter()
 	// A short first run shows how much room the others need.
-	const firstRows = 256
-	for count, room := min(to-from, firstRows), 0; err == nil && from < to; {
+	const firstRows, cellBytes = 256, 32
+	for count, room := min(to-from, firstRows), cellBytes*len(e.rows.Columns)*min(to-from, 16); err == nil && from < to; {
 		run := &table.Messages{Topic: e.topic, List: make([]table.Message, 0, count), Bytes: make([]byte, 0, room+room/16)}
 		if err = e.fill(run, from, from+count, write); err == nil {
 			rowBytes := len(run.Bytes)/run.Len() + 1

@@ -26,7 +26,7 @@ func qhostCall(request unsafe.Pointer, size C.int64_t) C.int64_t {
 
 //export qhostTake
 func qhostTake(into unsafe.Pointer, size C.int64_t) {
-	qipc.Append(unsafe.Slice((*byte)(into), size)[:0], qipc.Async, reply)
+	qipc.AppendSized(unsafe.Slice((*byte)(into), size)[:0], qipc.Async, reply, int(size))
 	reply = nil
 }
 

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"slices"
 	"time"
 
 	"github.com/qkafka/qkafka/table"
@@ -100,7 +99,7 @@ func (c *connection) call(ctx context.Context, items ...table.Value) (response [
 	if size > qipc.MaxSize {
 		return nil, fmt.Errorf("the batch takes %d bytes, over q's 2 GB for a message: lower the batch size", size)
 	}
-	c.request = qipc.Append(slices.Grow(c.request[:0], size), qipc.Sync, message)
+	c.request = qipc.AppendSized(c.request[:0], qipc.Sync, message, size)
 	err = c.exchange(ctx, c.request, func() error {
 		response, err = c.awaitResponse()
 		return err

@@ -49,15 +49,88 @@ func isSurelyValue(t *tape.Tape, at int) bool {
 }
 
 func listOf(t *tape.Tape, at int, convert *cell.Converter) (*table.Vector, error) {
-	seen := kindsOfItems(t, at, nil)
+	item := layoutOfItems(t, at)
+	if item.isListable() {
+		return typedItemsOf(t, at, item.typ, convert)
+	}
+	if item == stringLayout {
+		return stringsOf(t, at), nil
+	}
+	if inner := layoutOfLevels(t, at); inner.typ != table.Mixed {
+		return levelsOf(t, at, inner, convert)
+	}
+	return itemsOf(t, at, item.wideAsText, convert)
+}
+
+var stringLayout = layout{typ: table.List, elem: table.Char}
+
+// layoutOfItems returns the type of an array's items, if one list can hold them with no boxes.
+func layoutOfItems(t *tape.Tape, at int) layout {
+	seen, nulls := kinds(0), false
+	for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
+		k := kindOf(t, i, nil)
+		seen, nulls = seen|k, nulls || k == 0
+	}
+	if t.Exact {
+		seen |= sawExact
+	}
 	if t.Typed {
 		seen |= schemaShape(&t.Nodes[at]).items
 	}
 	item := seen.layout()
-	if !item.isListable() {
-		return itemsOf(t, at, item.wideAsText, convert)
+	if !item.isListable() && (seen != sawText || nulls || t.Nodes[at].Bits == 0) {
+		return layout{wideAsText: item.wideAsText}
 	}
-	return typedItemsOf(t, at, item.typ, convert)
+	return item
+}
+
+// layoutOfLevels is layoutOfItems for an array of arrays that all have the same.
+func layoutOfLevels(t *tape.Tape, at int) (inner layout) {
+	for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
+		if t.Exact || t.Nodes[i].Kind != tape.Array {
+			return layout{}
+		}
+		item := layoutOfItems(t, i)
+		if i > at+1 && item != inner {
+			return layout{}
+		}
+		inner = item
+	}
+	return inner
+}
+
+// stringsOf returns the texts among an array's nodes, at whatever depth, as one list.
+func stringsOf(t *tape.Tape, at int) *table.Vector {
+	both := &[2]table.Vector{{Type: table.List}, {Type: table.Char}}
+	list, end := &both[0], t.Next(at)
+	list.Elem, list.Ends, both[1].Data = &both[1], make([]int, 0, end-at-1), make([]byte, 0, len(t.Text(at)))
+	for i := at + 1; i < end; i++ {
+		if t.Nodes[i].Kind != tape.Array {
+			list.AppendText(t.Text(i))
+		}
+	}
+	return list
+}
+
+// levelsOf returns an array of like arrays, such as one side of an order book, as
+// one list. To q it is the same as a list for each, at a tenth of the memory.
+func levelsOf(t *tape.Tape, at int, inner layout, convert *cell.Converter) (*table.Vector, error) {
+	levels := &table.Vector{Type: table.List, Ends: make([]int, 0, t.Nodes[at].Bits)}
+	if inner != stringLayout {
+		levels.Elem = &table.Vector{Type: inner.typ, Data: make([]byte, 0, int(t.Nodes[at].Size)*inner.typ.Width())}
+	}
+	items := 0
+	for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
+		if items += int(t.Nodes[i].Bits); inner == stringLayout {
+			levels.Ends = append(levels.Ends, items)
+		} else if err := convert.Append(levels, t, i); err != nil {
+			return nil, err
+		}
+	}
+	if inner == stringLayout {
+		levels.Elem = stringsOf(t, at)
+	}
+	return levels, nil
 }
 
 func typedItemsOf(t *tape.Tape, at int, typ table.Type, convert *cell.Converter) (*table.Vector, error) {

@@ -36,11 +36,12 @@ type encodedColumn struct {
 // a function, or whose column names cannot be the keys of one object.
 func NewEncoder(t *table.Table) (*Encoder, error) {
 	e := &Encoder{columns: make([]encodedColumn, len(t.Columns))}
-	seen := map[string]bool{}
-	opener := byte('{')
+	seen := make(map[string]bool, 8)
+	// A table may have one row, so the prefixes share their memory.
+	prefixes, opener := make([]byte, 0, 16*len(t.Names)), byte('{')
 	for c, name := range t.Names {
-		prefix, ok := appendString([]byte{opener}, []byte(name))
-		if !ok {
+		start, ok := len(prefixes), false
+		if prefixes, ok = appendString(append(prefixes, opener), []byte(name)); !ok {
 			return nil, fmt.Errorf("column name %q: %w", name, errNotUTF8)
 		}
 		if seen[name] {
@@ -51,7 +52,8 @@ func NewEncoder(t *table.Table) (*Encoder, error) {
 				return nil, cellError(row, name, errFunction)
 			}
 		}
-		e.columns[c] = newEncodedColumn(name, append(prefix, ':'), t.Columns[c])
+		prefixes = append(prefixes, ':')
+		e.columns[c] = newEncodedColumn(name, prefixes[start:], t.Columns[c])
 		seen[name], opener = true, ','
 	}
 	return e, nil

@@ -21,7 +21,7 @@ type Set struct {
 
 // From returns the options in a dictionary. (::) and an empty list are none.
 func From(dict table.Value) *Set {
-	s := &Set{known: make([]string, 0, 4)}
+	s := &Set{known: make([]string, 0, 10)}
 	names, values, ok := Entries(dict)
 	if !ok {
 		s.err = fmt.Errorf("options must be a dictionary with symbol keys, got %s", table.Describe(dict))

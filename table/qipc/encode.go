@@ -21,7 +21,11 @@ func Size(v table.Value) int { return HeaderSize + valueSize(v) }
 // dst has Size(v) bytes to spare. Symbols and column names must hold no NUL.
 // A table.Function goes out as a lambda that signals when called.
 func Append(dst []byte, kind Kind, v table.Value) []byte {
-	size := Size(v)
+	return AppendSized(dst, kind, v, Size(v))
+}
+
+// AppendSized is Append for a caller that has Size(v), which takes a walk over all of v.
+func AppendSized(dst []byte, kind Kind, v table.Value, size int) []byte {
 	dst = append(slices.Grow(dst, size), 1, byte(kind), 0, 0)
 	return appendValue(binary.LittleEndian.AppendUint32(dst, uint32(size)), v)
 }

@@ -1,6 +1,7 @@
 package q_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -20,6 +21,24 @@ func TestDecodeNeedsNoBroker(t *testing.T) {
 	q.Match("1#2", "exec offset from reject_errors")
 	q.Signals(".kafka.decode[1 2;::]", "type")
 	q.Signals(".kafka.decode[good;"+opt("commit", "`auto")+"]", "kafka", "commit")
+}
+
+func TestNestedArraysAreAsQWouldWriteThem(t *testing.T) {
+	t.Parallel()
+	q := qsession.Start(t)
+	for array, want := range map[string]string{
+		`["ab","","c"]`:           `("ab";"";1#"c")`,
+		`["ab",null]`:             `("ab";::)`,
+		`[["1.5","20"],["30"]]`:   `(("1.5";"20");enlist"30")`,
+		`[["1.5","20"],[]]`:       `(("1.5";"20");())`,
+		`[["1.5","20"],null]`:     `(("1.5";"20");::)`,
+		`[["1.5",20],["ab",1]]`:   `(("1.5";20);("ab";1))`,
+		`[[1.5,2],[null,3.5,4]]`:  `(1.5 2;0n 3.5 4)`,
+		`[[1.5,2],[3,4]]`:         `(1.5 2;3 4)`,
+		`[[[1],[2]],[[3],[4,5]]]`: `((1#1;1#2);(1#3;4 5))`,
+	} {
+		q.Match(want, fmt.Sprintf("first .kafka.decode[%q;::]`a", `{"a":`+array+"}"))
+	}
 }
 
 func TestDecodeOfARawBatchEqualsARead(t *testing.T) {
