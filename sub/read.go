@@ -164,14 +164,22 @@ func (r *Read) step(deadline time.Time) error {
 	}
 	defer run.Release()
 	ms := r.allowed(&run.Messages)
-	for r.left -= int64(ms.Len()); ms.Len() > 0; {
-		taken, err := r.decode(ms)
-		if err != nil {
-			return err
+	r.left -= int64(ms.Len())
+	// Taking a run from librdkafka costs as much as decoding one, so another core takes the next.
+	return table.Spread(2, ms.Extent(), func(job int) error {
+		if job == 1 {
+			r.scan.takeAhead()
+			return nil
 		}
-		ms = ms.Slice(taken, ms.Len())
-	}
-	return nil
+		for rest := ms; rest.Len() > 0; {
+			taken, err := r.decode(rest)
+			if err != nil {
+				return err
+			}
+			rest = rest.Slice(taken, rest.Len())
+		}
+		return nil
+	})
 }
 
 // allowed returns as much of a run, which is of one partition, as the limits allow.
@@ -212,7 +220,10 @@ func (r *Read) decode(ms *table.Messages) (taken int, err error) {
 	if result.Err != nil {
 		return 0, result.Err
 	}
-	chunk := &Chunk{Rows: result.Parts[0].Rows, part: result.Parts[0]}
+	chunk := &Chunk{Rows: result.Parts[0].Rows}
+	if r.options.HasChanges() {
+		chunk.part = result.Parts[0]
+	}
 	switch {
 	case len(result.Rejects) == 0 || r.options.IgnoreErrors && !r.options.StoreRejects:
 	case r.options.StoreRejects:

@@ -62,6 +62,7 @@ type scan struct {
 	held      int           // bytes in runs
 	changed   bool          // whether steer has work
 	trouble   error
+	failure   error // met by takeAhead, and due when the runs before it have been given
 }
 
 func newScan(reader *Reader, stretches []stretch, takes func(*table.Message) bool, timeout time.Duration) *scan {
@@ -81,8 +82,8 @@ func (s *scan) next(deadline time.Time) (*kafka.Buffer, error) {
 			s.stretches, s.changed = s.stretches[1:], true
 			continue
 		}
-		if !time.Now().Before(deadline) {
-			return nil, nil
+		if s.failure != nil || !time.Now().Before(deadline) {
+			return nil, s.failure
 		}
 		if err := s.fetch(deadline); err != nil {
 			return nil, err
@@ -91,20 +92,37 @@ func (s *scan) next(deadline time.Time) (*kafka.Buffer, error) {
 	return nil, io.EOF
 }
 
-func (s *scan) fetch(deadline time.Time) error {
-	if s.changed && !s.reader.Pending() {
-		return s.steer()
+// takeAhead takes what has arrived, unless a run is waiting already.
+func (s *scan) takeAhead() {
+	if current := &s.stretches[0]; len(current.runs) == 0 && current.from < current.to && s.failure == nil {
+		_, s.failure = s.take()
 	}
-	run, mark := s.reader.Take()
-	switch {
+}
+
+// take does the next piece of work that needs no wait, and reports whether there was any.
+func (s *scan) take() (bool, error) {
+	if s.changed && !s.reader.Pending() {
+		return true, s.steer()
+	}
+	switch run, mark := s.reader.Take(); {
 	case run != nil:
-		return s.admit(run)
-	case mark != nil && mark.Skipped:
-		return fmt.Errorf("%s offset %d: %w", mark.Partition, mark.Offset, mark.Err)
-	case mark != nil && mark.Err != nil:
+		return true, s.admit(run)
+	case mark == nil:
+		return false, nil
+	case mark.Skipped:
+		return true, fmt.Errorf("%s offset %d: %w", mark.Partition, mark.Offset, mark.Err)
+	case mark.Err != nil:
 		s.trouble = mark.Err
-	case mark != nil:
-		return s.admitEnd(mark.Position)
+		return true, nil
+	default:
+		return true, s.admitEnd(mark.Position)
+	}
+}
+
+func (s *scan) fetch(deadline time.Time) error {
+	switch took, err := s.take(); {
+	case took:
+		return err
 	case s.quiet >= s.timeout:
 		current := s.stretches[0]
 		if s.trouble == nil {
