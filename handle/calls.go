@@ -20,13 +20,7 @@ func (a *Alias) Publish(parcel *pub.Parcel, mode pub.Mode) error {
 }
 
 // Check says why Publish would refuse a parcel, and sends nothing.
-func (a *Alias) Check(parcel *pub.Parcel) error {
-	publisher, err := a.producing()
-	if err != nil {
-		return err
-	}
-	return publisher.Check(parcel)
-}
+func (a *Alias) Check(parcel *pub.Parcel) error { return pub.Check(a.config, parcel) }
 
 // Append publishes each row of a table as a message, and returns once they are queued.
 func (a *Alias) Append(topic string, rows *table.Table, options table.Value) error {

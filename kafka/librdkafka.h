@@ -93,6 +93,7 @@ void rd_kafka_destroy_flags(rd_kafka_t *, int);
 rd_kafka_resp_err_t rd_kafka_flush(rd_kafka_t *, int);
 rd_kafka_resp_err_t rd_kafka_metadata(rd_kafka_t *, int, rd_kafka_topic_t *, const rd_kafka_metadata_t **, int);
 void rd_kafka_metadata_destroy(const rd_kafka_metadata_t *);
+rd_kafka_resp_err_t rd_kafka_query_watermark_offsets(rd_kafka_t *, const char *, int32_t, int64_t *, int64_t *, int);
 rd_kafka_resp_err_t rd_kafka_purge(rd_kafka_t *, int);
 rd_kafka_resp_err_t rd_kafka_fatal_error(rd_kafka_t *, char *, size_t);
 

@@ -42,7 +42,7 @@ func (p *Producer) keylessPartition(o *outlet, run []table.Message) int32 {
 	now := time.Now()
 	if now.Sub(o.asked) > leadersLast/2 {
 		o.asked = now
-		p.workers.Go(func() { Guard(p.trouble.listener, func() { p.withMetadata(o.handle, o.noteLeaders) }) })
+		p.inBackground(func() { p.withMetadata(o.handle, o.noteLeaders) })
 	}
 	led := o.led.Load()
 	if led == nil || len(led.partitions) == 0 || now.Sub(led.at) > leadersLast {

@@ -62,9 +62,16 @@ func NewProducer(config *Config, listener Listener, report func(*Report)) (*Prod
 		topics: map[string]*outlet{}, sticky: config.sticky, codes: make([]C.int, C.RK_GULP),
 	}
 	p.trouble.listener = listener
-	p.workers.Go(func() { Guard(listener, p.serve) })
-	p.workers.Go(func() { Guard(listener, p.prime) })
+	p.inBackground(p.serve)
+	p.inBackground(p.prime)
 	return p, nil
+}
+
+// backgroundMillis bounds a call to the broker that only Close waits for.
+const backgroundMillis = 150
+
+func (p *Producer) inBackground(work func()) {
+	p.workers.Go(func() { Guard(p.trouble.listener, work) })
 }
 
 // Produce queues copies of messages until the queue is full, and returns how
@@ -113,6 +120,9 @@ func (p *Producer) topic(name string) (*outlet, error) {
 	if topic == nil {
 		return nil, fmt.Errorf("librdkafka refuses topic %s", name)
 	}
+	if len(p.topics) == 0 {
+		p.inBackground(func() { p.reach(topic) })
+	}
 	p.topics[name] = &outlet{handle: topic}
 	return p.topics[name], nil
 }
@@ -148,11 +158,18 @@ func (p *Producer) prime() {
 	}
 }
 
+// reach gets such a broker up at once. A request for a partition's leader is
+// not held back by the pause that librdkafka makes between its first connections.
+func (p *Producer) reach(topic *C.rd_kafka_topic_t) {
+	var low, high C.int64_t
+	C.rd_kafka_query_watermark_offsets(p.handle, C.rd_kafka_topic_name(topic), 0, &low, &high, backgroundMillis)
+}
+
 // withMetadata lends use the metadata of a topic, or of those in use given nil,
-// unless the broker is slow to answer: Close must not wait long for it.
+// unless the broker is slow to answer.
 func (p *Producer) withMetadata(topic *C.rd_kafka_topic_t, use func(*C.rd_kafka_metadata_t)) {
 	var metadata *C.rd_kafka_metadata_t
-	if C.rd_kafka_metadata(p.handle, 0, topic, &metadata, 150) == 0 {
+	if C.rd_kafka_metadata(p.handle, 0, topic, &metadata, backgroundMillis) == 0 {
 		defer C.rd_kafka_metadata_destroy(metadata)
 		use(metadata)
 	}

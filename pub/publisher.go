@@ -96,7 +96,7 @@ const (
 
 // Publish sends a parcel. Nothing is queued unless all of it is fit to send.
 func (p *Publisher) Publish(parcel *Parcel, mode Mode) error {
-	total, err := p.measure(parcel)
+	total, err := measure(p.config, parcel)
 	if err != nil || total.messages == 0 {
 		return err
 	}
@@ -127,15 +127,15 @@ func (p *Publisher) Publish(parcel *Parcel, mode Mode) error {
 	return errors.Join(err, result.err())
 }
 
-// Check says why Publish would refuse a parcel, if it would.
-func (p *Publisher) Check(parcel *Parcel) error {
-	_, err := p.measure(parcel)
+// Check says why Publish would refuse a parcel under config, if it would.
+func Check(config *kafka.Config, parcel *Parcel) error {
+	_, err := measure(config, parcel)
 	return err
 }
 
-func (p *Publisher) measure(parcel *Parcel) (total load, err error) {
+func measure(config *kafka.Config, parcel *Parcel) (total load, err error) {
 	if e := parcel.unencoded; e != nil {
-		if e.bound+recordOverhead <= min(p.config.MessageBytes, p.config.QueueBytes) {
+		if e.bound+recordOverhead <= min(config.MessageBytes, config.QueueBytes) {
 			return load{messages: int64(e.rows.Len())}, nil
 		}
 		if parcel.Runs, err = e.all(); err != nil {
@@ -146,9 +146,9 @@ func (p *Publisher) measure(parcel *Parcel) (total load, err error) {
 	for _, run := range parcel.Runs {
 		for i := range run.List {
 			m := &run.List[i]
-			if size := int64(m.Size()); size+recordOverhead > p.config.MessageBytes || int64(m.ValueLen) > p.config.QueueBytes {
+			if size := int64(m.Size()); size+recordOverhead > config.MessageBytes || int64(m.ValueLen) > config.QueueBytes {
 				return total, fmt.Errorf("message %d is too large: %d bytes and its framing, where message.max.bytes is %d and the queue holds %d; nothing was queued",
-					total.messages, size, p.config.MessageBytes, p.config.QueueBytes)
+					total.messages, size, config.MessageBytes, config.QueueBytes)
 			}
 			total.messages++
 			total.bytes += int64(max(m.ValueLen, 0))
