@@ -32,17 +32,12 @@ type jsonParser struct {
 	place   place
 	// irregular says that not every record has had a line to itself.
 	irregular bool
-	reading   reading
+	checked   checkedLines
 }
 
 func (p *jsonParser) parse(w *window, into *Batch) error {
-	if !p.irregular && p.place == outside && len(w.text) > 0 {
-		whole := len(w.lines()) > 0
-		if !whole || !p.takeLines(w, into) {
-			p.irregular = whole || p.reading != onlyReading
-		} else if p.reading != onlyReading {
-			return nil // only a pipe need not wait for the end of a line
-		}
+	if !p.irregular && p.place == outside {
+		p.irregular = !p.takeLines(w, into)
 	}
 	for w.take(json.SkipSpace(w.text, 0)); len(w.text) > 0; w.take(json.SkipSpace(w.text, 0)) {
 		switch c := w.text[0]; {

@@ -2,6 +2,7 @@ package records
 
 import (
 	"bytes"
+	"hash/maphash"
 	"runtime"
 	"slices"
 	"unicode/utf8"
@@ -11,9 +12,15 @@ import (
 	"github.com/qkafka/qkafka/table/tape"
 )
 
+// checkedLines holds the hash of each run of lines that was found good, so that a
+// second reading checks only what has changed since. It is nil if there is to be none.
+type checkedLines map[uint64]bool
+
+var seed = maphash.MakeSeed()
+
 // takeLines takes the window's whole lines as a record each, if each is blank or
-// one object. Such lines can be checked on every core, and a second reading need
-// not check them at all. It explains nothing: otherwise it takes none.
+// one object: such lines can be checked on every core. It explains nothing, and
+// otherwise takes none.
 func (p *jsonParser) takeLines(w *window, into *Batch) bool {
 	text, out := w.lines(), into.Records.Elem
 	for line, rest := w.line, text; len(rest) > 0; line++ {
@@ -27,12 +34,15 @@ func (p *jsonParser) takeLines(w *window, into *Batch) bool {
 			into.endRecord(line)
 		}
 	}
-	if p.reading != ofCheckedLines && !areObjects(into.Records) {
+	hash := maphash.Bytes(seed, text)
+	if !p.checked[hash] && !areObjects(into.Records) {
 		into.Records.Truncate(0)
 		into.Lines = into.Lines[:0]
 		return false
 	}
-	w.take(len(text))
+	if w.take(len(text)); p.checked != nil {
+		p.checked[hash] = true
+	}
 	return true
 }
 

@@ -96,21 +96,12 @@ type parser interface {
 	parse(w *window, into *Batch) error
 }
 
-// reading is how a reading of a file stands to any other.
-type reading int
-
-const (
-	onlyReading    reading = iota
-	survey                 // another will follow
-	ofCheckedLines         // an earlier one found an object on each line
-)
-
 // Reader reads one file.
 type Reader struct {
 	options Options
 	window  *window
 	parser  parser
-	reading reading
+	checked checkedLines
 	columns columns
 	size    int // of the last batch, as a guide to the next
 	err     error
@@ -123,16 +114,13 @@ func NewReader(file io.Reader, o Options) *Reader {
 
 // Survey lets a CSV column change its type after records have been returned,
 // for a caller that will Restart before it uses any.
-func (r *Reader) Survey() { r.columns.surveying, r.reading = true, survey }
+func (r *Reader) Survey() { r.columns.surveying, r.checked = true, checkedLines{} }
 
 // Restart reads the file again with the types found so far. It reports whether
 // any record already returned would now be written otherwise.
 func (r *Reader) Restart(file io.Reader) (retyped bool) {
-	retyped, next := r.columns.retyped, onlyReading
-	if p, isJSON := r.parser.(*jsonParser); isJSON && r.reading != onlyReading && !p.irregular && errors.Is(r.err, io.EOF) {
-		next = ofCheckedLines
-	}
-	*r = Reader{options: r.options, window: newWindow(file), reading: next, columns: columns{list: r.columns.list}}
+	retyped = r.columns.retyped
+	*r = Reader{options: r.options, window: newWindow(file), checked: r.checked, columns: columns{list: r.columns.list}}
 	return retyped
 }
 
@@ -172,7 +160,7 @@ func (r *Reader) parse(into *Batch) error {
 		case o.Types != nil || o.Names != nil || o.DateFormat+o.Delimiter+o.Decimal != "":
 			return errors.New("JSON goes out as it was written: `types`, `dateformat`, `names`, `delimiter` and `decimal` are for CSV")
 		default:
-			r.parser = &jsonParser{reading: r.reading}
+			r.parser = &jsonParser{checked: r.checked}
 		}
 	}
 	return r.parser.parse(w, into)

@@ -79,6 +79,18 @@ func TestALongFileMayChangeItsLayoutAnywhere(t *testing.T) {
 	assert.ErrorContains(t, err, "line 100002: bad JSON")
 }
 
+func TestAFileThatChangesAfterItsSurveyIsCheckedAgain(t *testing.T) {
+	const good = "{\"a\":1}\n{\"a\":2}\n"
+	for _, changed := range []string{good[:12], strings.Replace(good, "2", "x", 1)} {
+		texts := []string{good, changed}
+		_, err := readTwice(func() io.Reader {
+			defer func() { texts = texts[1:] }()
+			return strings.NewReader(texts[0])
+		})
+		assert.ErrorContains(t, err, "line 2: ")
+	}
+}
+
 func TestFaultsNameTheLineAndCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"a,b\n1,2\n\n3\n":       "line 4: want 2 fields",
