@@ -50,6 +50,7 @@ var decodingFlags = []optionFlag{
 	{"delimiter", plainText, "the `character` between the fields of CSV messages"},
 	{"schema", fileText, "a `file` with the Avro or Protobuf schema, where there is no registry"},
 	{"message", plainText, "the Protobuf message's `name`"},
+	{"serializer", plainText, "the `language` of the Protobuf producers, java or go, where their frames differ"},
 	{"keydecode", plainText, "the `format` of message keys, to make them columns"},
 	{"cdc", plainText, "the `kind` of change events: debezium"},
 	{"scale", byColumn, "the scale of base64 decimals, as `column=digits`,... or one number"},

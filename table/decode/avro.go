@@ -29,7 +29,7 @@ type avroStep struct {
 	avro.Field
 }
 
-func newAvroParser(schema *registry.Schema, selector []byte, t *tape.Tape) (parser, error) {
+func newAvroParser(schema *registry.Schema, selector []byte, _ *Options, t *tape.Tape) (parser, error) {
 	reader, err := avro.NewReader(schema, selector != nil, t)
 	if err != nil {
 		return nil, err

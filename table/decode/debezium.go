@@ -19,12 +19,12 @@ var placeholderBase64 = base64.StdEncoding.EncodeToString([]byte(placeholder))
 
 // eventSchemas reads framed events as JSON or Avro, whichever their schema is.
 func eventSchemas() *schemaFormat {
-	compile := func(schema *registry.Schema, selector []byte, t *tape.Tape) (parser, error) {
+	compile := func(schema *registry.Schema, selector []byte, o *Options, t *tape.Tape) (parser, error) {
 		format := formats[strings.ToLower(schema.Kind)].schemas
 		if format == nil {
 			return nil, fmt.Errorf("no format reads %s", schema.Kind)
 		}
-		return format.compile(schema, selector, t)
+		return format.compile(schema, selector, o, t)
 	}
 	return &schemaFormat{kind: registry.JSON, otherKind: registry.Avro, compile: compile}
 }

@@ -18,7 +18,7 @@ const (
 
 // planKeyReader settles how keys are parsed. The option schema is the value's alone.
 func (k *keyed) planKeyReader(name string, o *Options) error {
-	r := &Decoder{options: Options{Format: name, CDC: o.CDC, Registry: o.Registry, idHeader: keyIDHeader, names: o.names, delimiter: o.delimiter}}
+	r := &Decoder{options: Options{Format: name, CDC: o.CDC, Registry: o.Registry, idHeader: keyIDHeader, names: o.names, delimiter: o.delimiter, serializer: o.serializer}}
 	r.parser, k.keyReader = formats[name].parser(&r.options), r
 	if r.parser != nil || o.Registry != nil {
 		return r.planSchemas()

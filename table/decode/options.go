@@ -15,7 +15,7 @@ import (
 // Inheritable names the options that a read takes over from its topic's
 // subscription: those that say how the topic's messages are to be understood.
 var Inheritable = []string{"decode", "types", "path", "ignore", "columns", "parent", "epoch", "dateformat", "timestampformat",
-	"keydecode", "cdc", "scale", "tombstones", "names", "delimiter", "schema", "message"}
+	"keydecode", "cdc", "scale", "tombstones", "names", "delimiter", "schema", "message", "serializer"}
 
 // Options says how messages become rows. The zero value sniffs JSON.
 type Options struct {
@@ -61,6 +61,7 @@ type Options struct {
 	delimiter       string   // "" is a comma
 	schema          string   // of bare messages
 	message         string   // the one in schema that they are
+	serializer      string   // whose counting Protobuf frames have, if it is known
 	idHeader        string   // the header that may hold a frame; "" is the value's
 }
 
@@ -135,6 +136,7 @@ func ParseOptions(set *option.Set) Options {
 		delimiter:       parseDelimiter(set),
 		schema:          set.Text("schema", ""),
 		message:         set.Text("message", ""),
+		serializer:      set.Choice("serializer", "", "java", "go"),
 		keyFormat:       parseKeyFormat(set),
 		scales:          parseScales(set),
 	}

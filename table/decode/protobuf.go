@@ -13,15 +13,7 @@ import (
 	"github.com/qkafka/qkafka/table/tape"
 )
 
-var protobufSchemas = *protobufSchemasFor("")
-
-// protobufSchemasFor returns the format under the option `message`, which may be empty.
-func protobufSchemasFor(message string) *schemaFormat {
-	compile := func(schema *registry.Schema, indexes []byte, t *tape.Tape) (parser, error) {
-		return compileProtobuf(schema, indexes, message, t)
-	}
-	return &schemaFormat{kind: registry.Protobuf, compile: compile, selectorSize: protobuf.IndexesSize, forMessage: protobufSchemasFor}
-}
+var protobufSchemas = schemaFormat{kind: registry.Protobuf, compile: compileProtobuf, selectorSize: protobuf.IndexesSize}
 
 // protobufParser reads the bodies of one message type. Its direct path takes
 // fields that come in order, and leaves all else to the tape.
@@ -35,7 +27,7 @@ type protobufStep struct {
 	protobuf.Step
 }
 
-func compileProtobuf(schema *registry.Schema, indexes []byte, name string, t *tape.Tape) (parser, error) {
+func compileProtobuf(schema *registry.Schema, indexes []byte, o *Options, t *tape.Tape) (parser, error) {
 	imports := map[string]string{}
 	for _, reference := range schema.References {
 		imports[reference.Name] = reference.Text
@@ -44,7 +36,7 @@ func compileProtobuf(schema *registry.Schema, indexes []byte, name string, t *ta
 	if err != nil {
 		return nil, err
 	}
-	message, err := chooseMessage(file, indexes, name)
+	message, err := chooseMessage(file, indexes, o)
 	if err != nil {
 		return nil, err
 	}
@@ -56,17 +48,17 @@ func compileProtobuf(schema *registry.Schema, indexes []byte, name string, t *ta
 }
 
 // chooseMessage goes by a frame's indexes. A bare message has none, and is the one named or the first.
-func chooseMessage(file protoreflect.FileDescriptor, indexes []byte, name string) (protoreflect.MessageDescriptor, error) {
+func chooseMessage(file protoreflect.FileDescriptor, indexes []byte, o *Options) (protoreflect.MessageDescriptor, error) {
 	switch {
 	case indexes != nil:
-		return protobuf.Select(file, indexes, name)
-	case name == "":
+		return protobuf.Select(file, indexes, o.serializer)
+	case o.message == "":
 		return protobuf.Select(file, []byte{0}, "")
 	}
-	if message := protobuf.Named(file, name); message != nil {
+	if message := protobuf.Named(file, o.message); message != nil {
 		return message, nil
 	}
-	return nil, fmt.Errorf("%w %q", errNoMessage, name)
+	return nil, fmt.Errorf("%w %q", errNoMessage, o.message)
 }
 
 // landDirect reports whether it landed the message in the tape's Source.

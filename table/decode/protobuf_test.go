@@ -147,25 +147,24 @@ func TestOptionMessageChoosesAmongASchemasMessages(t *testing.T) {
 func TestIndexesPastAMapAreReadAsGoOrJavaCountsThem(t *testing.T) {
 	const schema = `syntax="proto3"; package p; message Outer {map<string,string> tags=1;
 		message Buy {int64 bought=1;} message Sell {int64 sold=1; map<int32,int32> m=2; message Leg {int64 leg=1;}}}`
-	const ambiguous = "indexes [0 1] mean p.Outer.Buy from Confluent's Go serializer and p.Outer.Sell from Java's: give the option message"
+	const ambiguous = "indexes [0 1] mean p.Outer.Buy from Confluent's Go serializer and p.Outer.Sell from Java's: give the option serializer"
 	server := registrytest.Start(t)
 	id := server.Add("orders", registry.Protobuf, schema)
-	for name, tc := range map[string]struct{ indexes, message, want, rejected string }{
-		"Java's Buy":                 {indexes: "\x04\x00\x00", want: "bought:j[7]"},
-		"Go's Sell":                  {indexes: "\x04\x00\x04", want: "sold:j[7]"},
-		"Java's Leg":                 {indexes: "\x06\x00\x02\x00", want: "leg:j[7]"},
-		"Go's Leg":                   {indexes: "\x06\x00\x04\x02", want: "leg:j[7]"},
-		"either":                     {indexes: "\x04\x00\x02", rejected: ambiguous},
-		"either, said to be Go's":    {indexes: "\x04\x00\x02", message: "Outer.Buy", want: "bought:j[7]"},
-		"either, said to be Java's":  {indexes: "\x04\x00\x02", message: "p.Outer.Sell", want: "sold:j[7]"},
-		"either, said to be a third": {indexes: "\x04\x00\x02", message: "Outer", rejected: ambiguous},
-		"the option overrules none":  {indexes: "\x04\x00\x04", message: "Outer.Buy", want: "sold:j[7]"},
-		"neither":                    {indexes: "\x04\x00\x06", rejected: "no message at indexes [0 3]"},
+	for name, tc := range map[string]struct{ indexes, serializer, want, rejected string }{
+		"Java's Buy":                {indexes: "\x04\x00\x00", want: "bought:j[7]"},
+		"Go's Sell":                 {indexes: "\x04\x00\x04", want: "sold:j[7]"},
+		"Java's Leg":                {indexes: "\x06\x00\x02\x00", want: "leg:j[7]"},
+		"Go's Leg":                  {indexes: "\x06\x00\x04\x02", want: "leg:j[7]"},
+		"either":                    {indexes: "\x04\x00\x02", rejected: ambiguous},
+		"either, said to be Go's":   {indexes: "\x04\x00\x02", serializer: "go", want: "bought:j[7]"},
+		"either, said to be Java's": {indexes: "\x04\x00\x02", serializer: "java", want: "sold:j[7]"},
+		"the option overrules none": {indexes: "\x04\x00\x04", serializer: "java", want: "sold:j[7]"},
+		"neither":                   {indexes: "\x04\x00\x06", rejected: "no message at indexes [0 3]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			given := dict{"decode", "protobuf"}
-			if tc.message != "" {
-				given = append(given, "message", tc.message)
+			if tc.serializer != "" {
+				given = append(given, "serializer", tc.serializer)
 			}
 			o := options(t, given)
 			o.Registry = server.Client(t)

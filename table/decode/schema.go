@@ -23,12 +23,10 @@ type schemaFormat struct {
 	// compile returns a parser of bare bodies for the tape t, whose Name it may
 	// use. The parser gives types as tape/typed.go describes. selector is nil
 	// for a schema that came from the option.
-	compile func(schema *registry.Schema, selector []byte, t *tape.Tape) (parser, error)
+	compile func(schema *registry.Schema, selector []byte, o *Options, t *tape.Tape) (parser, error)
 	// selectorSize, if set, measures what follows the id and picks a part of
 	// the schema, as Protobuf's message indexes do. b may run on into the body.
 	selectorSize func(b []byte) (int, error)
-	// forMessage, if set, returns the format as it is under the option `message`.
-	forMessage func(name string) *schemaFormat
 }
 
 var errNoMessage = errors.New("the schema has no message")
@@ -39,7 +37,7 @@ func withSchemas(s schemaFormat) format {
 }
 
 var jsonSchemas = &schemaFormat{kind: registry.JSON,
-	compile: func(*registry.Schema, []byte, *tape.Tape) (parser, error) { return &json.Scanner{}, nil }}
+	compile: func(*registry.Schema, []byte, *Options, *tape.Tape) (parser, error) { return &json.Scanner{}, nil }}
 
 const valueIDHeader = "__value_schema_id"
 
@@ -53,7 +51,7 @@ func looksFramed(b []byte) bool {
 // schemas finds the parser of each message by its frame.
 type schemas struct {
 	*schemaFormat
-	registry *registry.Client
+	options  *Options
 	header   string
 	bare     parser            // for messages with no frame; nil if they must have one
 	parsers  map[string]parser // by frame
@@ -76,18 +74,13 @@ func namesFile(text string) bool {
 // planSchemas settles where the messages' schemas come from, if they have any.
 func (d *Decoder) planSchemas() (err error) {
 	o := &d.options
-	format, needed := formats[o.Format].schemas, d.parser == nil
-	if o.message != "" {
-		if format == nil || format.forMessage == nil {
-			return errors.New("option message: it needs decode `protobuf`")
-		}
-		format = format.forMessage(o.message)
-	}
-	switch {
+	switch format, needed := formats[o.Format].schemas, d.parser == nil; {
 	case o.schema != "" && !needed:
 		return fmt.Errorf("option schema: decode %s takes none; give decode `avro` or `protobuf` with it", o.Format)
+	case o.message != "" && (o.schema == "" || format.kind != registry.Protobuf):
+		return errors.New("option message: it needs decode `protobuf` and the option schema")
 	case o.schema != "":
-		switch d.parser, err = format.compile(&registry.Schema{Kind: format.kind, Text: o.schema}, nil, &d.tape); {
+		switch d.parser, err = format.compile(&registry.Schema{Kind: format.kind, Text: o.schema}, nil, o, &d.tape); {
 		case errors.Is(err, errNoMessage):
 			return fmt.Errorf("option message: %w", err)
 		case err != nil && namesFile(o.schema):
@@ -99,7 +92,7 @@ func (d *Decoder) planSchemas() (err error) {
 		if o.CDC != "" && format == jsonSchemas {
 			format = eventSchemas()
 		}
-		d.schemas = &schemas{schemaFormat: format, registry: o.Registry, header: cmp.Or(o.idHeader, valueIDHeader),
+		d.schemas = &schemas{schemaFormat: format, options: o, header: cmp.Or(o.idHeader, valueIDHeader),
 			bare: d.parser, parsers: map[string]parser{}, failures: map[string]error{}}
 	case needed:
 		return fmt.Errorf("option decode: %s needs %s in cfg, or the option schema", o.Format, registry.URLKey)
@@ -164,7 +157,7 @@ func (s *schemas) parserOf(b []byte, t *tape.Tape) (parser, []byte, error) {
 		if err != nil {
 			return nil, b, err
 		}
-		if p, err = s.compile(schema, frame[idSizes[b[0]]:], t); err != nil {
+		if p, err = s.compile(schema, frame[idSizes[b[0]]:], s.options, t); err != nil {
 			p = failedParser{fmt.Errorf("%s: %w", schemaName(frame), err)}
 		}
 		s.parsers[string(frame)] = p
@@ -180,9 +173,9 @@ func (s *schemas) fetch(frame []byte) (schema *registry.Schema, err error) {
 		return nil, err
 	}
 	if id[0] == 0 {
-		schema, err = s.registry.ByID(int32(binary.BigEndian.Uint32(id[1:])))
+		schema, err = s.options.Registry.ByID(int32(binary.BigEndian.Uint32(id[1:])))
 	} else {
-		schema, err = s.registry.ByGUID([16]byte(id[1:]))
+		schema, err = s.options.Registry.ByGUID([16]byte(id[1:]))
 	}
 	if err == nil && schema.Kind != s.kind && schema.Kind != s.otherKind {
 		err = fmt.Errorf("it is %s, which needs decode `%s`", schema.Kind, strings.ToLower(schema.Kind))

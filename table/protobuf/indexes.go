@@ -40,8 +40,8 @@ func IndexesSize(b []byte) (int, error) {
 }
 
 // Select returns the message that a frame's indexes choose. Where serializers
-// differ on that, name chooses between their meanings.
-func Select(file protoreflect.FileDescriptor, encoded []byte, name string) (protoreflect.MessageDescriptor, error) {
+// differ on that, serializer must say whose meaning it is: java or go.
+func Select(file protoreflect.FileDescriptor, encoded []byte, serializer string) (protoreflect.MessageDescriptor, error) {
 	indexes, _, err := readIndexes(encoded)
 	if err != nil {
 		return nil, err
@@ -59,11 +59,12 @@ func Select(file protoreflect.FileDescriptor, encoded []byte, name string) (prot
 		return nil, fmt.Errorf("it has no message at indexes %v", indexes)
 	case byGo == nil || byJava == nil || byGo == byJava:
 		return cmp.Or(byGo, byJava), nil
+	case serializer == "go":
+		return byGo, nil
+	case serializer == "java":
+		return byJava, nil
 	}
-	if named := Named(file, name); named == byGo || named == byJava {
-		return named, nil
-	}
-	return nil, fmt.Errorf("indexes %v mean %s from Confluent's Go serializer and %s from Java's: give the option message to say which",
+	return nil, fmt.Errorf("indexes %v mean %s from Confluent's Go serializer and %s from Java's: give the option serializer, go or java",
 		indexes, byGo.FullName(), byJava.FullName())
 }
 
