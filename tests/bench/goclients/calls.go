@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"sync"
 	"time"
 
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -36,7 +37,7 @@ func timeCalls(topic string, cfg map[string]string, to *sink) error {
 	to.unmarked = true
 	mark("start")
 	timed("open-and-publish", 1, func() (err error) {
-		if producer, err = confluent.NewProducer(configOf(settingsIn("BENCH_PRODUCER"))); err != nil {
+		if producer, err = newProducer(); err != nil {
 			return err
 		}
 		return publishSync()
@@ -63,15 +64,28 @@ func timeCalls(topic string, cfg map[string]string, to *sink) error {
 		return err
 	})
 	timed("first-metadata", 1, func() (err error) {
-		if admin, err = confluent.NewProducer(configOf(settingsIn("BENCH_PRODUCER"))); err != nil {
+		if admin, err = newProducer(); err != nil {
 			return err
 		}
 		return listPartitions(admin)
 	})
 	timed("metadata", 1, func() error { return listPartitions(admin) })
-	timed("close", 1, func() error { producer.Close(); admin.Close(); return consumer.Close() })
+	timed("close", 1, func() error {
+		var group sync.WaitGroup
+		defer group.Wait()
+		group.Go(producer.Close)
+		group.Go(admin.Close)
+		return consumer.Close()
+	})
 	mark("stop")
 	return nil
+}
+
+// newProducer makes one whose reports copy nothing, and whose unused channels are small.
+func newProducer() (*confluent.Producer, error) {
+	config := *configOf(settingsIn("BENCH_PRODUCER"))
+	config["go.delivery.report.fields"], config["go.events.channel.size"], config["go.produce.channel.size"] = "none", 100, 0
+	return confluent.NewProducer(&config)
 }
 
 // listPartitions finds every partition and its watermarks. It has a client of its own,

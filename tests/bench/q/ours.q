@@ -12,8 +12,8 @@
 .bench.mark "host";
 @[system;"l build/kafka.q";.bench.die];
 
-/ A held batch would otherwise leave the run waiting. The calls commit only some rows, and are told so.
-.kafka.errcb:{[h;code;reason] if[code<>`rebalance;.bench.die string[code],": ",reason`error]}
+/ A held batch would otherwise leave the run waiting.
+.kafka.errcb:{[h;code;reason] .bench.die string[code],": ",reason`error}
 
 .bench.topic:`$.bench.text "TOPIC"
 .bench.openers:.bench.number "OPENERS"
@@ -135,6 +135,8 @@
   .bench.time["commit";.bench.number "COMMITS";{.kafka.commit[.bench.h;([] topic:enlist .bench.topic; partition:enlist 0i; offset:enlist 0)]}];
   .bench.time["first-metadata";1;{.kafka.metadata .bench.h}];
   .bench.time["metadata";1;{if[.bench.number["TOPICS"]>count .kafka.metadata .bench.h;'"topics are missing"]}];
+  / Only some rows were committed, and the close says so.
+  .kafka.errcb:{[h;code;reason]};
   .bench.time["close";1;{.kafka.hclose .bench.h}];
   .bench.mark "stop";}
 
