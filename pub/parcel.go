@@ -3,7 +3,6 @@ package pub
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/qkafka/qkafka/kafka"
@@ -66,21 +65,12 @@ func Messages(topic string, count int, at func(i int) (key, value []byte), set *
 			return nil, fmt.Errorf("message %d is too large for Kafka; nothing was queued", i)
 		}
 	}
-	// One allocation serves the parcel of a single message, but for its bytes.
-	whole := &struct {
-		Parcel
-		runs  [1]*table.Messages
-		run   table.Messages
-		first [1]table.Message
-	}{}
-	whole.run = table.Messages{Topic: topic, List: slices.Grow(whole.first[:0], count), Bytes: make([]byte, 0, size)}
+	ms := &table.Messages{Topic: topic, List: make([]table.Message, 0, count), Bytes: make([]byte, 0, size)}
 	for i := range count {
 		key, value := at(i)
-		whole.run.Append(e.place(i), key, value, option.Pick(e.headers, i, nil))
+		ms.Append(e.place(i), key, value, option.Pick(e.headers, i, nil))
 	}
-	whole.runs[0] = &whole.run
-	whole.Parcel = Parcel{Runs: whole.runs[:], Wait: e.wait}
-	return &whole.Parcel, nil
+	return &Parcel{Runs: []*table.Messages{ms}, Wait: e.wait}, nil
 }
 
 // maxField is the most that message.max.bytes can be.

@@ -21,12 +21,7 @@
 / A large result comes as tables of one column each, and a very large column as several.
 .kafka.i.read:{[h;spec;how]
   pieces:.kafka.i.eachChunk[h;spec;how;{[rows] rows}];
-  pieces:pieces where 98h=type each pieces;
-  if[1=count pieces;:first pieces];
-  places:group first each cols each pieces;
-  flip key[places]!{[pieces;name;at]
-    columns:{[name;t] t name}[name] each pieces at;
-    $[1=count at;first columns;.kafka.i.concat columns]}[pieces]'[key places;value places]}
+  .kafka.i.join pieces where 98h=type each pieces}
 
 / Read a topic as far as it has been written at the call.
 / @param spec (symbol) a topic, or (topic;opts)

@@ -72,8 +72,11 @@
   places:raze til[count columns],/:'til each count each columns;
   1_{[columns;place] $[count place;columns[place 0]place 1;::]}[columns] each enlist[()],places}
 
-/ Joins tables that have the same columns.
+/ Joins the columns of the same name in some tables.
 .kafka.i.join:{[pieces]
   if[1=count pieces;:first pieces];
-  names:cols first pieces;
-  flip names!{[pieces;name] .kafka.i.concat{[name;t] t name}[name] each pieces}[pieces] each names}
+  names:cols each pieces;
+  owners:(raze(count each names)#'til count pieces)group raze names;
+  flip key[owners]!{[pieces;name;at]
+    columns:{[name;t] t name}[name] each pieces at;
+    $[1=count at;first columns;.kafka.i.concat columns]}[pieces]'[key owners;value owners]}

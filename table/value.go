@@ -19,6 +19,19 @@ type Atom struct {
 // keyed table is a Dict of two tables.
 type Dict struct{ Keys, Values Value }
 
+// PlainEmptyDict is q's ()!(). Nothing may change it.
+var PlainEmptyDict = &Dict{Of(), Of()}
+
+// IsEmptyDict reports whether v is a dictionary with no entries, other than a keyed table.
+func IsEmptyDict(v Value) bool {
+	dict, ok := v.(*Dict)
+	if !ok {
+		return false
+	}
+	keys, ok := dict.Keys.(*Vector)
+	return ok && keys.Len() == 0
+}
+
 // Function stands for q code found in a value. Its body is never kept or run.
 type Function struct{}
 

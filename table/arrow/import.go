@@ -27,7 +27,7 @@ func Import(schema, array unsafe.Pointer) (*table.Table, error) {
 	return columns.table(0, root.length)
 }
 
-// reader copies an array's values one at a time. So it never meets, and never
+// reader takes only the values that are asked for. So it never meets, and never
 // refuses, what lies under a null or outside a slice.
 type reader struct {
 	*source

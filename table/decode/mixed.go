@@ -66,22 +66,16 @@ var stringLayout = layout{typ: table.List, elem: table.Char}
 
 // layoutOfItems returns the type of an array's items, if one list can hold them with no boxes.
 func layoutOfItems(t *tape.Tape, at int) layout {
-	seen, nulls := kinds(0), false
-	for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
-		k := kindOf(t, i, nil)
-		seen, nulls = seen|k, nulls || k == 0
-	}
-	if t.Exact {
-		seen |= sawExact
-	}
+	seen := kindsOfItems(t, at, nil)
 	if t.Typed {
 		seen |= schemaShape(&t.Nodes[at]).items
 	}
 	item := seen.layout()
-	if !item.isListable() && (seen != sawText || nulls || t.Nodes[at].Bits == 0) {
-		return layout{wideAsText: item.wideAsText}
+	isNull := func(n tape.Node) bool { return n.Kind == tape.Null }
+	if item.isListable() || seen == sawText && t.Nodes[at].Bits > 0 && !slices.ContainsFunc(t.Nodes[at:t.Next(at)], isNull) {
+		return item
 	}
-	return item
+	return layout{wideAsText: item.wideAsText}
 }
 
 // layoutOfLevels is layoutOfItems for an array of arrays that all have the same.
@@ -152,6 +146,12 @@ func itemsOf(t *tape.Tape, at int, wideAsText bool, convert *cell.Converter) (*t
 			return nil, err
 		}
 		list.Items = append(list.Items, item)
+	}
+	// With symbol keys, q would fold these into a table with no columns, and so no rows.
+	if !slices.ContainsFunc(list.Items, func(item table.Value) bool { return !table.IsEmptyDict(item) }) {
+		for i := range list.Items {
+			list.Items[i] = table.PlainEmptyDict
+		}
 	}
 	return list, nil
 }

@@ -39,17 +39,13 @@ func isDict(v table.Value) bool {
 	return ok
 }
 
-var emptyDict = &table.Dict{Keys: table.Of(), Values: table.Of()}
-
 // withPlainEmpties gives each empty dictionary as ()!(). With symbol keys, a
 // list of them would fold into a table with no columns, and so no rows.
 func withPlainEmpties(items []table.Value) []table.Value {
 	items = append(make([]table.Value, 0, len(items)+1), items...)
 	for i, item := range items {
-		if dict, ok := item.(*table.Dict); ok {
-			if keys, ok := dict.Keys.(*table.Vector); ok && keys.Len() == 0 {
-				items[i] = emptyDict
-			}
+		if table.IsEmptyDict(item) {
+			items[i] = table.PlainEmptyDict
 		}
 	}
 	return items

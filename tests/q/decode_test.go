@@ -28,6 +28,8 @@ func TestNestedArraysAreAsQWouldWriteThem(t *testing.T) {
 	q := qsession.Start(t)
 	for array, want := range map[string]string{
 		`["ab","","c"]`:           `("ab";"";1#"c")`,
+		`[{},{}]`:                 `(()!();()!())`,
+		`{"x":{},"y":{}}`:         "`x`y!(()!();()!())",
 		`["ab",null]`:             `("ab";::)`,
 		`[["1.5","20"],["30"]]`:   `(("1.5";"20");enlist"30")`,
 		`[["1.5","20"],[]]`:       `(("1.5";"20");())`,
