@@ -34,6 +34,7 @@ func (c *conn) publishBytes(topic *C.char, first *C.qk_message, count C.size_t, 
 	if err != nil {
 		return err
 	}
+	defer parcel.Release()
 	return c.publish(parcel, mode)
 }
 

@@ -176,15 +176,16 @@ func (p *Producer) withMetadata(topic *C.rd_kafka_topic_t, use func(*C.rd_kafka_
 }
 
 func (p *Producer) serve() {
-	var messages []*C.rd_kafka_message_t
+	// Given a slice of pointers, cgo would check all its capacity at every call.
+	var room []uintptr
 	for !p.stopping.Load() {
 		event := C.rd_kafka_queue_poll(p.events, 1000)
 		switch C.rd_kafka_event_type(event) {
 		case C.RK_EVENT_DR:
 			count := C.rd_kafka_event_message_count(event)
-			messages = slices.Grow(messages[:0], int(count))[:count]
-			p.reportAll(messages[:C.rd_kafka_event_message_array(event, unsafe.SliceData(messages), count)])
-			clear(messages)
+			room = slices.Grow(room, int(count))
+			messages := (**C.rd_kafka_message_t)(unsafe.Pointer(unsafe.SliceData(room)))
+			p.reportAll(unsafe.Slice(messages, C.rd_kafka_event_message_array(event, messages, count)))
 		case C.RK_EVENT_ERROR:
 			p.trouble.note(confluent.ErrorCode(C.rd_kafka_event_error(event)), C.GoString(C.rd_kafka_event_error_string(event)))
 		case C.RK_EVENT_STATS:

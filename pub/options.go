@@ -23,6 +23,9 @@ func (e *envelope) place(i int) table.Message {
 
 // parseEnvelope reads the options that every publish of count messages takes.
 func parseEnvelope(set *option.Set, count int) envelope {
+	if set.IsEmpty() {
+		return envelope{wait: -1} // as it mostly is, for one message at a time
+	}
 	const longestWait = math.MaxInt64 / int64(time.Millisecond)
 	e := envelope{wait: time.Duration(min(set.Int("wait", 0, -1), longestWait)) * time.Millisecond}
 	if value, given := set.Get("partition"); given {

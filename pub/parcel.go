@@ -3,6 +3,8 @@ package pub
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/qkafka/qkafka/kafka"
@@ -65,12 +67,25 @@ func Messages(topic string, count int, at func(i int) (key, value []byte), set *
 			return nil, fmt.Errorf("message %d is too large for Kafka; nothing was queued", i)
 		}
 	}
-	ms := &table.Messages{Topic: topic, List: make([]table.Message, 0, count), Bytes: make([]byte, 0, size)}
+	parcel := spareParcels.Get().(*Parcel)
+	ms := parcel.Runs[0]
+	*ms = table.Messages{Topic: topic, List: slices.Grow(ms.List[:0], count), Bytes: slices.Grow(ms.Bytes[:0], size)}
 	for i := range count {
 		key, value := at(i)
 		ms.Append(e.place(i), key, value, option.Pick(e.headers, i, nil))
 	}
-	return &Parcel{Runs: []*table.Messages{ms}, Wait: e.wait}, nil
+	parcel.Wait = e.wait
+	return parcel, nil
+}
+
+// spareParcels lets a feed that publishes a message at a time allocate next to nothing.
+var spareParcels = sync.Pool{New: func() any { return ParcelOf(&table.Messages{}) }}
+
+// Release gives back the memory of a parcel from Bytes or Messages, once it has been published.
+func (p *Parcel) Release() {
+	if ms := p.Runs[0]; cap(ms.Bytes) <= kafka.RunBytes && cap(ms.List) <= kafka.RunMessages {
+		spareParcels.Put(p)
+	}
 }
 
 // maxField is the most that message.max.bytes can be.

@@ -67,6 +67,7 @@ func (c *conn) publishBytes(args []table.Value, mode pub.Mode) error {
 	if err != nil {
 		return err
 	}
+	defer parcel.Release()
 	return c.alias.Publish(parcel, mode)
 }
 

@@ -21,7 +21,12 @@ type Set struct {
 
 // From returns the options in a dictionary. (::) and an empty list are none.
 func From(dict table.Value) *Set {
-	s := &Set{known: make([]string, 0, 10)}
+	s := &Set{}
+	s.putAll(dict)
+	return s
+}
+
+func (s *Set) putAll(dict table.Value) {
 	names, values, ok := Entries(dict)
 	if !ok {
 		s.err = fmt.Errorf("options must be a dictionary with symbol keys, got %s", table.Describe(dict))
@@ -32,7 +37,6 @@ func From(dict table.Value) *Set {
 		}
 		s.Put(name, values[i])
 	}
-	return s
 }
 
 // Entries returns the keys and values of a dictionary whose keys are text.
@@ -107,6 +111,9 @@ func (s *Set) Delete(name string) {
 	delete(s.values, name)
 	s.names = slices.DeleteFunc(s.names, func(given string) bool { return given == name })
 }
+
+// IsEmpty reports whether no option was given.
+func (s *Set) IsEmpty() bool { return len(s.names) == 0 }
 
 // Has reports whether the option was given.
 func (s *Set) Has(name string) bool {
