@@ -43,12 +43,7 @@ type Part struct {
 func (b *Batch) Len() int { return b.run.Len() }
 
 // Bytes returns the size of the messages.
-func (b *Batch) Bytes() (size int) {
-	for i := range b.run.List {
-		size += b.run.List[i].Size()
-	}
-	return size
-}
+func (b *Batch) Bytes() int { return b.run.Size() }
 
 // Rejects returns the messages that did not decode, with their errors.
 func (b *Batch) Rejects() *table.Table { return decode.RejectsTable(&b.run.Messages, b.result.Rejects) }

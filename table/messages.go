@@ -100,6 +100,14 @@ func (ms *Messages) AppendFrom(src *Messages, i int) {
 	ms.Append(src.List[i], src.Key(i), src.Value(i), src.Headers(i))
 }
 
+// Size returns the bytes of the messages, without any gaps between them.
+func (ms *Messages) Size() (size int) {
+	for i := range ms.List {
+		size += ms.List[i].Size()
+	}
+	return size
+}
+
 // Extent returns the bytes from the first message's start to the last one's end.
 func (ms *Messages) Extent() int {
 	if ms.Len() == 0 {

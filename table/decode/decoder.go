@@ -104,10 +104,9 @@ func New(o Options) (*Decoder, error) {
 	return d, nil
 }
 
-// decodeAlone decodes a batch on the calling goroutine, leaving room in its
-// columns for so many shares of that size.
-func (d *Decoder) decodeAlone(ms *table.Messages, shares int) *Result {
-	size := sizeOfAll(ms)
+// decodeAlone decodes a batch of size bytes on the calling goroutine, leaving
+// room in its columns for so many shares of that size.
+func (d *Decoder) decodeAlone(ms *table.Messages, size, shares int) *Result {
 	// By the smaller measure, so that one huge message is no model for many small ones.
 	scale := min(float64(ms.Len())/float64(max(d.lastMessages, 1)), float64(size+1)/float64(d.lastBytes+1))
 	if d.schemas != nil {
@@ -135,13 +134,6 @@ func (d *Decoder) decodeAlone(ms *table.Messages, shares int) *Result {
 	d.lastMessages, d.lastBytes, d.newKeys, d.messages, d.outerRoute = ms.Len(), size, nil, nil, nil
 	d.tape.Reset(nil)
 	return r
-}
-
-func sizeOfAll(ms *table.Messages) (size int) {
-	for i := range ms.List {
-		size += ms.List[i].Size()
-	}
-	return size
 }
 
 // run takes the messages through the builders once, but for those already rejected.

@@ -26,6 +26,7 @@ func From(dict table.Value) *Set {
 	return s
 }
 
+// putAll stands apart so that From is inlined, and a set can stay on its caller's stack.
 func (s *Set) putAll(dict table.Value) {
 	names, values, ok := Entries(dict)
 	if !ok {
