@@ -6,9 +6,7 @@ import (
 	"time"
 
 	"github.com/qkafka/qkafka/kafka"
-	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/sub"
-	"github.com/qkafka/qkafka/table"
 )
 
 // Event is one thing for the host to do. Exactly one field is set.
@@ -142,7 +140,3 @@ type subscriberHost struct {
 }
 
 func (h subscriberHost) Timeout() time.Duration { return h.alias.Timeout() }
-
-func (h subscriberHost) DeadLetter(ms *table.Messages) error {
-	return h.alias.Publish(pub.ParcelOf(ms), pub.Delivered)
-}

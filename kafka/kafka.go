@@ -4,7 +4,6 @@ package kafka
 
 import (
 	"fmt"
-	"strings"
 
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
@@ -38,18 +37,6 @@ func checkVersion() error {
 	const least = 0x020f0000
 	if number, version := confluent.LibraryVersion(); number < least {
 		return fmt.Errorf("this process has librdkafka %s, and qkafka needs 2.15 or later: load libqkafka.so with RTLD_DEEPBIND, or link a later one", version)
-	}
-	return nil
-}
-
-func isForeignToTopics(r rune) bool {
-	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '.' && r != '_' && r != '-'
-}
-
-// CheckTopic refuses a name that no broker would take.
-func CheckTopic(name string) error {
-	if name == "" || len(name) > 249 || name == "." || name == ".." || strings.ContainsFunc(name, isForeignToTopics) {
-		return fmt.Errorf("%.60q is not a topic name: want 1 to 249 letters, digits, dots, dashes and underscores", name)
 	}
 	return nil
 }

@@ -18,12 +18,22 @@ type Parcel struct {
 	// Wait bounds the wait for room in the queue. Below zero, the call waits
 	// for as long as deliveries make progress.
 	Wait time.Duration
+	// Outputs, unless nil, counts the messages of a Queued or Detached publish
+	// until they are delivered.
+	Outputs *kafka.Outputs
 	// unencoded, unless nil, stands in for Runs.
 	unencoded *encoding
 }
 
 // ParcelOf returns a parcel of messages that are already made.
 func ParcelOf(ms *table.Messages) *Parcel { return &Parcel{Runs: []*table.Messages{ms}, Wait: -1} }
+
+func (p *Parcel) topic() string {
+	if p.unencoded != nil {
+		return p.unencoded.topic
+	}
+	return p.Runs[0].Topic
+}
 
 // Bytes makes a parcel of one message, or of one for each item of data. key is
 // one key for all, or a list as long as data.
@@ -83,6 +93,7 @@ var spareParcels = sync.Pool{New: func() any { return ParcelOf(&table.Messages{}
 
 // Release gives back the memory of a parcel from Bytes or Messages, once it has been published.
 func (p *Parcel) Release() {
+	p.Outputs = nil
 	if ms := p.Runs[0]; cap(ms.Bytes) <= kafka.RunBytes && cap(ms.List) <= kafka.RunMessages {
 		spareParcels.Put(p)
 	}

@@ -39,6 +39,8 @@ type Publisher struct {
 	progress    time.Time // the last delivery, or when the queue stopped being empty
 	lastTicket  uint64
 	tickets     map[uint64]*outcome
+	counted     map[uint64]*counted // by ticket
+	ticketOf    map[*kafka.Outputs]uint64
 	unflushed   outcome // failures that no waiting call has signalled
 	undelivered undelivered
 	repeats     kafka.Repeats
@@ -78,6 +80,7 @@ func New(config *kafka.Config, listener kafka.Listener, timeout func() time.Dura
 	p := &Publisher{
 		config: config, listener: listener, timeout: timeout,
 		reported: make(chan struct{}, 1), tickets: map[uint64]*outcome{}, queuedFor: map[string]int{},
+		counted: map[uint64]*counted{}, ticketOf: map[*kafka.Outputs]uint64{},
 	}
 	var err error
 	p.producer, err = kafka.NewProducer(config, listener, p.account)
@@ -96,6 +99,15 @@ const (
 
 // Publish sends a parcel. Nothing is queued unless all of it is fit to send.
 func (p *Publisher) Publish(parcel *Parcel, mode Mode) error {
+	err := p.publish(parcel, mode)
+	if err != nil && mode == Detached && parcel.Outputs != nil {
+		// None of it was queued, and the target that sent it gets no error.
+		parcel.Outputs.Done(0, fmt.Errorf("%s: %w", parcel.topic(), err))
+	}
+	return err
+}
+
+func (p *Publisher) publish(parcel *Parcel, mode Mode) error {
 	total, err := measure(p.config, parcel)
 	if err != nil || total.messages == 0 {
 		return err
@@ -106,7 +118,7 @@ func (p *Publisher) Publish(parcel *Parcel, mode Mode) error {
 		return ErrClosed
 	}
 	if mode != Delivered {
-		return p.queue(parcel, total, 0, mode)
+		return p.queueCounted(parcel, total, mode)
 	}
 
 	result := &outcome{waiting: int(total.messages)}
@@ -115,7 +127,8 @@ func (p *Publisher) Publish(parcel *Parcel, mode Mode) error {
 	ticket := p.lastTicket
 	p.tickets[ticket] = result
 	p.mu.Unlock()
-	if err = p.queue(parcel, total, ticket, mode); err == nil {
+	err = p.queue(&call{parcel: parcel, total: total, ticket: ticket, mode: mode})
+	if err == nil {
 		p.await(func() bool { return result.waiting == 0 }, p.stalledSince(time.Now()))
 	}
 	p.mu.Lock()
@@ -213,11 +226,12 @@ func (p *Publisher) Close() error {
 	p.closed = true
 	p.await(p.isEmpty, expired)
 	p.mu.Lock()
-	lost := p.unflushed
+	lost, dropped := p.unflushed, p.producer.Explain(p.timedOut())
 	if !p.isEmpty() {
-		lost.fail(int(p.queued.messages), p.producer.Explain(p.timedOut()))
+		lost.fail(int(p.queued.messages), dropped)
 	}
 	p.mu.Unlock()
+	p.failCounted(fmt.Errorf("dropped at close: %w", dropped))
 
 	// A thread that is stuck resolving or connecting would hold up the host.
 	kafka.Within(200*time.Millisecond, p.listener, p.producer.Close)

@@ -8,26 +8,43 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
+// queueCounted queues a parcel that no call will wait for, and counts it in its Outputs.
+func (p *Publisher) queueCounted(parcel *Parcel, total load, mode Mode) error {
+	c := call{parcel: parcel, total: total, mode: mode}
+	if parcel.Outputs == nil {
+		return p.queue(&c)
+	}
+	c.ticket = p.count(parcel.Outputs, int(total.messages))
+	err := p.queue(&c)
+	var failure error
+	if mode == Detached && c.err != nil {
+		failure = fmt.Errorf("%s: %w", parcel.topic(), c.err)
+	}
+	p.uncount(c.ticket, int(total.messages-c.sent), failure)
+	return err
+}
+
 // queue puts a parcel in the producer's queue, waiting for room as its mode allows.
-func (p *Publisher) queue(parcel *Parcel, total load, ticket uint64, mode Mode) error {
+func (p *Publisher) queue(c *call) error {
 	p.sending.Lock()
 	defer p.sending.Unlock()
-	c := call{parcel: parcel, total: total, ticket: ticket, mode: mode}
+	parcel := c.parcel
 	// A bounded call is all or nothing, unless it can wait and never fits whole.
-	if parcel.Wait == 0 || parcel.Wait > 0 && p.fits(total, load{}) {
-		if !p.await(func() bool { return p.fits(total, p.queued) }, p.expiry(&c)) {
-			return p.full(0, total)
+	if parcel.Wait == 0 || parcel.Wait > 0 && p.fits(c.total, load{}) {
+		if !p.await(func() bool { return p.fits(c.total, p.queued) }, p.expiry(c)) {
+			c.err = p.full(0, c.total)
+			return c.err
 		}
 	}
 	if parcel.unencoded != nil {
-		parcel.unencoded.stream(func(run *table.Messages) bool { return p.queueRun(&c, run) })
+		parcel.unencoded.stream(func(run *table.Messages) bool { return p.queueRun(c, run) })
 	}
 	for _, run := range parcel.Runs {
-		if !p.queueRun(&c, run) {
+		if !p.queueRun(c, run) {
 			break
 		}
 	}
-	if mode == Detached {
+	if c.mode == Detached {
 		return nil
 	}
 	return c.err

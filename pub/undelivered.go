@@ -73,6 +73,13 @@ func (p *Publisher) Counts() (queued, kept, dropped int64) {
 
 // account takes in a delivery report.
 func (p *Publisher) account(r *kafka.Report) {
+	// Outputs hear first, so that they are settled by the time that a flush returns.
+	var failure error
+	if r.Err != nil {
+		failure = fmt.Errorf("%s: %w", r.Topic, r.Err)
+	}
+	p.uncount(r.Ticket, r.Count, failure)
+
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.queued.messages -= int64(r.Count)
