@@ -55,15 +55,24 @@ func Start(t testing.TB) *Broker {
 func At(t testing.TB, addr string) *Broker {
 	t.Helper()
 	b := &Broker{t: t, addr: addr}
-	b.client = b.newClient()
-	t.Cleanup(b.client.Close)
-	b.admin = kadm.NewClient(b.client)
+	// Registered first, so that the admin client outlasts the cleanups that use it.
+	t.Cleanup(func() { b.client.Close() })
+	b.renewAdmin()
 	b.renewProducer()
 	return b
 }
 
 // Addr is the value for bootstrap.servers.
 func (b *Broker) Addr() string { return b.addr }
+
+func (b *Broker) renewAdmin() {
+	b.t.Helper()
+	if b.client != nil {
+		b.client.Close()
+	}
+	b.client = b.newClient()
+	b.admin = kadm.NewClient(b.client)
+}
 
 func (b *Broker) renewProducer() {
 	b.t.Helper()

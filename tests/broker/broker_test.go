@@ -56,6 +56,29 @@ func TestRecordsComeByPartitionThenOffset(t *testing.T) {
 	assert.Equal(t, []string{"a", "b", "c", "d", "e"}, b.Values(topic))
 }
 
+func TestARecreatedTopicStartsEmpty(t *testing.T) {
+	b := broker.Start(t)
+	topic := b.Topic(2)
+	b.Produce(topic, 0, "a", "b")
+	b.Recreate(topic, 1)
+	assert.Empty(t, b.Records(topic))
+	b.Produce(topic, 0, "c")
+	assert.Equal(t, []string{"c"}, b.Values(topic))
+}
+
+func TestStallHoldsARequestUntilReleased(t *testing.T) {
+	b := broker.Start(t)
+	topic := b.Topic(1)
+	arrived, answered := make(chan struct{}), make(chan error, 1)
+	release := b.StallIf(kmsg.Produce, func(kmsg.Request) bool { close(arrived); return true })
+	connect(t, b).Produce(t.Context(), record(topic, "k", "late"), func(_ *kgo.Record, err error) { answered <- err })
+	<-arrived
+	assert.Empty(t, b.Values(topic))
+	release()
+	require.NoError(t, <-answered)
+	assert.Equal(t, []string{"late"}, b.Values(topic))
+}
+
 func TestRecordsKeepNullsHeadersAndTimes(t *testing.T) {
 	b := broker.Start(t)
 	topic := b.Topic(1)

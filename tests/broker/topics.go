@@ -46,6 +46,40 @@ func (b *Broker) CreateTopic(name string, partitions int, configs ...string) {
 	b.awaitPartitions(name, partitions)
 }
 
+// Recreate deletes a topic and creates an empty one of the same name, with a new
+// topic id and default configs. Kafka deletes the groups' offsets with the topic.
+func (b *Broker) Recreate(topic string, partitions int) {
+	b.t.Helper()
+	_, err := b.admin.DeleteTopic(b.deadline(), topic)
+	require.NoError(b.t, err, "delete topic %s", topic)
+	var created kadm.CreateTopicResponse
+	b.retry("create topic "+topic+" again", func(ctx context.Context) (err error) {
+		created, err = b.admin.CreateTopic(ctx, int32(partitions), defaultReplication, nil, topic)
+		return err
+	})
+	b.awaitTopicID(topic, created.ID)
+	// The old clients would go on using the old topic's id.
+	b.renewAdmin()
+	b.awaitPartitions(topic, partitions)
+	b.renewProducer()
+}
+
+// awaitTopicID waits until no broker answers for an earlier topic of the name.
+func (b *Broker) awaitTopicID(topic string, id kadm.TopicID) {
+	b.t.Helper()
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
+	for _, node := range b.client.DiscoveredBrokers() {
+		b.retry("wait for the new topic "+topic, func(ctx context.Context) error {
+			response, err := request.RequestWith(ctx, node)
+			if err == nil && response.Topics[0].TopicID != id {
+				err = errors.New("a broker does not have it yet")
+			}
+			return err
+		})
+	}
+}
+
 // AddPartitions grows a topic to total partitions, and waits until they are usable.
 func (b *Broker) AddPartitions(topic string, total int) {
 	b.t.Helper()
