@@ -39,12 +39,7 @@ type offset struct {
 func openCheckpoint(path string, readOnly bool) (c *checkpoint, err error) {
 	c = &checkpoint{path: path}
 	if !readOnly {
-		if c.lock, err = os.OpenFile(path+".lock", os.O_CREATE|os.O_RDWR, 0o666); err != nil {
-			return nil, err
-		}
-		if unix.Flock(int(c.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
-			err = errors.New("another process is using it")
-		}
+		err = c.claim()
 	}
 	if err == nil {
 		err = c.read()
@@ -54,6 +49,46 @@ func openCheckpoint(path string, readOnly bool) (c *checkpoint, err error) {
 		return nil, fmt.Errorf("checkpoint %s: %w", path, err)
 	}
 	return c, nil
+}
+
+// claim locks the file under its real name, which every link to it shares.
+func (c *checkpoint) claim() (err error) {
+	if c.path, err = realPath(c.path); err != nil {
+		return err
+	}
+	if c.lock, err = os.OpenFile(c.path+".lock", os.O_CREATE|os.O_RDWR, 0o666); err != nil {
+		return err
+	}
+	if unix.Flock(int(c.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
+		return errors.New("another process is using it")
+	}
+	return nil
+}
+
+// realPath is filepath.EvalSymlinks for a file that may not exist yet.
+func realPath(path string) (string, error) {
+	const mostLinks = 40
+	for range mostLinks {
+		// Split, unlike Dir and Join, leaves a .. to be taken after the link before it.
+		folder, name := filepath.Split(path)
+		folder, err := filepath.EvalSymlinks(folder + ".")
+		if err != nil {
+			return "", err
+		}
+		path = filepath.Join(folder, name)
+		target, err := os.Readlink(path)
+		switch {
+		case errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.EINVAL):
+			return path, nil
+		case err != nil:
+			return "", err
+		case filepath.IsAbs(target):
+			path = target
+		default:
+			path = folder + string(filepath.Separator) + target
+		}
+	}
+	return "", unix.ELOOP
 }
 
 func (c *checkpoint) read() error {
@@ -68,7 +103,8 @@ func (c *checkpoint) read() error {
 	case c.Version > checkpointVersion:
 		return fmt.Errorf("its format is version %d, from a later release; this one reads up to %d", c.Version, checkpointVersion)
 	case err != nil:
-		return fmt.Errorf("it is not the JSON that ingest writes: %w", err)
+		// The parser's error quotes the text, and a mistaken path may be that of a secret.
+		return errors.New("it is not the JSON that ingest writes")
 	case c.Version < 1 || c.Offsets == nil:
 		return errors.New("it has no version or no offsets")
 	case slices.ContainsFunc(c.Offsets, func(o offset) bool { return o.Topic == "" || o.Partition == nil || o.Offset == nil }):
@@ -106,7 +142,8 @@ func (c *checkpoint) save(positions *table.Table) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.Create(c.path + ".new")
+	_ = os.Remove(c.path + ".new") // a crash may have left it; if it stays, the next line says so
+	file, err := os.OpenFile(c.path+".new", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}

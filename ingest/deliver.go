@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/qkafka/qkafka/ingest/destination"
 	"github.com/qkafka/qkafka/sub"
-	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/option"
 )
 
@@ -32,10 +30,18 @@ func (r *run) deliver(ctx context.Context, b *sub.Batch) error {
 	started := time.Now()
 	done := Totals{Messages: int64(b.Len()), Bytes: int64(b.Bytes()), Rejects: int64(len(rejects))}
 	for i := range b.Parts {
-		if reshaped, err := r.write(ctx, b, &b.Parts[i]); err != nil {
-			return err
-		} else if reshaped {
+		switch err := r.write(ctx, b, &b.Parts[i]); {
+		case errors.Is(err, errReshaped):
 			return r.sendBack(b)
+		case errors.Is(err, destination.ErrLate):
+			r.Log.Warn(fmt.Sprintf("%s: %v; it comes again if its partitions are still this member's", b.Topic, err), "code", "late")
+			return r.sendBack(b)
+		case errors.Is(err, context.Canceled):
+			return err
+		case err != nil && r.passesRejects() && r.To.IsRowsFault(ctx, &b.Parts[i], err):
+			return r.narrow(b, err)
+		case err != nil:
+			return held(b, err)
 		}
 		done.Rows += int64(b.Parts[i].Rows.Len())
 	}
@@ -46,7 +52,10 @@ func (r *run) deliver(ctx context.Context, b *sub.Batch) error {
 	r.totals = Totals{r.totals.Messages + done.Messages, r.totals.Bytes + done.Bytes, r.totals.Rows + done.Rows, r.totals.Rejects + done.Rejects}
 	r.lastBatch = time.Now()
 	r.alias.Finish(b, len(b.Parts), nil)
-	return r.saveCheckpoint()
+	if err := r.saveCheckpoint(); err != nil {
+		return err
+	}
+	return r.advanceSearch(done.Messages)
 }
 
 // sendBack has a batch come again, cut and decoded for things as they are now.
@@ -59,25 +68,28 @@ func (r *run) sendBack(b *sub.Batch) error {
 	return nil
 }
 
-// write tries until the destination has the part. It gives up, reporting true,
-// if the destination comes back with a table of another shape.
-func (r *run) write(ctx context.Context, b *sub.Batch, part *sub.Part) (reshaped bool, err error) {
+var errReshaped = errors.New("the destination has come back with a table of another shape")
+
+// write tries until the destination has the part, or the part's partitions may
+// have gone to another member.
+func (r *run) write(ctx context.Context, b *sub.Batch, part *sub.Part) error {
 	if r.DryRun || part.Rows.Len() == 0 && part.Changes == nil {
-		return false, nil
+		return nil
 	}
 	for failures := 1; ; failures++ {
+		var until time.Time
 		// A write that has begun is finished, even once the run has been told to stop.
-		if err = r.To.Write(context.WithoutCancel(ctx), b.Topic, part); err == nil {
-			return false, nil
-		}
+		err := r.To.Write(context.WithoutCancel(ctx), b.Topic, part, until)
 		if !errors.Is(err, destination.ErrDown) {
-			first := b.Spans()[0]
-			return false, fmt.Errorf("a batch is held: %s partition %d offset %d: %w", b.Topic, first.Partition, first.First, err)
+			return err
 		}
 		r.noteDown(err)
 		before := r.target
-		if r.target, err = r.connect(ctx, failures); err != nil || !sameShape(before, r.target) {
-			return true, err
+		if r.target, err = r.connect(ctx, failures); err != nil {
+			return err
+		}
+		if !destination.SameShape(before, r.target) {
+			return errReshaped
 		}
 	}
 }
@@ -86,10 +98,7 @@ func (r *run) write(ctx context.Context, b *sub.Batch, part *sub.Part) (reshaped
 func (r *run) connect(ctx context.Context, failures int) (sub.Target, error) {
 	for ; ; failures++ {
 		if failures > 0 {
-			select {
-			case <-time.After(min(firstBackoff<<min(failures-1, 10), mostBackoff)):
-			case <-ctx.Done():
-			}
+			pause(ctx, min(firstBackoff<<min(failures-1, 10), mostBackoff))
 		}
 		target, err := r.To.Connect(ctx)
 		if ctx.Err() != nil {
@@ -107,15 +116,6 @@ func (r *run) noteDown(err error) {
 	r.metrics.healthy.Store(false)
 	r.metrics.errors.WithLabelValues("destination").Inc()
 	r.Log.Warn(err.Error(), "code", "destination")
-}
-
-func sameShape(a, b sub.Target) bool {
-	if a.Template == nil || b.Template == nil {
-		return a.Template == b.Template
-	}
-	sameType := func(x, y *table.Vector) bool { return x.Letter() == y.Letter() }
-	return slices.Equal(a.Keys, b.Keys) && slices.Equal(a.Template.Names, b.Template.Names) &&
-		slices.EqualFunc(a.Template.Columns, b.Template.Columns, sameType)
 }
 
 func (r *run) saveCheckpoint() error {

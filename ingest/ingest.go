@@ -4,6 +4,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,6 +60,8 @@ type run struct {
 	behind     []string // topics not yet at the end that they had at the start
 	lastBatch  time.Time
 	rebalances int
+	search     search
+	firstGap   string // the notice, if there has been one
 }
 
 // Run does a job until it is done, a batch is held or ctx ends, and closes the
@@ -71,11 +74,25 @@ func Run(ctx context.Context, alias *handle.Alias, woken <-chan struct{}, job Jo
 	if errors.Is(err, context.Canceled) {
 		err = nil
 	}
-	err = errors.Join(err, alias.Close(), job.To.Close())
+	err = errors.Join(err, alias.Close(), job.To.Close(), r.gapError())
 	t := r.totals
 	job.Log.Info("summary", "messages", t.Messages, "bytes", t.Bytes, "rows", t.Rows, "rejects", t.Rejects,
 		"seconds", time.Since(started).Round(time.Millisecond).Seconds(), "dry_run", job.DryRun)
 	return err
+}
+
+// gapError fails a run that met a gap. It first hears the notices that were still waiting.
+func (r *run) gapError() error {
+	r.alias.Begin()
+	for event, more := r.alias.Next(); more; event, more = r.alias.Next() {
+		if event.Notice != nil && event.Notice.Code == kafka.CodeGap {
+			_ = r.hear(event.Notice) // a gap holds nothing
+		}
+	}
+	if r.firstGap == "" {
+		return nil
+	}
+	return fmt.Errorf("the run met a gap, and went on after it: %s", r.firstGap)
 }
 
 func (r *run) work(ctx context.Context, woken <-chan struct{}) (err error) {
@@ -142,6 +159,9 @@ func (r *run) round(ctx context.Context) (err error) {
 // hear logs a notice, or returns it if it is of a hold that only a person can end.
 func (r *run) hear(n *kafka.Notice) error {
 	r.metrics.errors.WithLabelValues(n.Code).Inc()
+	if n.Code == kafka.CodeGap {
+		r.firstGap = cmp.Or(r.firstGap, n.Text)
+	}
 	reasons, _ := option.Texts(r.alias.Subscriptions().Column("reason"))
 	if n.Code == kafka.CodeDecode {
 		return fmt.Errorf("a batch is held: %s; --max-rejects or --dead-letter would pass it", n.Text)

@@ -13,6 +13,7 @@ import (
 	"github.com/qkafka/qkafka/ingest/destination"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/decode"
 	"github.com/qkafka/qkafka/table/option"
 	"github.com/qkafka/qkafka/tests/broker"
 )
@@ -27,6 +28,10 @@ type reshaping struct {
 func (*reshaping) String() string { return "reshaping" }
 func (*reshaping) Close() error   { return nil }
 
+func (*reshaping) Check() decode.Check { return nil }
+
+func (*reshaping) IsRowsFault(context.Context, *sub.Part, error) bool { return false }
+
 func (d *reshaping) Connect(context.Context) (sub.Target, error) {
 	if !d.wasDown {
 		return sub.Target{Template: table.New("j", "n")}, nil
@@ -35,7 +40,7 @@ func (d *reshaping) Connect(context.Context) (sub.Target, error) {
 	return sub.Target{Template: table.New("jj", "n", "more")}, nil
 }
 
-func (d *reshaping) Write(_ context.Context, _ string, part *sub.Part) error {
+func (d *reshaping) Write(_ context.Context, _ string, part *sub.Part, _ time.Time) error {
 	if !d.wasDown {
 		d.wasDown = true
 		return destination.ErrDown

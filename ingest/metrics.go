@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net"
@@ -58,33 +59,27 @@ func (m *metrics) serve(address string, alias *handle.Alias, log *slog.Logger) (
 	if err != nil {
 		return nil, fmt.Errorf("metrics: %w", err)
 	}
-	m.registry.MustRegister(lagCollector{alias})
+	broker := &brokerWatch{}
+	m.registry.MustRegister(broker)
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
 	routes.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) {
-		if m.healthy.Load() {
-			fmt.Fprintln(w, "ok")
-		} else {
+		switch {
+		case !m.healthy.Load():
 			http.Error(w, "the destination is down", http.StatusServiceUnavailable)
+		case !broker.up.Load():
+			http.Error(w, "the broker does not answer", http.StatusServiceUnavailable)
+		default:
+			fmt.Fprintln(w, "ok")
 		}
 	})
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }()
 	log.Info("metrics", "address", listener.Addr().String())
-	return func() { _ = server.Close() }, nil
-}
-
-// lagCollector asks the broker at each scrape, and gives nothing while it is down.
-type lagCollector struct{ alias *handle.Alias }
-
-var lag = prometheus.NewDesc("qkafka_lag", "Offsets not yet ingested.", []string{"topic", "partition"}, nil)
-
-func (lagCollector) Describe(out chan<- *prometheus.Desc) { out <- lag }
-
-func (c lagCollector) Collect(out chan<- prometheus.Metric) {
-	offsets, err := c.alias.Offsets()
-	for i := 0; err == nil && i < offsets.Len(); i++ {
-		out <- prometheus.MustNewConstMetric(lag, prometheus.GaugeValue, float64(offsets.Column("lag").Int(i)),
-			string(offsets.Column("topic").Bytes(i)), fmt.Sprint(offsets.Column("partition").Int(i)))
-	}
+	ctx, cancel := context.WithCancel(context.Background())
+	go broker.run(ctx, alias)
+	return func() {
+		cancel()
+		_ = server.Close()
+	}, nil
 }

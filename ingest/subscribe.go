@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -49,7 +50,7 @@ func (r *run) optionsFor(topic string) *option.Set {
 			set.Put(name, value)
 		}
 	}
-	size := r.BatchSize
+	size := cmp.Or(r.search.size, r.BatchSize)
 	if r.StopAfter > 0 {
 		size = min(size, r.StopAfter-r.totals.Messages)
 	}

@@ -14,7 +14,7 @@ import (
 
 var ingestFlags = slices.Concat(decodingFlags, []optionFlag{
 	{"start", plainText, "`where` to begin: stored, beginning, end or a time; a checkpoint file outranks it"},
-	{"dead_letter", plainText, "a `topic` for the messages that do not decode"},
+	{"dead_letter", plainText, "a `topic` for the messages that cannot be decoded or written"},
 })
 
 func ingestCommand() *cobra.Command {
@@ -68,6 +68,7 @@ run with status 1. SIGTERM finishes the batch, commits and exits 0.`,
 		if job.Options, err = options(); err != nil {
 			return err
 		}
+		to.DryRun = job.DryRun
 		if job.To, err = destination.New(to); err != nil {
 			return err
 		}

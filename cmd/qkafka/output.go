@@ -28,10 +28,14 @@ func addOutputFlag(cmd *cobra.Command, formats ...string) *output {
 func (o *output) writer() (text.Writer, error) {
 	// A closed pipe then comes as an error, for unlessPipeClosed.
 	signal.Ignore(syscall.SIGPIPE)
+	return text.NewWriter(o.chosen(), os.Stdout)
+}
+
+func (o *output) chosen() string {
 	if isTerminal(os.Stdout) {
-		return text.NewWriter(cmp.Or(o.format, "table"), os.Stdout)
+		return cmp.Or(o.format, "table")
 	}
-	return text.NewWriter(cmp.Or(o.format, "json"), os.Stdout)
+	return cmp.Or(o.format, "json")
 }
 
 func (o *output) print(rows *table.Table) error {

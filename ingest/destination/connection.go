@@ -34,6 +34,7 @@ type connection struct {
 	reader  *bufio.Reader
 	timeout time.Duration
 	request []byte
+	clock   remoteClock
 }
 
 // dial connects and logs in. q refuses a login by hanging up, as it also does
@@ -105,6 +106,19 @@ func (c *connection) call(ctx context.Context, items ...table.Value) (response [
 		return err
 	})
 	return response, err
+}
+
+// callForSignal takes any result but a signal for success, even one that cannot be decoded here.
+func (c *connection) callForSignal(ctx context.Context, items []table.Value) error {
+	response, err := c.call(ctx, items...)
+	if err != nil {
+		return err
+	}
+	_, err = qipc.Decode(response)
+	if signal, signalled := errors.AsType[qipc.Error](err); signalled {
+		return signal
+	}
+	return nil
 }
 
 // exchange sends request and runs receive, both within the timeout and the life of ctx.

@@ -6,10 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/decode"
 )
 
 // Config says where rows go, and how.
@@ -31,14 +34,21 @@ type Config struct {
 	RollEvery time.Duration
 	// Timeout bounds one call. Zero is a long default.
 	Timeout time.Duration
+	// DryRun says that nothing will be written, so Connect must change nothing.
+	DryRun bool
 }
 
 // Destination takes batches, from one goroutine at a time.
 type Destination interface {
 	// Connect (re)connects, and says what the rows must look like now.
 	Connect(ctx context.Context) (sub.Target, error)
+	// Check returns what finds the rows that Write cannot take, or nil if only Write can tell.
+	Check() decode.Check
 	// Write returns once the part is safe: answered by the remote, or synced to disk.
-	Write(ctx context.Context, topic string, part *sub.Part) error
+	// Where rows replace others, it is ErrLate if they arrive after until. Zero is no limit.
+	Write(ctx context.Context, topic string, part *sub.Part, until time.Time) error
+	// IsRowsFault reports whether an error of Write was caused by what the rows hold.
+	IsRowsFault(ctx context.Context, part *sub.Part, err error) bool
 	Close() error
 	// String names the destination, with no secret.
 	String() string
@@ -47,7 +57,20 @@ type Destination interface {
 // ErrDown is wrapped by faults that Connect and another Write may cure. Any other is final.
 var ErrDown = errors.New("the destination is down")
 
+// ErrLate is wrapped by the error of a write that the destination did not begin in time.
+var ErrLate = errors.New("the batch came too late, and was not written")
+
 func down(cause error) error { return fmt.Errorf("%w: %w", ErrDown, cause) }
+
+// SameShape reports whether rows decoded for one target fit the other.
+func SameShape(a, b sub.Target) bool {
+	if a.Template == nil || b.Template == nil {
+		return a.Template == b.Template
+	}
+	sameType := func(x, y *table.Vector) bool { return x.Letter() == y.Letter() }
+	return slices.Equal(a.Keys, b.Keys) && slices.Equal(a.Template.Names, b.Template.Names) &&
+		slices.EqualFunc(a.Template.Columns, b.Template.Columns, sameType)
+}
 
 // New checks a Config. It connects to nothing. Its errors never quote the URL,
 // which may hold a password.

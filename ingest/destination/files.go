@@ -17,6 +17,7 @@ import (
 
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/decode"
 	"github.com/qkafka/qkafka/table/text"
 )
 
@@ -37,6 +38,7 @@ type files struct {
 	format    string
 	rollBytes int64
 	rollEvery time.Duration
+	dryRun    bool
 
 	mu        sync.Mutex // timers finish files too
 	open      map[string]*openFile
@@ -46,7 +48,7 @@ type files struct {
 
 func newFiles(folder string, c Config) (Destination, error) {
 	f := &files{
-		folder: folder, format: cmp.Or(c.Format, "json"), open: map[string]*openFile{},
+		folder: folder, format: cmp.Or(c.Format, "json"), dryRun: c.DryRun, open: map[string]*openFile{},
 		rollBytes: cmp.Or(c.RollBytes, defaultRollBytes), rollEvery: cmp.Or(c.RollEvery, defaultRollEvery),
 	}
 	switch {
@@ -62,7 +64,19 @@ func newFiles(folder string, c Config) (Destination, error) {
 
 func (f *files) String() string { return "file://" + f.folder }
 
+func (f *files) Check() decode.Check { return text.CheckFor(f.format) }
+
+// IsRowsFault is false, since Check has kept such rows away.
+func (*files) IsRowsFault(context.Context, *sub.Part, error) bool { return false }
+
 func (f *files) Connect(context.Context) (sub.Target, error) {
+	if f.dryRun {
+		_, err := os.ReadDir(f.folder)
+		if errors.Is(err, os.ErrNotExist) {
+			err = nil // a real run makes it
+		}
+		return sub.Target{Kind: sub.Rows}, f.fault(err)
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	err := makeFolder(f.folder)
@@ -72,7 +86,7 @@ func (f *files) Connect(context.Context) (sub.Target, error) {
 	return sub.Target{Kind: sub.Rows}, f.fault(err)
 }
 
-func (f *files) Write(_ context.Context, topic string, part *sub.Part) error {
+func (f *files) Write(_ context.Context, topic string, part *sub.Part, _ time.Time) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if err := f.lateFault; err != nil {

@@ -29,25 +29,25 @@ func TestFilesRollBySizeAndOnNewColumns(t *testing.T) {
 	folder := filepath.Join(t.TempDir(), "new", "deep")
 	d, _ := connect(t, Config{URL: "file://" + folder, Format: "csv", RollBytes: 16})
 	for _, rows := range []*table.Table{notes(1, "a"), notes(2, "b"), notes(3, "c"), deleting(4).Deletes} {
-		require.NoError(t, d.Write(t.Context(), "trades", partOf(rows, nil)))
+		require.NoError(t, write(t, d, "trades", partOf(rows, nil)))
 	}
 	require.Equal(t, []string{"id\n4\n"}, contents(t, folder, "*.open"))
 	require.NoError(t, d.Close())
 	require.Equal(t, []string{"id,note\n1,a\n2,b\n", "id,note\n3,c\n", "id\n4\n"}, contents(t, folder, "trades-*.csv"))
-	requireFinal(t, d.Write(t.Context(), "trades", partOf(notes(), deleting(1))), "files cannot take deletes")
+	requireFinal(t, write(t, d, "trades", partOf(notes(), deleting(1))), "files cannot take deletes")
 }
 
 func TestAnIdleFileIsFinishedOnTime(t *testing.T) {
 	folder := t.TempDir()
 	d, _ := connect(t, Config{URL: "file://" + folder, RollEvery: time.Millisecond})
-	require.NoError(t, d.Write(t.Context(), "trades", partOf(notes(1, "a"), nil)))
+	require.NoError(t, write(t, d, "trades", partOf(notes(1, "a"), nil)))
 	require.Eventually(t, func() bool { return len(contents(t, folder, "*.jsonl")) == 1 }, qsession.Patience, time.Millisecond)
 }
 
 func TestAbandonedFilesLoseOnlyTheirTornRecord(t *testing.T) {
 	folder := t.TempDir()
 	live, _ := connect(t, Config{URL: "file://" + folder, Format: "csv"})
-	require.NoError(t, live.Write(t.Context(), "live", partOf(notes(1, "a"), nil)))
+	require.NoError(t, write(t, live, "live", partOf(notes(1, "a"), nil)))
 	const tail = "-20250101T000000.000000Z-abcdefgh"
 	for name, text := range map[string]string{
 		"a" + tail + ".csv.open":   "id,note\n1,\"x\ny\"\n2,\"torn\n",
@@ -66,11 +66,11 @@ func TestAbandonedFilesLoseOnlyTheirTornRecord(t *testing.T) {
 func TestAWriteToARemovedFileIsNotTakenForSafe(t *testing.T) {
 	folder := filepath.Join(t.TempDir(), "out")
 	d, _ := connect(t, Config{URL: "file://" + folder})
-	require.NoError(t, d.Write(t.Context(), "trades", partOf(notes(1, "a"), nil)))
+	require.NoError(t, write(t, d, "trades", partOf(notes(1, "a"), nil)))
 	require.NoError(t, os.RemoveAll(folder))
-	require.ErrorIs(t, d.Write(t.Context(), "trades", partOf(notes(2, "b"), nil)), ErrDown)
+	require.ErrorIs(t, write(t, d, "trades", partOf(notes(2, "b"), nil)), ErrDown)
 	_, err := d.Connect(t.Context())
 	require.NoError(t, err)
-	require.NoError(t, d.Write(t.Context(), "trades", partOf(notes(2, "b"), nil)))
+	require.NoError(t, write(t, d, "trades", partOf(notes(2, "b"), nil)))
 	require.Equal(t, []string{"{\"id\":2,\"note\":\"b\"}\n"}, contents(t, folder, "*"))
 }

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/qkafka/qkafka/q"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/decode"
 	"github.com/qkafka/qkafka/table/qipc"
 )
 
@@ -98,8 +100,33 @@ func (k *kdb) function() string {
 	return tickerplantUpdate
 }
 
-func (k *kdb) Write(ctx context.Context, _ string, part *sub.Part) error {
-	err := k.write(ctx, part)
+// Check is nil: q IPC carries every value that the decoder gives.
+func (*kdb) Check() decode.Check { return nil }
+
+// remoteFaults are the signals that speak of the remote's own state.
+var remoteFaults = []string{"wsfull", "-w abort", "stop", "stack", "limit", "noupdate", "access", "threadview", "conn", "close", "timeout"}
+
+// IsRowsFault blames the rows for a signal only if the same call succeeds with
+// none, or a remote that is broken would have every message rejected.
+func (k *kdb) IsRowsFault(ctx context.Context, part *sub.Part, err error) bool {
+	signal, signalled := errors.AsType[qipc.Error](err)
+	if !signalled || k.connection == nil || slices.Contains(remoteFaults, string(signal)) || strings.Contains(string(signal), "OS reports") {
+		return false
+	}
+	if k.function() == upsert {
+		// An upsert of no rows checks little, so the table itself is looked at.
+		now, err := k.describe(ctx)
+		return err == nil && SameShape(k.target, now)
+	}
+	none := &sub.Part{Part: decode.Part{Rows: part.Rows.Slice(0, 0)}}
+	if c := part.Changes; c != nil {
+		none.Changes = &decode.Changes{Keys: c.Keys, Deletes: c.Deletes.Slice(0, 0)}
+	}
+	return k.send(ctx, time.Time{}, table.Sym(k.function()), none.Rows, changesOf(none)) == nil
+}
+
+func (k *kdb) Write(ctx context.Context, _ string, part *sub.Part, until time.Time) error {
+	err := k.write(ctx, part, until)
 	if err == nil {
 		return nil
 	}
@@ -109,22 +136,22 @@ func (k *kdb) Write(ctx context.Context, _ string, part *sub.Part) error {
 	return fmt.Errorf("%s: %w", k, err)
 }
 
-func (k *kdb) write(ctx context.Context, part *sub.Part) error {
+func (k *kdb) write(ctx context.Context, part *sub.Part, until time.Time) error {
 	switch function := k.function(); {
 	case k.connection == nil:
 		return down(errors.New("not connected"))
 	case part.Rows.Len() == 0 && !doesMoreThanUpsert(part):
 		return nil
 	case function == tickerplantUpdate:
-		return k.update(ctx, part)
+		return k.update(ctx, part, until)
 	case function == upsert:
-		return k.upsert(ctx, part)
+		return k.upsert(ctx, part, until)
 	default:
-		return k.send(ctx, table.Sym(function), part.Rows, changesOf(part))
+		return k.send(ctx, until, table.Sym(function), part.Rows, changesOf(part))
 	}
 }
 
-func (k *kdb) update(ctx context.Context, part *sub.Part) error {
+func (k *kdb) update(ctx context.Context, part *sub.Part, until time.Time) error {
 	if part.Changes != nil {
 		return errors.New(".u.upd cannot take deletes or change events: use upsert on a keyed table, or a function of your own")
 	}
@@ -133,24 +160,24 @@ func (k *kdb) update(ctx context.Context, part *sub.Part) error {
 		return fmt.Errorf("the table has columns %v, and the batch %v", want, part.Rows.Names)
 	}
 	for run := range tickerplantRuns(part.Rows) {
-		if err := k.send(ctx, table.Sym(tickerplantUpdate), run, nil); err != nil {
+		if err := k.send(ctx, until, table.Sym(tickerplantUpdate), run, nil); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (k *kdb) upsert(ctx context.Context, part *sub.Part) error {
+func (k *kdb) upsert(ctx context.Context, part *sub.Part, until time.Time) error {
 	if c := part.Changes; c != nil && len(k.target.Keys) == 0 {
 		return errors.New("deletes and change events need a keyed table")
 	} else if c != nil && len(c.Keys) > 0 && !slices.Equal(slices.Sorted(slices.Values(c.Keys)), slices.Sorted(slices.Values(k.target.Keys))) {
 		return fmt.Errorf("the table has keys %v, and the messages %v", k.target.Keys, c.Keys)
 	}
 	if doesMoreThanUpsert(part) {
-		return k.send(ctx, applyChanges, part.Rows, changesOf(part))
+		return k.send(ctx, until, applyChanges, part.Rows, changesOf(part))
 	}
 	// kdb+ does not look a keyword up by its symbol.
-	return k.send(ctx, qText(upsert), part.Rows, nil)
+	return k.send(ctx, until, qText(upsert), part.Rows, nil)
 }
 
 // request is a call of function on the table's name, rows and any changes.
@@ -168,17 +195,17 @@ func (k *kdb) request(function table.Value, rows *table.Table, changes table.Val
 	return []table.Value{function, name, data, changes}
 }
 
-func (k *kdb) send(ctx context.Context, function table.Value, rows *table.Table, changes table.Value) error {
-	response, err := k.connection.call(ctx, k.request(function, rows, changes)...)
-	if err != nil {
-		return err
+func (k *kdb) send(ctx context.Context, until time.Time, function table.Value, rows *table.Table, changes table.Value) (err error) {
+	request := k.request(function, rows, changes)
+	if len(k.target.Keys) > 0 {
+		err = k.connection.callBefore(ctx, until, request)
+	} else {
+		err = k.connection.callForSignal(ctx, request)
 	}
-	// Any result but a signal is success, even one that cannot be decoded here.
-	var signal qipc.Error
-	if _, err := qipc.Decode(response); errors.As(err, &signal) {
+	if signal, signalled := errors.AsType[qipc.Error](err); signalled {
 		return fmt.Errorf("%s signalled: %w", k.function(), signal)
 	}
-	return nil
+	return err
 }
 
 func doesMoreThanUpsert(part *sub.Part) bool {

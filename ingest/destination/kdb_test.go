@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -27,6 +28,10 @@ func connect(t *testing.T, c Config) (Destination, sub.Target) {
 	target, err := d.Connect(t.Context())
 	require.NoError(t, err)
 	return d, target
+}
+
+func write(t *testing.T, d Destination, topic string, part *sub.Part) error {
+	return d.Write(t.Context(), topic, part, time.Time{})
 }
 
 func partOf(rows *table.Table, changes *decode.Changes) *sub.Part {
@@ -76,11 +81,11 @@ func TestOnlyRowsWithNoTimeAreLeftToBeStamped(t *testing.T) {
 	for id, time := range []int64{null, null, 5, 6, null} {
 		rows.AppendRow(table.IntAtom(table.Timespan, time), id)
 	}
-	require.NoError(t, d.Write(t.Context(), "topic", partOf(rows, nil)))
+	require.NoError(t, write(t, d, "topic", partOf(rows, nil)))
 	q.Match("([] time:0D09:00 0D09:00,(`timespan$5 6),0D09:00; id:til 5)", "t")
 	q.Match("1 2 1", ".seen.widths")
-	requireFinal(t, d.Write(t.Context(), "topic", partOf(rows, deleting(1))), ".u.upd cannot take deletes")
-	requireFinal(t, d.Write(t.Context(), "topic", partOf(notes(1, "a"), nil)), "the table has columns")
+	requireFinal(t, write(t, d, "topic", partOf(rows, deleting(1))), ".u.upd cannot take deletes")
+	requireFinal(t, write(t, d, "topic", partOf(notes(1, "a"), nil)), "the table has columns")
 }
 
 func TestChangesApplyToAKeyedTable(t *testing.T) {
@@ -103,7 +108,7 @@ func TestChangesApplyToAKeyedTable(t *testing.T) {
 		"unchanged but gone": {partOf(notes(2, ""), moved), `([id:1 3 2] note:("one";"three";""))`},
 	} {
 		q.Do(keyedNotes)
-		require.NoError(t, d.Write(t.Context(), "topic", tc.part), name)
+		require.NoError(t, write(t, d, "topic", tc.part), name)
 		q.Match(tc.want, "t")
 	}
 }
@@ -113,12 +118,12 @@ func TestChangesThatFailLeaveTheTableAsItWas(t *testing.T) {
 	d, _ := connect(t, Config{URL: url})
 	rows := table.New("jj", "id", "other")
 	rows.AppendRow(1, 1)
-	requireFinal(t, d.Write(t.Context(), "topic", partOf(rows, deleting(2))), "upsert signalled")
+	requireFinal(t, write(t, d, "topic", partOf(rows, deleting(2))), "upsert signalled")
 	q.Match("before", "t")
 
 	otherKeys := deleting(2)
 	otherKeys.Keys = []string{"note"}
-	requireFinal(t, d.Write(t.Context(), "topic", partOf(notes(), otherKeys)), "the table has keys [id]")
+	requireFinal(t, write(t, d, "topic", partOf(notes(), otherKeys)), "the table has keys [id]")
 }
 
 func TestATableMayShareItsNameWithALocalOfTheLambdas(t *testing.T) {
@@ -126,7 +131,7 @@ func TestATableMayShareItsNameWithALocalOfTheLambdas(t *testing.T) {
 	for _, name := range []string{"rows", "target", "changes", "find", "gone"} {
 		q.Do(keyedNotes, name+":t")
 		d, _ := connect(t, Config{URL: strings.TrimSuffix(url, "t") + name})
-		require.NoError(t, d.Write(t.Context(), "topic", partOf(notes(4, "four"), deleting(2))), name)
+		require.NoError(t, write(t, d, "topic", partOf(notes(4, "four"), deleting(2))), name)
 		q.Match("1 3 4", "(0!"+name+")`id")
 	}
 }
@@ -134,15 +139,15 @@ func TestATableMayShareItsNameWithALocalOfTheLambdas(t *testing.T) {
 func TestANamedFunctionGetsATableAndAnyChanges(t *testing.T) {
 	q, url := remote(t, keyedNotes, ".my.take:{[name;rows] got::(name;rows)}")
 	d, _ := connect(t, Config{URL: url, Function: ".my.take"})
-	require.NoError(t, d.Write(t.Context(), "topic", partOf(notes(5, "five"), nil)))
+	require.NoError(t, write(t, d, "topic", partOf(notes(5, "five"), nil)))
 	q.Match("(`t;([] id:enlist 5; note:enlist\"five\"))", "got")
 
 	q.Do(".my.take:{[name;rows;changes] got::changes`deletes}")
-	require.NoError(t, d.Write(t.Context(), "topic", partOf(notes(), deleting(2))))
+	require.NoError(t, write(t, d, "topic", partOf(notes(), deleting(2))))
 	q.Match("([] id:enlist 2)", "got")
 
 	q.Do(`.my.take:{[name;rows] '"no room"}`)
-	requireFinal(t, d.Write(t.Context(), "topic", partOf(notes(5, "five"), nil)), ".my.take signalled: no room")
+	requireFinal(t, write(t, d, "topic", partOf(notes(5, "five"), nil)), ".my.take signalled: no room")
 }
 
 func TestAMissingTableIsFinalAndADeadRemoteIsNot(t *testing.T) {
@@ -153,7 +158,7 @@ func TestAMissingTableIsFinalAndADeadRemoteIsNot(t *testing.T) {
 	d, _ := connect(t, Config{URL: url})
 	q.Signal(os.Kill)
 	q.Wait()
-	require.ErrorIs(t, d.Write(t.Context(), "topic", partOf(notes(5, "five"), nil)), ErrDown)
+	require.ErrorIs(t, write(t, d, "topic", partOf(notes(5, "five"), nil)), ErrDown)
 }
 
 func TestBatchesOfDictionariesMayDifferInTheirKeys(t *testing.T) {
@@ -164,9 +169,21 @@ func TestBatchesOfDictionariesMayDifferInTheirKeys(t *testing.T) {
 			rows := table.New("j ", "id", "headers")
 			rows.AppendRow(id, headers.Dict())
 			rows.AppendRow(id, headers.Dict())
-			require.NoError(t, d.Write(t.Context(), "topic", partOf(rows, nil)), "%s of batch %d", function, id)
+			require.NoError(t, write(t, d, "topic", partOf(rows, nil)), "%s of batch %d", function, id)
 		}
 		q.Match("(1;1;0)", "count each t[`headers]0 2 4")
 		q.Match("enlist 0x02", "t[`headers][2]`b")
+	}
+}
+
+func TestALateWriteToAKeyedTableIsRefusedByTheRemote(t *testing.T) {
+	for _, function := range []string{upsert, tickerplantUpdate, ".my.take"} {
+		q, url := remote(t, keyedNotes, "before:t", ".my.take:{[name;rows] name upsert rows}", ".u.upd:{[name;x] name upsert flip`id`note!x}")
+		d, _ := connect(t, Config{URL: url, Function: function})
+		part := partOf(notes(4, "four", 5, "five"), nil)
+		require.ErrorIs(t, d.Write(t.Context(), "topic", part, time.Now()), ErrLate, function)
+		q.Match("before", "t")
+		require.NoError(t, d.Write(t.Context(), "topic", part, time.Now().Add(time.Minute)), function)
+		q.Match("5", "count t")
 	}
 }

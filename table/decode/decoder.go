@@ -105,8 +105,9 @@ func New(o Options) (*Decoder, error) {
 }
 
 // decodeAlone decodes a batch of size bytes on the calling goroutine, leaving
-// room in its columns for so many shares of that size.
-func (d *Decoder) decodeAlone(ms *table.Messages, size, shares int) *Result {
+// room in its columns for so many shares of that size. It passes over the
+// messages that are already rejected.
+func (d *Decoder) decodeAlone(ms *table.Messages, size, shares int, rejected []Reject) *Result {
 	// By the smaller measure, so that one huge message is no model for many small ones.
 	scale := min(float64(ms.Len())/float64(max(d.lastMessages, 1)), float64(size+1)/float64(d.lastBytes+1))
 	if d.schemas != nil {
@@ -115,7 +116,7 @@ func (d *Decoder) decodeAlone(ms *table.Messages, size, shares int) *Result {
 	if d.keyed != nil && d.keyed.keyReader.schemas != nil {
 		clear(d.keyed.keyReader.schemas.failures)
 	}
-	r := d.run(ms, room{scale, shares}, d.options.MaxCells, nil)
+	r := d.run(ms, room{scale, shares}, d.options.MaxCells, rejected)
 	if r.Err != nil {
 		r.NewKeys, d.newKeys = d.newKeys, nil
 		return r
@@ -208,7 +209,13 @@ func (d *Decoder) landMessage(r *Result) error {
 	var err error
 	if m.ValueLen >= 0 {
 		err = d.landParsed()
-	} else if err = d.landTombstone(); err == nil {
+	} else {
+		err = d.landTombstone()
+	}
+	if err == nil {
+		err = d.checkNewColumns()
+	}
+	if err == nil && m.ValueLen < 0 {
 		r.Tombstones = append(r.Tombstones, d.index)
 	}
 	if d.settle(err == nil, before); d.keyed != nil {

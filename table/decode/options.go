@@ -47,6 +47,8 @@ type Options struct {
 	Routes []Route
 	// Registry, unless nil, has the schemas of framed messages.
 	Registry *registry.Client
+	// Check, unless nil, has the messages rejected whose rows cannot be written.
+	Check Check
 
 	types           []declaration
 	path, route     path

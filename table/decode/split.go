@@ -27,7 +27,7 @@ func (d *Decoder) Decode(ms *table.Messages) *Result {
 	}
 	shares := min(cores, mostShares, size/shareBytes, ms.Len())
 	if shares < 2 || !d.declared || d.options.MaxCells == 0 {
-		r := d.decodeAlone(ms, size, 1)
+		r := d.decodeChecked(ms, size, 1)
 		d.declared = d.router == nil && d.keyed == nil && r.isDeclared() && len(r.Parts[0].Source) > 0
 		return r
 	}
@@ -41,9 +41,9 @@ func (d *Decoder) Decode(ms *table.Messages) *Result {
 	_ = table.Spread(shares, size, func(i int) error {
 		share := ms.Slice(ms.Len()*i/shares, ms.Len()*(i+1)/shares)
 		if i == 0 {
-			results[i] = d.decodeAlone(share, share.Size(), shares)
+			results[i] = d.decodeChecked(share, share.Size(), shares)
 		} else {
-			results[i] = d.twins[i-1].decodeAlone(share, share.Size(), 1)
+			results[i] = d.twins[i-1].decodeChecked(share, share.Size(), 1)
 		}
 		return nil
 	})

@@ -117,6 +117,13 @@ func AppendValue(dst []byte, v table.Value) ([]byte, error) {
 	return dst, w.err
 }
 
+// AppendCell appends one item of a column, as an Encoder does within a row.
+func AppendCell(dst []byte, column *table.Vector, row int) ([]byte, error) {
+	var w writer
+	dst = w.item(dst, column, row, 1)
+	return dst, w.err
+}
+
 // writer appends values, and keeps a fault for its caller to check once.
 type writer struct {
 	format cell.Formatter

@@ -29,6 +29,14 @@ func fieldsOf(t *table.Table, appendText func(dst, text []byte) []byte) []field 
 }
 
 func (f *field) appendCell(dst []byte, row int) ([]byte, error) {
+	dst, err := f.appendValue(dst, row)
+	if err != nil {
+		return dst, fmt.Errorf("row %d column %s: %w", row, f.name, err)
+	}
+	return dst, nil
+}
+
+func (f *field) appendValue(dst []byte, row int) ([]byte, error) {
 	switch v := f.values; {
 	case v.Type != table.Mixed && v.Type != table.List:
 		return f.appendAtom(dst, v.Type, v.Bytes(row)), nil
@@ -48,7 +56,7 @@ func (f *field) appendCell(dst []byte, row int) ([]byte, error) {
 	}
 	var err error
 	if f.scratch, err = json.AppendValue(f.scratch[:0], item); err != nil {
-		return dst, fmt.Errorf("row %d column %s: %w", row, f.name, err)
+		return dst, err
 	}
 	return f.appendText(dst, f.scratch), nil
 }

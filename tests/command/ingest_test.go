@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -68,9 +69,9 @@ func (g *ingestion) landed() (lines []string) {
 
 // service is a running ingest and its log.
 type service struct {
-	t    *testing.T
-	log  *bufio.Scanner
-	stop func()
+	t   *testing.T
+	log *bufio.Scanner
+	cmd *exec.Cmd
 }
 
 func (g *ingestion) serve(more ...string) *service {
@@ -78,13 +79,19 @@ func (g *ingestion) serve(more ...string) *service {
 	stderr, err := cmd.StderrPipe()
 	require.NoError(g.t, err)
 	require.NoError(g.t, cmd.Start())
-	s := &service{t: g.t, log: bufio.NewScanner(stderr)}
-	s.stop = func() {
-		require.NoError(g.t, cmd.Process.Signal(syscall.SIGTERM))
-		s.await("summary")
-		require.NoError(g.t, cmd.Wait())
-	}
-	return s
+	return &service{g.t, bufio.NewScanner(stderr), cmd}
+}
+
+func (s *service) signal(signal os.Signal) { require.NoError(s.t, s.cmd.Process.Signal(signal)) }
+
+func (s *service) stop() { s.stopWith(0) }
+
+func (s *service) stopWith(status int) {
+	s.t.Helper()
+	s.signal(syscall.SIGTERM)
+	s.await("summary")
+	_ = s.cmd.Wait()
+	require.Equal(s.t, status, s.cmd.ProcessState.ExitCode())
 }
 
 // await reads the log up to a line that matches, and returns the submatches.
@@ -167,6 +174,16 @@ func TestIngestRefusesWhatCouldNeverWork(t *testing.T) {
 	require.Contains(t, g.run(1, "-G", g.group, "--stop-at-end"), "no such topic")
 }
 
+// fetch gets a page of the metrics server, which must answer at once.
+func fetch(t *testing.T, address, path string) (status int, body string) {
+	response, err := (&http.Client{Timeout: 3 * time.Second}).Get("http://" + address + path)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	return response.StatusCode, string(text)
+}
+
 func TestServiceBatchesReportsAndEndsCleanlyOnSigterm(t *testing.T) {
 	g := newIngestion(t, 1)
 	running := g.serve("-G", g.group, "--metrics", "127.0.0.1:0", "--batch-size", "5", "--batch-wait", "1m")
@@ -176,12 +193,8 @@ func TestServiceBatchesReportsAndEndsCleanlyOnSigterm(t *testing.T) {
 		g.Produce(g.topic, 0, value)
 	}
 	get := func(path string) string {
-		response, err := http.Get("http://" + address + path)
-		require.NoError(t, err)
-		defer response.Body.Close()
-		body, err := io.ReadAll(response.Body)
-		require.NoError(t, err)
-		return string(body)
+		_, body := fetch(t, address, path)
+		return body
 	}
 	lag := fmt.Sprintf(`qkafka_lag{partition="0",topic="%s"} 2`, g.topic)
 	require.Eventually(t, func() bool { return strings.Contains(get("/metrics"), lag) }, qsession.Patience, 20*time.Millisecond)

@@ -1,0 +1,3 @@
+{[qkafkaDeadline;qkafkaCall]
+  if[qkafkaInTime:.z.p<qkafkaDeadline;value qkafkaCall];
+  (qkafkaInTime;.z.p)}
