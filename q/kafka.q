@@ -60,7 +60,7 @@
     if[size;take(reply;size;::)];
     reply}[call;take]}
 
-/ Stands in for the library until a call loads it, so that a missing one is that call's error.
+/ Stands in for the library until it has loaded, so that a missing one is each call's error.
 .kafka.i.load:{[request]
   path:.kafka.i.findLibrary[];
   loader:$[.kafka.i.onKdb;.kafka.i.loadOnKdb;.kafka.i.loadOnPeachq];
@@ -190,3 +190,6 @@
 
 .kafka.i.loadPart each ("kafka_table.q";"kafka_changes.q";"kafka_sub.q";"kafka_read.q");
 if[not .kafka.i.onKdb;.kafka.i.loadPart"kafka_peachq.q"];
+
+/ The first call may come from peach, where the library cannot be loaded.
+@[.kafka.version;::;{[e]}];

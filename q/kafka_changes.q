@@ -5,13 +5,15 @@
 / cells where the source did not send a value because it had not changed.
 .kafka.i.applyChanges:{[target;rows;changes]
   current:{[qkafkaName] get qkafkaName};
+  / Messages hold the values of an enumeration or foreign key, not its indexes.
+  plain:{[column] $[type[column]within 20 76h;value column;column]};
   deleteRows:{[qkafkaName;qkafkaRows] ![qkafkaName;enlist@[count[get qkafkaName]#enlist 0b;qkafkaRows;:;1b];0b;`$()];};
   / The row that has each key of wanted, or null. Sifting by one column
   / first is far cheaper than matching whole keys against the whole table.
-  find:{[t;wanted]
-    columns:flip key t;
+  find:{[plain;t;wanted]
+    columns:plain each flip key t;
     near:where columns[name]in wanted name:first key columns;
-    $[count near;(near,0N)(flip{[near;column] column near}[near] each columns)?wanted;count[wanted]#0N]};
+    $[count near;(near,0N)(flip{[near;column] column near}[near] each columns)?wanted;count[wanted]#0N]}[plain];
   keyColumns:keys current target;
   if[count changes`keycols;if[not asc[keyColumns]~asc changes`keycols;
     '"the keys of ",string[target]," must be those of the messages: "," " sv string changes`keycols]];
@@ -24,5 +26,5 @@
   places:find[current target;keyColumns#rows];
   cells:cells where(cells[`column]in key old)and not null places cells`row;
   kept:group cells`column;
-  keep:{[old;places;new;name;at] @[new;name;{[at;values;column] @[column;at;:;values]}[at;old[name]places at]]};
-  flip keep[old;places]/[flip rows;key kept;cells[`row]value kept]}
+  keep:{[plain;old;places;new;name;at] @[new;name;{[at;values;column] @[column;at;:;values]}[at;plain old[name]places at]]};
+  flip keep[plain;old;places]/[flip rows;key kept;cells[`row]value kept]}

@@ -6,7 +6,11 @@
 / The entry under the null symbol keeps the values a general list.
 .kafka.i.default[`.kafka.i.subs;(enlist`)!enlist(::)]
 
-.kafka.i.nameOf:{[h;topic] `$string[abs h]," ",$[-11h=type topic;string topic;10h=type topic;topic;""]}
+/ The library makes the name, so that every way of writing a topic gives the same one.
+.kafka.i.nameOf:{[h;topic] .kafka.i.call[`name;(h;topic)]}
+
+/ Signals where kdb+ lets no global be set, before the library has changed a subscription that q could not record.
+.kafka.i.checkWritable:{[] .kafka.i.subs[`]:(::);}
 
 .kafka.i.dropTargets:{[h] names:key .kafka.i.subs; .kafka.i.subs:(names where not names like string[h]," *")#.kafka.i.subs;}
 
@@ -60,6 +64,7 @@
 / @param target (any) a table's name, {[rows;rejects;misc]}, {[msgs]}, a dictionary of those by route, or (target;opts)
 / @throws kafka an option is bad, or cfg has no group.id
 .kafka.sub:{[h;topic;target]
+  .kafka.i.checkWritable[];
   pair:.kafka.i.withOptions target;
   routed:99h=type pair 0;
   entries:.kafka.i.withOptions each $[routed;value pair 0;enlist(pair 0;::)];
@@ -79,8 +84,8 @@
 
 / Drop a topic from the alias's subscription.
 .kafka.unsub:{[h;topic]
-  .kafka.i.call[`unsub;(h;topic)];
-  .kafka.i.subs:(enlist .kafka.i.nameOf[h;topic])_ .kafka.i.subs;}
+  .kafka.i.subs:(enlist .kafka.i.nameOf[h;topic])_ .kafka.i.subs;
+  .kafka.i.call[`unsub;(h;topic)]}
 
 / Retry the batch that holds a topic.
 .kafka.resume:{[h;topic] .kafka.i.call[`resume;(h;topic)]}
@@ -108,8 +113,22 @@
     done:.kafka.i.round .kafka.i.call[`poll;(h;left)]];
   done 0}
 
+/ Under -b and -u, kdb+ gives a wake a remote client's rights, and a message to handle 0 the console's.
+/ Under -l and -L it would log that message, and replay it at the next start.
+.kafka.i.needsConsole:{[commandLine]
+  has:(`$("-b";"-u";"-l";"-L"))in`$commandLine;
+  .kafka.i.onKdb and(any 2#has)and not any 2_has}
+
+.kafka.i.viaConsole:.kafka.i.needsConsole .z.X
+
 / The event loop calls this when an alias has work.
-.kafka.i.wake:{[id] .kafka.i.round each .kafka.i.call[`wake;enlist id];}
+/ A message to handle 0 passes through .z.ps, so any round that it has refused is run here.
+.kafka.i.wake:{[id]
+  ids:.kafka.i.call[`wake;enlist id];
+  if[.kafka.i.viaConsole;@[{[ids] 0(`.kafka.i.rounds;ids)};ids;{[e]}]];
+  .kafka.i.rounds ids}
+
+.kafka.i.rounds:{[ids] .kafka.i.round each ids;}
 
 / Runs an alias's events. Returns (messages delivered;whether there was anything but statistics).
 .kafka.i.round:{[id]
@@ -132,7 +151,8 @@
   $[2=.kafka.i.rank f;f[h;topic];f topic];}
 
 / Runs a batch's targets, and tells the library how far they got. Returns the messages accepted.
-/ It sets no global itself: under -b that signals, and only a trapped signal reaches errcb.
+/ It sets no global itself: under -b that can signal, and only a trapped signal reaches errcb.
+/ The subscription is looked up once, so the batch keeps its handlers if one of them subscribes or unsubscribes.
 .kafka.i.batch:{[name;messages;rejectsTable;rejects;parts]
   sub:.kafka.i.subs name;
   if[0b~outcome:.[.kafka.i.prepare;(name;sub;rejectsTable;rejects);{[e] e}];:0];

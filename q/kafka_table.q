@@ -12,12 +12,13 @@
   if[null name;:(::)];
   $[()~.kafka.i.shape name;name set 3!rejects;name upsert rejects];}
 
-/ Whether rows can be upserted as they are. Enumerations take symbols.
+/ Whether rows can be upserted as they are. An enumeration or foreign key
+/ takes plain values of its key's type, which upsert checks.
 .kafka.i.fits:{[target;shape;rows;loose]
   if[not(key shape)~cols rows;:0b];
   have:value shape;
   got:value type each flip rows;
-  if[not all(have=got)or(have=0h)or(have within 20 76h)and got=11h;:0b];
+  if[not all(have=got)or(have=0h)or have within 20 76h;:0b];
   if[not count general:(where 98h=shape),loose inter where 0h=shape;:1b];
   old:flip 0!.kafka.i.global target;
   not any .kafka.i.mustWiden'[old general;flip[rows]general]}
@@ -54,6 +55,8 @@
   columns:{[target;old;new;loose;name]
     a:$[name in key old;old name;.kafka.i.nulls[count first old;new name]];
     b:$[name in key new;new name;.kafka.i.nulls[count first new;a]];
+    / Plain values would make a plain list of an enumeration or foreign key.
+    if[type[a]within 20 76h;:(a;$[type[a]=type b;b;key[a]$b])];
     if[not name in loose;
       if[type[a]within 1 19h;if[not type[a]=type b;
         '"column ",string[name]," of ",string[target]," is ",.Q.t[type a],", and the option types makes it ",.Q.t type b]];

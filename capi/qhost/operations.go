@@ -28,6 +28,7 @@ var operations = map[string]operation{
 	"flush":       {true, 2, opFlush},
 	"undelivered": {true, 1, opUndelivered},
 
+	"name":       {true, 2, opName},
 	"sub":        {true, 5, opSub},
 	"unsub":      {true, 2, onTopic(func(a *handle.Alias, topic string) error { a.Unsubscribe(topic); return nil })},
 	"resume":     {true, 2, onTopic((*handle.Alias).Resume)},
@@ -155,6 +156,13 @@ func opConns(s *Session, _ *conn, _ []table.Value) (table.Value, error) {
 		handles.AppendRow(c.handle)
 	}
 	return &table.Dict{Keys: handles, Values: rows}, nil
+}
+
+// opName gives the name under which kafka.q keeps a topic's targets. It starts
+// with the handle and a space.
+func opName(_ *Session, c *conn, args []table.Value) (table.Value, error) {
+	topic, err := topicOf(args[0])
+	return table.Sym(fmt.Sprintf("%d %q", c.handle, topic)), err
 }
 
 // opSub takes (topic;targets;opts;how).

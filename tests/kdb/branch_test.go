@@ -42,13 +42,30 @@ func asForKdb(t *testing.T) string {
 	return filepath.Join(folder, "kafka.q")
 }
 
+// play runs lines of q on the kdb+ branch, with ' standing for the backtick. It
+// requires an empty stderr, and returns stdout.
+func play(t *testing.T, lines string) string {
+	adapter := compile(t, "adapter.c", "-shared", "-fPIC")
+	script := filepath.Join(t.TempDir(), "main.q")
+	text := fmt.Sprintf(loader, adapter) + `\l ` + asForKdb(t) + strings.ReplaceAll(lines, "'", "`") + "exit 0\n"
+	require.NoError(t, os.WriteFile(script, []byte(text), 0o600))
+	qsession.RunScript(t) // builds, or skips, before anything is preloaded
+	t.Setenv("LD_PRELOAD", adapter)
+	outcome := qsession.RunFile(t, script)
+	require.Empty(t, outcome.Stderr)
+	return outcome.Stdout
+}
+
+// withAlias puts the opening of h before lines, and topic in place of TOPIC.
+func withAlias(b *broker.Broker, group, topic, lines string) string {
+	return fmt.Sprintf(`
+h:.kafka.hopen ('$":pq:kafka:c1";('$("bootstrap.servers";"group.id"))!(%q;%q))`, b.Addr(), group) + strings.ReplaceAll(lines, "TOPIC", topic)
+}
+
 func TestKdbBranchRunsTheMainJobThroughTheShim(t *testing.T) {
 	b := broker.Start(t)
 	topic, group := b.Topic(2), b.Group()
-	adapter := compile(t, "adapter.c", "-shared", "-fPIC")
-	script := filepath.Join(t.TempDir(), "main.q")
-	lines := strings.NewReplacer("TOPIC", topic, "ADDRESS", b.Addr(), "GROUP", group, "'", "`").Replace(`
-h:.kafka.hopen ('$":pq:kafka:c1";('$("bootstrap.servers";"group.id"))!("ADDRESS";"GROUP"))
+	output := play(t, withAlias(b, group, topic, `
 sent:([] id:til 5000; sym:5000#'a'b; px:0.5*til 5000)
 .kafka.append[h;'TOPIC;-2_sent]
 neg[h] ('TOPIC;';.j.j sent 4998)
@@ -60,15 +77,43 @@ eventLoop {5000=count trade}
 -1 "selected ",string .kafka.select[h;'TOPIC;enlist(>=;'offset;0);();(sum;'id)];
 -1 "hooks ",string 'qsql in key '.kafka;
 -1 "alive ",string alive(::);
-exit 0
-`)
-	require.NoError(t, os.WriteFile(script, []byte(fmt.Sprintf(loader, adapter)+`\l `+asForKdb(t)+lines), 0o600))
-	qsession.RunScript(t) // builds, or skips, before anything is preloaded
-	t.Setenv("LD_PRELOAD", adapter)
-
-	outcome := qsession.RunFile(t, script)
-	require.Empty(t, outcome.Stderr)
-	require.Equal(t, "landed 1\nselected 12497500\nhooks 0\nalive 0\n", outcome.Stdout)
+`))
+	require.Equal(t, "landed 1\nselected 12497500\nhooks 0\nalive 0\n", output)
 	committed := b.Committed(group, topic)
 	require.EqualValues(t, 5000, committed[0]+committed[1])
+}
+
+// A secondary thread can neither set a global nor call sd1.
+func TestFirstCallSetsNoGlobal(t *testing.T) {
+	require.Equal(t, "1\n", play(t, `
+before:.kafka.i.enter
+.kafka.version[];
+-1 string before~.kafka.i.enter;
+`))
+}
+
+func TestRestrictedProcessRunsTargetsThroughHandleZero(t *testing.T) {
+	const evaluate, ignore = "'inside set 1b;value message;'inside set 0b", "message"
+	for name, c := range map[string]struct{ flags, handler, want string }{
+		"not where nothing is restricted":  {`("kdb";"main.q")`, evaluate, "0"},
+		"under -b":                         {`("kdb";"-b")`, evaluate, "1"},
+		"under -u":                         {`("kdb";"-u";"users")`, evaluate, "1"},
+		"not where messages are logged":    {`("kdb";"-b";"-l")`, evaluate, "0"},
+		"and delivers if .z.ps ignores it": {`("kdb";"-b")`, ignore, "0"},
+		"and delivers if .z.ps signals":    {`("kdb";"-b")`, "1+'a", "0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := broker.Start(t)
+			topic := b.Topic(1)
+			b.Produce(topic, 0, "one")
+			require.Equal(t, c.want+"\n", play(t, withAlias(b, b.Group(), topic, `
+.kafka.i.viaConsole:.kafka.i.needsConsole `+c.flags+`
+inside:0b; seen:()
+.z.ps:{[message] `+c.handler+`}
+.kafka.sub[h;'TOPIC;{[msgs] 'seen set seen,inside}]
+eventLoop {count seen}
+-1 raze string seen;
+`)))
+		})
+	}
 }

@@ -1,10 +1,13 @@
 package q_test
 
 import (
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/qkafka/qkafka/tests/broker"
 )
 
 // deliver appends one message, and waits until its batch is accepted.
@@ -74,7 +77,7 @@ func TestKeyedTableTakesDictionariesWithOtherKeys(t *testing.T) {
 	d.Match("0", "count errs")
 }
 
-// Under -b, kdb+ lets no delivery set a global.
+// Under -b, kdb+ lets a delivery set a global only by way of handle 0.
 func TestDeliveryToAFunctionSetsNoGlobal(t *testing.T) {
 	d := open(t, 1)
 	d.Do(".kafka.sub[h;T;{[msgs]}]", "before:-8!key`.kafka.i")
@@ -209,4 +212,39 @@ func TestDictionaryTargetRoutesEachMessage(t *testing.T) {
 		d.deliver(message(text))
 	}
 	d.Match("(1 1.5;1#2e;1#3;0)", "(trade`n;quote`n;got`n;count errs)")
+}
+
+func TestEachWayOfWritingATopicNamesItsOwnTarget(t *testing.T) {
+	if os.Getenv(broker.OutsideBrokers) != "" {
+		t.Skip("a topic of one letter cannot be unique")
+	}
+	d := open(t, 1)
+	for _, topic := range []string{"a", "b"} {
+		d.broker.CreateTopic(topic, 1)
+		d.broker.Produce(topic, 0, `{"from":"`+topic+topic+`"}`)
+	}
+	d.Do(`.kafka.sub[h;"a";`+"`ta];"+`.kafka.sub[h;"b";`+"`tb]")
+	d.Eventually("2=exec sum messages from .kafka.subs h")
+	d.Match(`(enlist"aa";enlist"bb")`, "(ta`from;tb`from)")
+	d.Do(".kafka.sub[h;`a;`other]", `.kafka.unsub[h;"a\000"]`, `.kafka.unsub[h;enlist"b"]`)
+	d.Match("(1#`a;1#`other)", ".kafka.subs[h]`topic`target")
+}
+
+func TestRunningBatchKeepsItsHandlers(t *testing.T) {
+	each(t, 1, map[string]string{
+		"after a sub":    ".kafka.sub[h;T;`other]",
+		"after an unsub": ".kafka.unsub[h;T]",
+	}, func(d *desk, change string) {
+		d.Do("got:()", "f:{[rows;rejects;misc] `got set got,rows`n;"+change+"}", ".kafka.sub[h;T;(`a`b`c!(f;f;`trade);"+opt("route", "`kind")+")]")
+		d.deliver(message(`[{"kind":"a","n":1},{"kind":"b","n":2},{"kind":"c","n":3}]`))
+		d.Match("(1 2;1#3;0;0b)", "(got;trade`n;count errs;`other in key`.)")
+	})
+}
+
+// On kdb+ every foreign key has type 20, whatever its key's type. peachq has none.
+func TestForeignKeyColumnIsUpsertedWhateverItsKeysType(t *testing.T) {
+	d := open(t, 1)
+	for _, values := range []string{"`a`b", "1 2", "2024.01.02 2024.01.03"} {
+		d.Match("1b", ".kafka.i.fits[`trade;`k`n!20 7h;([] k:"+values+"; n:1 2);`$()]")
+	}
 }
