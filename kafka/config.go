@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/qkafka/qkafka/table/option"
 )
 
 const (
@@ -89,7 +91,7 @@ func CanonicalKey(key string) string {
 
 func checkSetting(key, value string) error {
 	if strings.ContainsRune(key+value, 0) {
-		return fmt.Errorf("cfg %q: holds a NUL", key)
+		return fmt.Errorf("cfg %q: holds a NUL", option.Redacted(key))
 	}
 	effective, err := settings{key: value}.effective(key)
 	if err != nil {
@@ -104,6 +106,8 @@ func checkSetting(key, value string) error {
 		if effective[key] == "true" {
 			return fmt.Errorf("cfg %s: every delivery report is needed to know what was delivered", key)
 		}
+	case keyBrokers, "bootstrap.servers":
+		return checkBrokers(key, value)
 	case "transactional.id":
 		return fmt.Errorf("cfg %s: publishing in transactions is not supported", key)
 	}
@@ -183,6 +187,25 @@ func (c *Config) producerSettings() settings {
 		s["enable.idempotence"] = "true"
 	}
 	return s
+}
+
+// ForLargeMessages returns the cfg of a producer that leaves it to the broker to
+// refuse a message for its size. The broker judges a batch as it is sent, so each
+// message goes alone, and compressed.
+func (c *Config) ForLargeMessages() *Config {
+	const mostBytes = 1_000_000_000 // that librdkafka allows
+	large := *c
+	large.MessageBytes, large.QueueBytes = mostBytes, 2*mostBytes>>10<<10
+	large.user = maps.Clone(c.user)
+	maps.Copy(large.user, settings{
+		"message.max.bytes": strconv.Itoa(mostBytes), "queue.buffering.max.kbytes": strconv.FormatInt(large.QueueBytes>>10, 10),
+		"batch.num.messages": "1", "max.in.flight.requests.per.connection": "1",
+		"enable.gapless.guarantee": "false", "statistics.interval.ms": "0",
+	})
+	if codec := c.user["compression.codec"]; codec == "" || codec == "none" {
+		large.user["compression.codec"] = "gzip"
+	}
+	return &large
 }
 
 func (c *Config) excludesIdempotence() bool {

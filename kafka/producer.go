@@ -1,5 +1,6 @@
 package kafka
 
+// #cgo LDFLAGS: -Wl,--wrap=poll
 // #include <stdlib.h>
 // #include "loops.h"
 import "C"
@@ -138,6 +139,12 @@ func (p *Producer) failure(code C.int) error {
 	default:
 		return err
 	}
+}
+
+// IsTooLarge reports whether messages were refused for their size, or their batch's.
+func IsTooLarge(err error) bool {
+	code := codeOf(err)
+	return code == confluent.ErrMsgSizeTooLarge || code == confluent.ErrRecordListTooLarge
 }
 
 // Explain adds to err the connection's recent trouble, if there was any.

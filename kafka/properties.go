@@ -6,7 +6,6 @@ import "C"
 
 import (
 	"errors"
-	"fmt"
 	"regexp"
 	"strings"
 	"sync"
@@ -65,7 +64,14 @@ type errorText [512]C.char
 
 func (e *errorText) String() string { return C.GoString(&e[0]) }
 
-var secretKey = regexp.MustCompile(`password|secret|passphrase|\.pem$|token$|user\.info|oauthbearer\.config|jaas`)
+//nolint:staticcheck // librdkafka's own words
+var errUnknownKey = errors.New("No such configuration property")
+
+// IsKey reports whether librdkafka knows a key.
+func IsKey(key string) bool {
+	_, err := settings{key: ""}.effective()
+	return !errors.Is(err, errUnknownKey)
+}
 
 // conf returns the settings as an object, which the caller owns.
 func (s settings) conf() (*C.rd_kafka_conf_t, error) {
@@ -80,10 +86,7 @@ func (s settings) conf() (*C.rd_kafka_conf_t, error) {
 			continue
 		}
 		C.rd_kafka_conf_destroy(conf)
-		if result != C.RK_CONF_UNKNOWN && secretKey.MatchString(key) {
-			return nil, fmt.Errorf("cfg %s: librdkafka refuses the value", key)
-		}
-		return nil, fmt.Errorf("cfg %s: %s", key, &why)
+		return nil, refusal(key, why.String(), result == C.RK_CONF_UNKNOWN)
 	}
 	return conf, nil
 }
@@ -119,7 +122,7 @@ func (s settings) newClient(kind C.rd_kafka_type_t, events C.int) (*C.rd_kafka_t
 	client := C.rd_kafka_new(kind, conf, &why[0], C.size_t(len(why)))
 	if client == nil {
 		C.rd_kafka_conf_destroy(conf)
-		return nil, errors.New("cfg: " + why.String())
+		return nil, errors.New("cfg: " + s.withoutSecrets(why.String()))
 	}
 	return client, nil
 }
@@ -136,8 +139,23 @@ func (s settings) try(r role) error {
 		kind = C.RK_CONSUMER
 	}
 	client, err := s.newClient(kind, C.RK_EVENT_ERROR)
-	if err == nil {
-		C.rd_kafka_destroy_flags(client, C.RK_DESTROY_F_NO_CONSUMER_CLOSE)
+	if err != nil {
+		return err
 	}
-	return err
+	defer C.rd_kafka_destroy_flags(client, C.RK_DESTROY_F_NO_CONSUMER_CLOSE)
+	return checkToken(client)
+}
+
+// checkToken refuses a sasl.oauthbearer.config that a new client could make no
+// token from. librdkafka tells of that in an event, which quotes the value.
+func checkToken(client *C.rd_kafka_t) error {
+	events := C.rd_kafka_queue_get_main(client)
+	defer C.rd_kafka_queue_destroy(events)
+	event := C.rd_kafka_queue_poll(events, 0)
+	defer C.rd_kafka_event_destroy(event)
+	if C.rd_kafka_event_type(event) == C.RK_EVENT_ERROR && strings.Contains(C.GoString(C.rd_kafka_event_error_string(event)), "OAUTHBEARER") {
+		return errors.New("cfg sasl.oauthbearer.config: want principal=NAME, and then any of principalClaimName, scope, " +
+			"scopeClaimName, lifeSeconds and extension_NAME, each as name=value with spaces between")
+	}
+	return nil
 }

@@ -3,6 +3,8 @@ package kafka
 import (
 	"fmt"
 	"strings"
+
+	"github.com/qkafka/qkafka/table/option"
 )
 
 func isForeignToTopics(r rune) bool {
@@ -12,7 +14,7 @@ func isForeignToTopics(r rune) bool {
 // CheckTopic refuses a name that no broker would take.
 func CheckTopic(name string) error {
 	if name == "" || len(name) > 249 || name == "." || name == ".." || strings.ContainsFunc(name, isForeignToTopics) {
-		return fmt.Errorf("%.60q is not a topic name: want 1 to 249 letters, digits, dots, dashes and underscores", name)
+		return fmt.Errorf("%.60q is not a topic name: want 1 to 249 letters, digits, dots, dashes and underscores", option.Redacted(name))
 	}
 	return nil
 }

@@ -1,5 +1,5 @@
 // Package load publishes a file. One that can be read twice is checked whole
-// first, and a load succeeds only if every record was delivered.
+// first, and a load succeeds only if it had records and all were delivered.
 package load
 
 import (
@@ -114,17 +114,21 @@ func eachBatch(ctx context.Context, reader *records.Reader, use func(*records.Ba
 		}
 		ended <- err
 	}()
-	for {
+	for empty := true; ; empty = false {
 		select {
 		case batch := <-batches:
 			if err := use(batch); err != nil {
 				return err
 			}
 		case err := <-ended:
-			if errors.Is(err, io.EOF) {
+			switch {
+			case !errors.Is(err, io.EOF):
+				return err
+			case empty:
+				return reader.WhyEmpty()
+			default:
 				return nil
 			}
-			return err
 		case <-ctx.Done():
 			return errInterrupted
 		}

@@ -21,6 +21,8 @@ type Parcel struct {
 	// Outputs, unless nil, counts the messages of a Queued or Detached publish
 	// until they are delivered.
 	Outputs *kafka.Outputs
+	// tooLarge, unless nil, collects what the broker refuses for its size.
+	tooLarge *table.Messages
 	// unencoded, unless nil, stands in for Runs.
 	unencoded *encoding
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/table"
 )
 
 // ErrClosed is the error of a publish after Close.
@@ -53,6 +54,7 @@ type load struct{ messages, bytes int64 }
 type outcome struct {
 	waiting, failed int
 	cause           error
+	tooLarge        *table.Messages // see Parcel
 }
 
 func (o *outcome) fail(count int, cause error) {
@@ -121,7 +123,7 @@ func (p *Publisher) publish(parcel *Parcel, mode Mode) error {
 		return p.queueCounted(parcel, total, mode)
 	}
 
-	result := &outcome{waiting: int(total.messages)}
+	result := &outcome{waiting: int(total.messages), tooLarge: parcel.tooLarge}
 	p.mu.Lock()
 	p.lastTicket++
 	ticket := p.lastTicket
@@ -159,15 +161,19 @@ func measure(config *kafka.Config, parcel *Parcel) (total load, err error) {
 	for _, run := range parcel.Runs {
 		for i := range run.List {
 			m := &run.List[i]
-			if size := int64(m.Size()); size+recordOverhead > config.MessageBytes || int64(m.ValueLen) > config.QueueBytes {
+			if isTooLarge(config, m) {
 				return total, fmt.Errorf("message %d is too large: %d bytes and its framing, where message.max.bytes is %d and the queue holds %d; nothing was queued",
-					total.messages, size, config.MessageBytes, config.QueueBytes)
+					total.messages, m.Size(), config.MessageBytes, config.QueueBytes)
 			}
 			total.messages++
 			total.bytes += int64(max(m.ValueLen, 0))
 		}
 	}
 	return total, nil
+}
+
+func isTooLarge(config *kafka.Config, m *table.Message) bool {
+	return int64(m.Size())+recordOverhead > config.MessageBytes || int64(m.ValueLen) > config.QueueBytes
 }
 
 func (p *Publisher) stillQueued(count int64) error {

@@ -89,9 +89,15 @@ func (p *Publisher) account(r *kafka.Report) {
 	if waiter != nil {
 		waiter.waiting -= r.Count
 	}
-	if r.Err == nil {
+	switch {
+	case r.Err == nil:
 		p.progress = time.Now()
-	} else {
+	case waiter != nil && waiter.tooLarge != nil && kafka.IsTooLarge(r.Err):
+		p.progress = time.Now()
+		for i := range r.Failed.List {
+			waiter.tooLarge.AppendFrom(&r.Failed, i)
+		}
+	default:
 		p.recordFailure(&r.Failed, r.Err, waiter)
 	}
 	select {

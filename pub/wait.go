@@ -2,8 +2,11 @@ package pub
 
 import "time"
 
-// glance is how long a wait goes without looking at its conditions.
-const glance = 2 * time.Millisecond
+// glance returns how long a wait that began at start goes without looking at its
+// conditions. It grows, so that an outage costs little CPU.
+func glance(start time.Time) time.Duration {
+	return min(max(time.Since(start)/16, 2*time.Millisecond), 20*time.Millisecond)
+}
 
 // The conditions of waits are read with p.mu held.
 
@@ -23,20 +26,24 @@ func (p *Publisher) check(condition func() bool) bool {
 
 // await hurries deliveries until done, and reports false if expired came first.
 func (p *Publisher) await(done, expired func() bool) bool {
+	start := time.Now()
 	for !p.check(done) {
 		if p.check(expired) {
 			return false
 		}
-		p.producer.Hurry(glance)
+		p.producer.Hurry(glance(start))
 	}
 	return true
 }
 
 // awaitReport waits for the queue to gain room, and reports false if it is too late.
 func (p *Publisher) awaitReport(expired func() bool) bool {
+	p.mu.Lock()
+	progress := p.progress
+	p.mu.Unlock()
 	select {
 	case <-p.reported:
-	case <-time.After(glance):
+	case <-time.After(glance(progress)):
 	}
 	return !p.check(expired)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/option"
+	"github.com/qkafka/qkafka/table/registry"
 )
 
 // connection is the flags that say how to reach Kafka.
@@ -28,6 +29,7 @@ func addConnectionFlags(cmd *cobra.Command) *connection {
 	flags.StringArrayVarP(&c.pairs, "set", "X", nil, "a librdkafka or Schema Registry `key=value`; may be repeated")
 	flags.StringVarP(&c.properties, "properties", "F", "", "a `file` of such lines, which -X overrides")
 	flags.DurationVar(&c.timeout, "timeout", handle.DefaultTimeout, "how long to wait for a broker that makes no progress")
+	redactErrors(cmd)
 	return c
 }
 
@@ -58,26 +60,32 @@ func (c *connection) cfg() (*option.Set, error) {
 		put(key, value)
 	}
 	// Errors never quote a line, which could hold a password.
-	putPair := func(pair string) bool {
-		key, value, found := strings.Cut(pair, "=")
-		put(strings.TrimSpace(key), strings.TrimSpace(value))
-		return found && !strings.ContainsAny(strings.TrimSpace(key), " \t:\x00")
-	}
 	if c.properties != "" {
-		text, err := readText(c.properties)
+		text, err := readText(c.properties, maxSettingsBytes)
 		if err != nil {
 			return nil, err
 		}
 		for i, line := range strings.Split(text, "\n") {
-			if line = strings.TrimSpace(line); line != "" && line[0] != '#' && line[0] != '!' && !putPair(line) {
-				return nil, fmt.Errorf("%s line %d: want key=value, in UTF-8, one to a line", c.properties, i+1)
+			line = strings.TrimSpace(line)
+			if line == "" || line[0] == '#' || line[0] == '!' {
+				continue
 			}
+			key, value, ok := cutPair(line)
+			if !ok {
+				return nil, fmt.Errorf("%s line %d: want key=value, in UTF-8, one to a line (%s)", c.properties, i+1, pemHint)
+			}
+			if !cfg.Has(key) && !isKey(key) {
+				return nil, fmt.Errorf("%s line %d: %w (%s)", c.properties, i+1, errNoSuchKey, pemHint)
+			}
+			put(key, value)
 		}
 	}
 	for _, pair := range c.pairs {
-		if !putPair(pair) {
+		key, value, ok := cutPair(pair)
+		if !ok {
 			return nil, errors.New("-X takes key=value")
 		}
+		put(key, value)
 	}
 	if c.brokers != "" {
 		put("bootstrap.servers", c.brokers)
@@ -92,4 +100,16 @@ func (c *connection) cfg() (*option.Set, error) {
 		return nil, errors.New("bootstrap.servers: write the value without quotes")
 	}
 	return cfg, nil
+}
+
+const pemHint = "a value cannot go on to the next line: name a PEM's file in ssl.key.location or the like"
+
+var errNoSuchKey = errors.New("neither librdkafka nor the schema registry has that key")
+
+func isKey(key string) bool { return registry.IsKey(key) || kafka.IsKey(key) }
+
+func cutPair(pair string) (key, value string, ok bool) {
+	key, value, ok = strings.Cut(pair, "=")
+	key = strings.TrimSpace(key)
+	return key, strings.TrimSpace(value), ok && !strings.ContainsAny(key, " \t:\x00")
 }

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -82,15 +84,19 @@ func addOptionFlags(cmd *cobra.Command, options []optionFlag) func() (*option.Se
 	}
 }
 
+var startsAsURL = regexp.MustCompile(`^\w+://`)
+
 func (f form) parse(text string) (table.Value, error) {
 	switch {
 	case f == plainText:
 		return table.String(text), nil
 	case f == fileText:
-		content, err := readText(text)
+		content, err := readText(text, maxSchemaBytes)
 		return table.String(content), err
 	case f == switched || strings.HasPrefix(text, "{") || strings.HasPrefix(text, "["):
 		return option.FromJSON([]byte(text))
+	case startsAsURL.MatchString(text) && option.UserPart(text) != "":
+		return nil, errors.New("takes no address") // whose pieces a later error would quote
 	case f == list:
 		return table.Symbols(strings.Split(text, ",")...), nil
 	case f == path:
@@ -103,7 +109,7 @@ func (f form) parse(text string) (table.Value, error) {
 	for pair := range strings.SplitSeq(text, ",") {
 		name, value, found := strings.Cut(pair, "=")
 		if !found {
-			return nil, fmt.Errorf("want column=value, got %q", pair)
+			return nil, fmt.Errorf("want column=value, but item %d has no =", len(names)+1)
 		}
 		if names = append(names, strings.TrimSpace(name)); f == pathByColumn {
 			values = append(values, pathOf(value))

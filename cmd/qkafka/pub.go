@@ -44,7 +44,7 @@ JSON objects go out as they were written. A CSV row becomes a JSON object, in
 which unquoted numbers are numbers and each column has one type.
 
 A file is checked whole before anything is sent; a pipe is sent as it comes.
-The status is 0 only if every message was delivered.`,
+The status is 0 only if there were records and all were delivered.`,
 		Example: `  qkafka pub -b localhost:9092 trades trades.csv --key sym
   qkafka pub trades export.csv --skip 1 --decimal comma --dateformat %d/%m/%Y
   qkafka pub trades trades.csv --types sym=s,px=f --encode q

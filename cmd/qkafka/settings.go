@@ -1,10 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,19 +38,29 @@ func settle(cmd *cobra.Command, _ []string) (err error) {
 	if err != nil || path == "" {
 		return err
 	}
+	return redacted(cmd, applyConfig(cmd, path))
+}
+
+// applyConfig's errors quote nothing of the file but known flags, since a slip
+// of syntax can make a password part of any key.
+func applyConfig(cmd *cobra.Command, path string) error {
 	entries, err := readConfig(path)
+	flags, seen := cmd.Flags(), map[string]bool{}
 	for i := 0; err == nil && i < len(entries); i += 2 {
 		name := string(dashed(nil, entries[i].Value))
 		origin := fmt.Sprintf("%s line %d", path, entries[i].Line)
 		switch flag := flags.Lookup(name); {
 		case flag == nil && !slices.ContainsFunc(cmd.Root().Commands(), func(c *cobra.Command) bool { return c.Flags().Lookup(name) != nil }):
-			err = fmt.Errorf("%s: no command has the flag --%s", origin, name)
+			err = fmt.Errorf("%s: no command has that flag; want `flag: value`, with a space after the colon", origin)
+		case seen[name]:
+			err = fmt.Errorf("%s: %s is given twice", origin, name)
 		case flag == nil:
 		case name == "set":
 			err = setUnder(flag, origin, entries[i+1])
 		case !flag.Changed:
 			err = setFlag(flags, name, origin, textOfNode(entries[i+1]))
 		}
+		seen[name] = true
 	}
 	return err
 }
@@ -71,6 +83,9 @@ func setUnder(flag *pflag.Flag, origin string, node *yaml.Node) error {
 		if value := node.Content[i+1]; value.Kind != yaml.ScalarNode || value.Anchor != "" || value.Tag == "!!null" || value.Style&yaml.TaggedStyle != 0 {
 			return fmt.Errorf("%s: the value on line %d needs quotes", origin, value.Line)
 		}
+		if key := node.Content[i]; !isKey(key.Value) {
+			return fmt.Errorf("%s: on line %d, %w", origin, key.Line, errNoSuchKey)
+		}
 		pairs = append(pairs, node.Content[i].Value+"="+node.Content[i+1].Value)
 	}
 	list := flag.Value.(pflag.SliceValue)
@@ -79,7 +94,7 @@ func setUnder(flag *pflag.Flag, origin string, node *yaml.Node) error {
 
 // readConfig returns the keys and values of a YAML or JSON mapping, by turns.
 func readConfig(path string) ([]*yaml.Node, error) {
-	text, err := readText(path)
+	text, err := readText(path, maxSettingsBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -103,15 +118,32 @@ func readConfig(path string) ([]*yaml.Node, error) {
 	if document.Content[0].Kind != yaml.MappingNode {
 		return nil, fmt.Errorf("%s: want a line `flag: value` for each flag", path)
 	}
-	entries := document.Content[0].Content
-	for i := 0; i < len(entries); i += 2 {
-		for j := 0; j < i; j += 2 {
-			if dashed(nil, entries[i].Value) == dashed(nil, entries[j].Value) {
-				return nil, fmt.Errorf("%s line %d: %s is given twice", path, entries[i].Line, entries[i].Value)
+	if line := lineLackingSpace(document.Content[0], strings.Split(text, "\n")); line > 0 {
+		return nil, fmt.Errorf("%s line %d: want `key: value`, with a space after the colon, or quotes around a value of several lines", path, line)
+	}
+	return document.Content[0].Content, nil
+}
+
+var gluedPair = regexp.MustCompile(`[^,] [\w.-]+:\S+$`)
+
+// lineLackingSpace finds a key:value that YAML has taken for one key, or for
+// more of the value above it. It returns 0 if there is none.
+func lineLackingSpace(node *yaml.Node, lines []string) int {
+	for i, child := range node.Content {
+		isKey := node.Kind == yaml.MappingNode && i%2 == 0
+		switch {
+		case child.Kind != yaml.ScalarNode:
+			if line := lineLackingSpace(child, lines); line > 0 {
+				return line
 			}
+		case child.Style != 0:
+		case isKey && strings.Contains(child.Value, ":") && node.Content[i+1].Tag == "!!null":
+			return child.Line
+		case node.Style != yaml.FlowStyle && gluedPair.MatchString(child.Value) && !strings.Contains(lines[min(child.Line, len(lines))-1], child.Value):
+			return child.Line
 		}
 	}
-	return entries, nil
+	return 0
 }
 
 // textOfNode returns a scalar as it was written, and anything else as JSON.
@@ -119,33 +151,37 @@ func textOfNode(node *yaml.Node) string {
 	if node.Kind == yaml.ScalarNode {
 		return node.Value
 	}
-	return jsonOfNode(node)
+	return string(appendJSON(nil, node))
 }
 
-// jsonOfNode keeps the order of keys, which decoding to a map would lose.
-func jsonOfNode(node *yaml.Node) string {
-	var items []string
-	for i, child := range node.Content {
-		if node.Kind == yaml.MappingNode && i%2 == 1 {
-			key, _ := json.Marshal(node.Content[i-1].Value)
-			items[len(items)-1] = string(key) + ":" + jsonOfNode(child)
-		} else {
-			items = append(items, jsonOfNode(child))
-		}
-	}
+// appendJSON keeps the order of keys, which decoding to a map would lose.
+func appendJSON(dst []byte, node *yaml.Node) []byte {
 	switch {
 	case node.Kind == yaml.AliasNode:
-		return "*" + node.Value // not JSON, and so refused
+		return append(dst, '*') // not JSON, and so refused
 	case node.Kind == yaml.MappingNode:
-		return "{" + strings.Join(items, ",") + "}"
+		dst = append(dst, '{')
+		for i := 0; i < len(node.Content); i += 2 {
+			dst = append(appendString(dst, node.Content[i].Value), ':')
+			dst = append(appendJSON(dst, node.Content[i+1]), ',')
+		}
+		return append(bytes.TrimSuffix(dst, []byte{','}), '}')
 	case node.Kind == yaml.SequenceNode:
-		return "[" + strings.Join(items, ",") + "]"
+		dst = append(dst, '[')
+		for _, item := range node.Content {
+			dst = append(appendJSON(dst, item), ',')
+		}
+		return append(bytes.TrimSuffix(dst, []byte{','}), ']')
 	case node.Tag == "!!null":
-		return "null"
+		return append(dst, "null"...)
 	case node.Tag == "!!int" || node.Tag == "!!bool":
-		return node.Value
+		return append(dst, node.Value...)
 	default:
-		text, _ := json.Marshal(node.Value)
-		return string(text)
+		return appendString(dst, node.Value)
 	}
+}
+
+func appendString(dst []byte, text string) []byte {
+	quoted, _ := json.Marshal(text)
+	return append(dst, quoted...)
 }

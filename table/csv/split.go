@@ -14,6 +14,12 @@ const byteOrderMark = "\xef\xbb\xbf"
 // CommonDelimiters are those that spreadsheets and databases write.
 var CommonDelimiters = []string{",", ";", "\t", "|"}
 
+// MaxFields is the most fields that a line may have.
+const MaxFields = 65_536
+
+// ErrTooWide is the fault of a line with more than MaxFields.
+var ErrTooWide = fmt.Errorf("more than %d fields, which is the limit", MaxFields)
+
 // ErrUnclosed is the fault that more text could cure.
 var ErrUnclosed = errors.New("a quote is never closed")
 
@@ -82,7 +88,7 @@ func (s *Splitter) Next() ([]Field, error) {
 	if s.at == len(s.text) {
 		return nil, nil
 	}
-	for {
+	for len(s.fields) < MaxFields {
 		field, err := s.field()
 		if err != nil {
 			return nil, err
@@ -98,6 +104,7 @@ func (s *Splitter) Next() ([]Field, error) {
 			return nil, errBareQuote
 		}
 	}
+	return nil, ErrTooWide
 }
 
 // Line returns the number, from 1, of the line that Next last began. It counts

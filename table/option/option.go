@@ -147,6 +147,7 @@ func (s *Set) Allow(names ...string) {
 	for _, name := range s.names {
 		if !slices.Contains(names, name) {
 			s.Fail(name, "not an option here; the options are %s", strings.Join(slices.Sorted(slices.Values(names)), ", "))
+			return
 		}
 	}
 }
@@ -154,7 +155,7 @@ func (s *Set) Allow(names ...string) {
 // Fail records what is wrong with an option, unless a fault is already known.
 func (s *Set) Fail(name, format string, args ...any) {
 	if s.err == nil {
-		s.err = fmt.Errorf("option %s: %w", name, fmt.Errorf(format, args...))
+		s.err = fmt.Errorf("option %s: %w", Redacted(name), fmt.Errorf(format, args...))
 	}
 }
 
@@ -211,7 +212,7 @@ func (s *Set) Text(name, otherwise string) string {
 func (s *Set) Choice(name, otherwise string, choices ...string) string {
 	text := s.Text(name, otherwise)
 	if s.Has(name) && !slices.Contains(choices, text) {
-		s.Fail(name, "want one of %s, got %q", strings.Join(choices, ", "), text)
+		s.Fail(name, "want one of %s, got %q", strings.Join(choices, ", "), Redacted(text))
 		return otherwise
 	}
 	return text

@@ -40,15 +40,19 @@ type columns struct {
 
 func (cs *columns) name(names []string, o Options) error {
 	cs.notation = notation{comma: o.Decimal == "comma", grouped: o.Decimal == "point", unsure: o.Decimal == "" && o.Delimiter == ";", dateFormat: o.DateFormat}
+	first := make(map[string]int, len(names))
+	for i, name := range slices.Backward(names) {
+		first[name] = i
+	}
 	for name := range o.Types {
-		if !slices.Contains(names, name) {
-			return fmt.Errorf("`types` names %s, but the columns are %q", name, names)
+		if _, found := first[name]; !found {
+			return fmt.Errorf("`types` names %s, but the columns are %.500s", name, fmt.Sprintf("%q", names))
 		}
 	}
 	for i := len(cs.list); i < len(names); i++ {
 		c := &column{name: names[i], converter: cell.Converter{DateFormat: o.DateFormat}}
 		key, ok := json.AppendString(nil, []byte(c.name))
-		if !ok || c.name != "" && slices.Index(names, c.name) < i {
+		if !ok || c.name != "" && first[c.name] < i {
 			return fmt.Errorf("the column name %q is repeated, or not UTF-8", c.name)
 		}
 		if t, declared := o.Types[c.name]; t == table.List || declared && t == table.Symbol {

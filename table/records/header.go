@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/qkafka/qkafka/table/csv"
@@ -28,6 +27,8 @@ func (p *csvParser) chooseDelimiter(w *window) error {
 	if o.Delimiter == "" {
 		fitting, err := delimitersOf(text)
 		switch {
+		case errors.Is(err, csv.ErrTooWide):
+			return w.fault(0, csv.ErrTooWide)
 		case len(fitting) > 1:
 			return w.fault(0, fmt.Errorf("any of %q could separate the fields: give `delimiter`", fitting))
 		case len(fitting) == 1:
@@ -61,17 +62,18 @@ func delimitersOf(text []byte) (fitting []string, faults error) {
 
 func namesOf(header []field) ([]string, error) {
 	var names []string
+	seen := make(map[string]bool, len(header))
 	for _, f := range header {
 		name := bytes.TrimSpace(f.text)
 		switch {
 		case !utf8.Valid(name) || bytes.IndexByte(name, 0) >= 0:
 			return nil, errNotText
 		case !f.quoted && kindOfBare(name) == number:
-			return nil, fmt.Errorf("want a header, got the number %s: `names` gives the columns of a file that has none", name)
-		case len(name) > 0 && slices.Contains(names, string(name)):
+			return nil, fmt.Errorf("want a header, got the number %.40s: `names` gives the columns of a file that has none", name)
+		case len(name) > 0 && seen[string(name)]:
 			return nil, fmt.Errorf("the header has %.60q twice", name)
 		}
-		names = append(names, string(name))
+		names, seen[string(name)] = append(names, string(name)), true
 	}
 	return names, nil
 }

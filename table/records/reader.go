@@ -142,6 +142,19 @@ func (r *Reader) Next() (*Batch, error) {
 	return batch, nil
 }
 
+// WhyEmpty explains a file that has ended without giving a record.
+func (r *Reader) WhyEmpty() error {
+	switch p, isCSV := r.parser.(*csvParser); {
+	case isCSV && p.names != nil && r.options.Names == nil:
+		return errors.New("the input has no records: it was read as CSV, and has only a header; " +
+			"give JSON objects, or `names` for CSV that has no header")
+	case r.options.Skip > 0:
+		return fmt.Errorf("the input has no records after line %d, where `skip` ends", r.options.Skip)
+	default:
+		return errors.New("the input has no records")
+	}
+}
+
 func (r *Reader) parse(into *Batch) error {
 	w, o := r.window, r.options
 	for w.line <= o.Skip {

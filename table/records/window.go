@@ -42,8 +42,9 @@ func (w *window) fill() error {
 	if len(w.text) > maxRecord {
 		return w.fault(0, fmt.Errorf("no record ends within %d MB: is a quote or a bracket left open?", maxRecord>>20))
 	}
-	w.buffer = slices.Grow(append(w.buffer[:0], w.text...), 2*readBytes)
-	for more := true; more; more = w.source.Buffered() > 0 && len(w.buffer) < cap(w.buffer) {
+	unfinished := len(w.text)
+	w.buffer = slices.Grow(append(w.buffer[:0], w.text...), max(2*readBytes, min(unfinished, maxRecord-unfinished)))
+	for more := true; more; more = len(w.buffer) < cap(w.buffer) && (w.source.Buffered() > 0 || w.awaitsMore(unfinished)) {
 		n, err := w.decoded.Read(w.buffer[len(w.buffer):cap(w.buffer)])
 		w.buffer = w.buffer[:len(w.buffer)+n]
 		if w.ended = errors.Is(err, io.EOF); err != nil && !w.ended {
@@ -52,6 +53,14 @@ func (w *window) fill() error {
 	}
 	w.text = w.buffer
 	return nil
+}
+
+// awaitsMore reports whether to read on, even if that means waiting. A long record
+// is parsed from its start after each fill, so doing that for each piece that a pipe
+// gives would take quadratic time. A writer that pauses has mostly just ended a record.
+func (w *window) awaitsMore(unfinished int) bool {
+	const long = readBytes / 4
+	return unfinished > long && !w.ended && len(w.buffer) < 2*unfinished && !bytes.ContainsAny(w.buffer[len(w.buffer)-1:], "\n}")
 }
 
 // lines returns the part of the text that is whole lines.

@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/qkafka/qkafka/table/option"
 )
 
 // URLKey is the cfg key that names the registry.
@@ -30,17 +32,22 @@ var knownKeys = []string{"url", "request.timeout.ms", "basic.auth.credentials.so
 	"bearer.auth.credentials.source", "bearer.auth.token", "bearer.auth.logical.cluster", "bearer.auth.identity.pool.id",
 	"ssl.ca.location", "ssl.certificate.location", "ssl.key.location"}
 
+// IsKey reports whether a cfg key is the registry's to take or refuse.
+func IsKey(key string) bool {
+	return strings.HasPrefix(key, keyPrefix) || strings.HasPrefix(key, "basic.auth.") || strings.HasPrefix(key, "bearer.auth.")
+}
+
 // Take removes the registry's keys from cfg and returns the client that they
 // describe, or nil if there are none. It connects to nothing.
 func Take(cfg map[string]string) (*Client, error) {
 	own := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(cfg)) {
-		short, prefixed := strings.CutPrefix(key, keyPrefix)
-		if !prefixed && !strings.HasPrefix(key, "basic.auth.") && !strings.HasPrefix(key, "bearer.auth.") {
+		if !IsKey(key) {
 			continue
 		}
+		short := strings.TrimPrefix(key, keyPrefix)
 		if !slices.Contains(knownKeys, short) {
-			return nil, fmt.Errorf("cfg %s: no such key; after %s come %s", key, keyPrefix, strings.Join(knownKeys, ", "))
+			return nil, fmt.Errorf("cfg %s: no such key; after %s come %s", option.Redacted(key), keyPrefix, strings.Join(knownKeys, ", "))
 		}
 		if earlier, twice := own[short]; twice && earlier != cfg[key] {
 			return nil, fmt.Errorf("cfg %s: given twice, with different values", short)

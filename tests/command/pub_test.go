@@ -1,6 +1,7 @@
 package command_test
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -154,4 +155,64 @@ func TestPubRegistersASchemaOnlyForAGoodFile(t *testing.T) {
 	values := b.Values(topic)
 	require.Len(t, values, 50_001)
 	assert.Equal(t, values[0][:5], values[50_000][:5], "one schema for the whole file")
+}
+
+func TestPubFailsOnInputWithNoRecords(t *testing.T) {
+	b := broker.Start(t)
+	for _, tc := range []struct{ text, flags, want string }{
+		{"hello world\n", "", "only a header"},
+		{"a,b\n,\na,b\n", "", "only a header"},
+		{"", "", "no records"},
+		{" \n", "", "no records"},
+		{"[]", "", "no records"},
+		{`{"a":1}`, "--skip=1", "after line 1"},
+		{"a,b\n", "--names=a,b", "no records"},
+	} {
+		args := append([]string{"pub", "-b", b.Addr(), "t"}, strings.Fields(tc.flags)...)
+		for _, got := range []outcome{run(t, tc.text, nil, args...), run(t, "", nil, append(args, fileHolding(t, tc.text))...)} {
+			assert.Equal(t, 1, got.Status, tc.text)
+			assert.Regexp(t, tc.want+".*nothing was published", got.Stderr)
+		}
+	}
+}
+
+// numberedList returns count items of a format with one %d, joined by commas.
+func numberedList(format string, count int) string {
+	items := make([]string, count)
+	for i := range items {
+		items[i] = fmt.Sprintf(format, i)
+	}
+	return strings.Join(items, ",")
+}
+
+func TestPubTakesWideInputInLinearTimeOrRefusesIt(t *testing.T) {
+	b := broker.Start(t)
+	const wide = 60_000
+	csv := numberedList("c%d", wide) + "\n" + numberedList("%d", wide)
+	for name, tc := range map[string]struct{ text, config, refusal string }{
+		"CSV":               {text: csv},
+		"CSV with types":    {text: csv, config: "types: {" + numberedList("c%d: j", wide) + "}"},
+		"JSON":              {text: "{" + numberedList(`"c%d":1`, wide) + "}", config: "key: c59999"},
+		"too many columns":  {text: numberedList("c%d", 200_000), refusal: "line 1: more than 65536 fields"},
+		"too many fields":   {text: "a;b\n" + strings.Repeat(";", 10<<20), refusal: "line 2: more than 65536 fields"},
+		"a config of noise": {config: strings.ReplaceAll(numberedList("k%d: 1", wide), ",", "\n"), refusal: "line 1: no command has"},
+		"a config too long": {config: strings.Repeat("#\n", 1<<20), refusal: "limit of 1 MB"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got := run(t, tc.text, nil, "pub", "-b", b.Addr(), b.Topic(1), "--config", fileHolding(t, tc.config))
+			assert.Equal(t, tc.refusal == "", got.Status == 0, got.Stderr)
+			assert.Contains(t, got.Stderr, tc.refusal)
+		})
+	}
+}
+
+func TestPubRestsWhileTheBrokerStalls(t *testing.T) {
+	const stall = 2 * time.Second
+	b := broker.Start(t)
+	topic := b.Topic(1)
+	b.Slow(kmsg.Produce, 2*stall)
+	cmd := start(t, nil, "pub", "-b", b.Addr(), topic, "--timeout", stall.String(), "-X", "batch.num.messages=10")
+	cmd.Stdin = strings.NewReader(strings.Repeat("{}\n", 100))
+	require.Error(t, cmd.Run())
+	assert.Less(t, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime(), stall/8)
 }

@@ -60,6 +60,17 @@ func TestSecretsStayOutOfErrors(t *testing.T) {
 		{"-F", fileHolding(t, "sasl.password hunter2\n")},
 		{"-F", fileHolding(t, "sasl.password: hunter2=\n")},
 		{"-F", fileHolding(t, "sasl.password=hunter2\xe9\n")},
+		{"-F", fileHolding(t, "ssl.key.pem=-----BEGIN PRIVATE KEY-----\\\nhunter2==\n")},
+		{"-F", fileHolding(t, "security.protocol=ssl sasl.password=hunter2\n")},
+		{"-X", "security.protocol=ssl", "-X", "ssl.key.location=-----BEGIN PRIVATE KEY-----hunter2"},
+		{"-X", "security.protocol=sasl_plaintext", "-X", "sasl.mechanism=OAUTHBEARER",
+			"-X", "enable.sasl.oauthbearer.unsecure.jwt=true", "-X", "sasl.oauthbearer.config=secret=hunter2"},
+		{"--config", fileHolding(t, "{password:hunter2}\n")},
+		{"--config", fileHolding(t, "password:hunter2: x\n")},
+		{"--config", fileHolding(t, "types: {password:hunter2}\n")},
+		{"--config", fileHolding(t, "set: {hunter2: x}\n")},
+		{"--config", fileHolding(t, "format: csv\n  password:hunter2\n")},
+		{"--config", fileHolding(t, "properties: kdb://user:hunter2@127.0.0.1:1/t\n")},
 		{"--config", fileHolding(t, "timeout: hunter2\n")},
 		{"--config", fileHolding(t, "set: sasl.password=hunter2\n")},
 		{"--config", fileHolding(t, "set:\n  sasl.password: *hunter2\n")},
@@ -71,5 +82,20 @@ func TestSecretsStayOutOfErrors(t *testing.T) {
 		got := run(t, "a\n1", nil, append([]string{"pub", "t", "-b", b.Addr()}, flags...)...)
 		assert.Equal(t, 1, got.Status, flags)
 		assert.NotContains(t, got.Stdout+got.Stderr, "hunter2")
+	}
+}
+
+func TestAnAddressInTheWrongPlaceKeepsItsPassword(t *testing.T) {
+	b := broker.Start(t)
+	const address = `kdb://user:hunter2"/,` + "0123456789012345678901234567890123456789012345678901234567890123456789@127.0.0.1:1/t"
+	for _, line := range []string{
+		"pub URL", "pub t URL", "read URL", "meta URL", "topics URL", "lag -G g URL", "ingest URL -G g --dry-run --to file://" + t.TempDir(),
+		"pub t -b URL", "pub t -X bootstrap.servers=URL -b=", "pub t -F URL", "pub t --config URL", "pub t --timeout URL",
+		"pub t --format URL", "pub t --headers URL", "pub t --delimiter URL", "pub t -X acks=URL", "pub t -X schema.registry.url=URL",
+		"read t --schema URL", "read t --format URL", "read t --meta URL", "read t -p URL", "read t -o URL", "read t --until URL",
+	} {
+		got := run(t, "a\n1", []string{"QKAFKA_BROKERS=" + b.Addr()}, strings.Fields(strings.ReplaceAll(line, "URL", address))...)
+		assert.Equal(t, 1, got.Status, line)
+		assert.NotContains(t, got.Stdout+got.Stderr, "hunter2", line)
 	}
 }
