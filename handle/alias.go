@@ -39,9 +39,11 @@ type Alias struct {
 	mu         sync.Mutex
 	publisher  *pub.Publisher
 	subscriber *sub.Subscriber
-	idle       []*sub.Reader
-	reads      map[*Read]bool
-	closed     bool
+	cluster    kafka.Cluster
+	// idle are the fetchers that no read is using.
+	idle   []kafka.Fetcher
+	reads  map[*Read]bool
+	closed bool
 
 	closing  sync.Once
 	closeErr error
@@ -103,16 +105,16 @@ func (a *Alias) SetTimeout(timeout time.Duration) { a.timeout.Store(int64(timeou
 func (a *Alias) Timeout() time.Duration { return time.Duration(a.timeout.Load()) }
 
 // lazily returns what is in slot, making it first if need be.
-func lazily[T any](a *Alias, slot **T, create func() (*T, error)) (*T, error) {
+func lazily[T comparable](a *Alias, slot *T, create func() (T, error)) (none T, _ error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.closed {
-		return nil, ErrClosed
+		return none, ErrClosed
 	}
-	if *slot == nil {
+	if *slot == none {
 		made, err := create()
 		if err != nil {
-			return nil, err
+			return none, err
 		}
 		*slot = made
 	}
@@ -124,7 +126,15 @@ func (a *Alias) producing() (*pub.Publisher, error) {
 }
 
 func (a *Alias) consuming() (*sub.Subscriber, error) {
-	return lazily(a, &a.subscriber, func() (*sub.Subscriber, error) { return sub.New(a.config, subscriberHost{&a.events, a}) })
+	cluster, err := a.lookingUp()
+	if err != nil {
+		return nil, err
+	}
+	return lazily(a, &a.subscriber, func() (*sub.Subscriber, error) { return sub.New(a.config, cluster, subscriberHost{&a.events, a}) })
+}
+
+func (a *Alias) lookingUp() (kafka.Cluster, error) {
+	return lazily(a, &a.cluster, func() (kafka.Cluster, error) { return kafka.NewCluster(a.config) })
 }
 
 // clients returns those that have been made.
@@ -155,8 +165,13 @@ func (a *Alias) Close() error {
 		if subscriber != nil {
 			guarded(func() { subErr = subscriber.Close() })
 		}
-		kafka.Within(a.Timeout(), &a.events, func() { a.closeReaders(reads) })
+		deadline := time.Now().Add(a.Timeout())
+		kafka.Within(a.Timeout(), &a.events, func() { a.closeReads(reads) })
 		group.Wait()
+		// The subscriber needs the cluster to its end. A look-up that gets no answer must not hold up the host.
+		if a.cluster != nil {
+			kafka.Within(min(max(time.Until(deadline), 0), time.Second), &a.events, a.cluster.Close)
+		}
 		a.events.silence()
 		a.closeErr = errors.Join(pubErr, subErr)
 	})

@@ -23,11 +23,13 @@ func (a *Alias) Publish(parcel *pub.Parcel, mode pub.Mode) error {
 func (a *Alias) Check(parcel *pub.Parcel) error { return pub.Check(a.config, parcel) }
 
 // Append publishes each row of a table as a message, and returns once they are queued.
-func (a *Alias) Append(topic string, rows *table.Table, options table.Value) error {
+// outputs is that of the batch whose target is calling, or nil.
+func (a *Alias) Append(topic string, rows *table.Table, options table.Value, outputs *kafka.Outputs) error {
 	parcel, err := pub.Rows(topic, rows, option.From(options), a.Registry)
 	if err != nil {
 		return err
 	}
+	parcel.Outputs = outputs
 	return a.Publish(parcel, pub.Queued)
 }
 
@@ -126,18 +128,37 @@ func (a *Alias) Commit(processed table.Value) error {
 // Assign replaces the partitions assigned by hand: a dictionary of topic to
 // partitions, rows of topic, partition and perhaps offset, or nil for none.
 func (a *Alias) Assign(parts table.Value) error {
-	return a.consume(func(s *sub.Subscriber) error {
-		return a.lookUp(func(r *sub.Reader) error { return s.Assign(parts, r.Consumer) })
+	return a.consume(func(s *sub.Subscriber) error { return s.Assign(parts) })
+}
+
+// Seek moves the partitions that the alias has of a subscribed topic, and resumes it.
+// to is beginning, end, a timestamp or a checkpoint.
+func (a *Alias) Seek(topic string, to table.Value) error {
+	return a.consume(func(s *sub.Subscriber) error { return s.Seek(topic, to) })
+}
+
+// SeekGroup moves the stored offsets of cfg's group, which must have no members.
+// It returns topic, partition, from and to.
+func (a *Alias) SeekGroup(topic string, to table.Value, dryRun bool) (rows *table.Table, err error) {
+	err = a.consume(func(s *sub.Subscriber) (err error) {
+		rows, err = s.SeekGroup(topic, to, dryRun)
+		return err
 	})
+	return rows, err
+}
+
+// OwnedUntil returns the time until which no other member can have the running
+// batch's partitions. limited is false where no group hands them out.
+func (a *Alias) OwnedUntil(b *sub.Batch) (until time.Time, limited bool) {
+	_, subscriber := a.clients()
+	return subscriber.OwnedUntil(b)
 }
 
 // Offsets describes the assigned partitions.
 func (a *Alias) Offsets() (rows *table.Table, err error) {
-	err = a.consume(func(s *sub.Subscriber) error {
-		return a.lookUp(func(r *sub.Reader) (err error) {
-			rows, err = s.Offsets(r.Consumer)
-			return err
-		})
+	err = a.consume(func(s *sub.Subscriber) (err error) {
+		rows, err = s.Offsets()
+		return err
 	})
 	return rows, err
 }
@@ -152,10 +173,10 @@ func (a *Alias) Checkpoint() (rows *table.Table, err error) {
 }
 
 // Metadata describes every partition of the broker's topics.
-func (a *Alias) Metadata() (rows *table.Table, err error) {
-	err = a.lookUp(func(r *sub.Reader) (err error) {
-		rows, err = sub.Metadata(r.Consumer, time.Now().Add(a.Timeout()))
-		return err
-	})
-	return rows, err
+func (a *Alias) Metadata() (*table.Table, error) {
+	cluster, err := a.lookingUp()
+	if err != nil {
+		return nil, err
+	}
+	return sub.Metadata(cluster, time.Now().Add(a.Timeout()))
 }

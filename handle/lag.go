@@ -2,19 +2,18 @@ package handle
 
 import (
 	"errors"
-	"time"
 
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 )
 
-// Lag says how far cfg's group is behind, as sub.Lag does. It never joins the group.
+// Lag says how far cfg's group is behind. It never joins the group.
 func (a *Alias) Lag(topics []string) (rows *table.Table, err error) {
 	if a.config.Group == "" {
 		return nil, errors.New("no group is named: give --group, or group.id")
 	}
-	err = a.lookUp(func(r *sub.Reader) (err error) {
-		rows, err = sub.Lag(r.Consumer, topics, time.Now().Add(a.Timeout()))
+	err = a.consume(func(s *sub.Subscriber) (err error) {
+		rows, err = s.Lag(topics)
 		return err
 	})
 	return rows, err

@@ -6,64 +6,60 @@ import (
 	"sync"
 	"time"
 
+	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 )
 
-// borrow returns a reader that nothing else is using. Readers are kept between
-// calls, since connecting costs more than a small read.
-func (a *Alias) borrow() (*sub.Reader, error) {
+// borrowFetcher returns a fetcher that no other read is using. They are kept
+// between calls, since connecting costs more than a small read.
+func (a *Alias) borrowFetcher(cluster kafka.Cluster, follows bool) (kafka.Fetcher, error) {
+	if follows {
+		return cluster.NewFetcher(nil)
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.closed {
 		return nil, ErrClosed
 	}
 	if last := len(a.idle) - 1; last >= 0 {
-		reader := a.idle[last]
+		fetcher := a.idle[last]
 		a.idle = a.idle[:last]
-		return reader, nil
+		return fetcher, nil
 	}
-	return sub.NewReader(a.config)
+	return cluster.NewBoundedFetcher()
 }
 
-func (a *Alias) giveBack(reader *sub.Reader) {
+func (a *Alias) giveBack(fetcher kafka.Fetcher, follows bool) {
 	const mostIdle = 4
 	a.mu.Lock()
-	keep := !a.closed && len(a.idle) < mostIdle
+	keep := !follows && !a.closed && len(a.idle) < mostIdle
 	if keep {
-		a.idle = append(a.idle, reader)
+		a.idle = append(a.idle, fetcher)
 	}
 	a.mu.Unlock()
 	if !keep {
-		reader.Close()
+		kafka.Within(time.Second, &a.events, fetcher.Close)
 	}
 }
 
-func (a *Alias) lookUp(call func(*sub.Reader) error) error {
-	reader, err := a.borrow()
-	if err != nil {
-		return err
-	}
-	defer a.giveBack(reader)
-	return call(reader)
-}
-
-func (a *Alias) closeReaders(reads []*Read) {
+func (a *Alias) closeReads(reads []*Read) {
 	for _, read := range reads {
 		read.Close()
 	}
-	for _, reader := range a.idle { // nothing else touches it once the alias is closed
-		reader.Close()
+	for _, fetcher := range a.idle { // nothing else touches it once the alias is closed
+		fetcher.Close()
 	}
 }
 
 // Read is a bounded read in progress. Its owner closes it.
 type Read struct {
-	alias *Alias
+	alias   *Alias
+	follows bool
 
-	mu     sync.Mutex
-	reader *sub.Reader // nil once closed
-	read   *sub.Read
+	mu      sync.Mutex
+	fetcher kafka.Fetcher // nil once closed
+	read    *sub.Read
 }
 
 // Read starts a read of a topic, up to where it ends now. That takes in what
@@ -78,13 +74,18 @@ func (a *Alias) Read(request sub.ReadRequest) (*Read, error) {
 	if publisher != nil {
 		publisher.Settle(request.Topic)
 	}
-	reader, err := a.borrow()
+	cluster, err := a.lookingUp()
 	if err != nil {
 		return nil, err
 	}
-	r := &Read{alias: a, reader: reader}
-	if r.read, err = sub.NewRead(reader, request, decoding, a.Timeout()); err != nil {
-		a.giveBack(reader)
+	fetcher, err := a.borrowFetcher(cluster, request.Follow)
+	if err != nil {
+		return nil, err
+	}
+	r := &Read{alias: a, fetcher: fetcher, follows: request.Follow}
+	r.read, err = sub.NewRead(cluster, fetcher, request, decoding, a.Timeout())
+	if err != nil {
+		a.giveBack(fetcher, r.follows)
 		return nil, err
 	}
 	a.mu.Lock()
@@ -98,7 +99,7 @@ func (a *Alias) Read(request sub.ReadRequest) (*Read, error) {
 func (r *Read) Next() (*sub.Chunk, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.reader == nil {
+	if r.fetcher == nil {
 		return nil, ErrClosed
 	}
 	return r.read.Next(100 * time.Millisecond)
@@ -147,12 +148,12 @@ func (r *Read) All() (whole *Whole, err error) {
 func (r *Read) Close() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.reader == nil {
+	if r.fetcher == nil {
 		return
 	}
 	r.read.Stop()
-	r.alias.giveBack(r.reader)
-	r.reader = nil
+	r.alias.giveBack(r.fetcher, r.follows)
+	r.fetcher = nil
 	r.alias.mu.Lock()
 	defer r.alias.mu.Unlock()
 	delete(r.alias.reads, r)

@@ -38,12 +38,17 @@ type Config struct {
 	Reset          Reset
 	// MaxPoll is how long a member may go without polling.
 	MaxPoll time.Duration
+	// Lease is how long a member's partitions are sure to stay its own after the
+	// coordinator has confirmed it.
+	Lease time.Duration
 	// Refresh is how often to look for new topics and partitions.
 	Refresh time.Duration
 	// The producer's limits: on one message, and on all that are queued.
 	MessageBytes, QueueMessages, QueueBytes int64
 	// sticky is how long keyless messages keep to one random partition, or 0 if they do not.
 	sticky time.Duration
+	// consumerFaults is shared by the consumers, which all meet the same outage.
+	consumerFaults *Repeats
 }
 
 // ConsumerDefaults are the fetch settings that differ from librdkafka's unless
@@ -63,7 +68,7 @@ func NewConfig(cfg map[string]string) (*Config, error) {
 	if err := checkVersion(); err != nil {
 		return nil, err
 	}
-	c := &Config{user: settings{}}
+	c := &Config{user: settings{}, consumerFaults: &Repeats{}}
 	for _, given := range slices.Sorted(maps.Keys(cfg)) {
 		key, value := CanonicalKey(given), cfg[given]
 		if earlier, twice := c.user[key]; twice && earlier != value {
@@ -74,7 +79,7 @@ func NewConfig(cfg map[string]string) (*Config, error) {
 		}
 		c.user[key] = value
 	}
-	if err := errors.Join(c.consumerSettings(Member).try(consumerRole), c.readLimits()); err != nil {
+	if err := errors.Join(c.consumerSettings(forGroup).try(consumerRole), c.readLimits()); err != nil {
 		return nil, err
 	}
 	return c, c.producerSettings().try(producerRole)
@@ -118,7 +123,7 @@ func (c *Config) readLimits() error {
 	all := settings(maps.Clone(ConsumerDefaults))
 	all[keyReset] = "earliest"
 	maps.Copy(all, c.user)
-	values, err := all.effective(keyReset, keyRefresh, "max.poll.interval.ms", "message.max.bytes",
+	values, err := all.effective(keyReset, keyRefresh, "max.poll.interval.ms", "session.timeout.ms", "group.protocol", "message.max.bytes",
 		"queue.buffering.max.messages", "queue.buffering.max.kbytes", "partitioner", "sticky.partitioning.linger.ms")
 	number := func(key string) int64 {
 		n, _ := strconv.ParseInt(values[key], 10, 64)
@@ -127,6 +132,11 @@ func (c *Config) readLimits() error {
 	c.Brokers, c.Group = c.user[keyBrokers], c.user[keyGroup]
 	c.Reset = map[string]Reset{"largest": ResetLatest, "error": ResetError}[values[keyReset]]
 	c.MaxPoll = time.Duration(number("max.poll.interval.ms")) * time.Millisecond
+	// The last heartbeat may be older than the confirmation, so only half the session is counted on.
+	c.Lease = time.Duration(number("session.timeout.ms")) * time.Millisecond / 2
+	if values["group.protocol"] == "consumer" {
+		c.Lease = 6 * time.Second // the session is the broker's to choose, and 45 s unless it is changed
+	}
 	if c.Refresh = time.Duration(number(keyRefresh)) * time.Millisecond; c.Refresh <= 0 {
 		c.Refresh = time.Hour
 	}
@@ -158,7 +168,7 @@ func (c *Config) settingsFor(r role, defaults map[string]string) settings {
 	return s
 }
 
-func (c *Config) consumerSettings(use Use) settings {
+func (c *Config) consumerSettings(use consumerUse) settings {
 	s := c.settingsFor(consumerRole, ConsumerDefaults)
 	s["enable.auto.commit"], s["enable.auto.offset.store"] = "false", "false"
 	s["enable.partition.eof"] = "true"
@@ -169,10 +179,10 @@ func (c *Config) consumerSettings(use Use) settings {
 		// librdkafka assigns nothing without one. It is never joined or committed to.
 		s[keyGroup] = "qkafka-no-group"
 	}
-	if use != Member {
+	if use != forGroup {
 		delete(s, "group.instance.id")
 	}
-	if use == Reader {
+	if use == forRead {
 		delete(s, "statistics.interval.ms")
 		s["allow.auto.create.topics"] = "false"
 		// A read asks only for what is already there.
@@ -215,7 +225,8 @@ func (c *Config) excludesIdempotence() bool {
 		c.user["message.send.max.retries"] == "0" || c.user["queuing.strategy"] == "lifo"
 }
 
-func (c *Config) needBrokers() error {
+// NeedBrokers refuses a cfg that no client could connect with.
+func (c *Config) NeedBrokers() error {
 	if c.Brokers == "" {
 		return errors.New("cfg names no broker: set bootstrap.servers or metadata.broker.list")
 	}

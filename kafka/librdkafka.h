@@ -95,6 +95,8 @@ rd_kafka_resp_err_t rd_kafka_metadata(rd_kafka_t *, int, rd_kafka_topic_t *, con
 void rd_kafka_metadata_destroy(const rd_kafka_metadata_t *);
 rd_kafka_resp_err_t rd_kafka_query_watermark_offsets(rd_kafka_t *, const char *, int32_t, int64_t *, int64_t *, int);
 rd_kafka_resp_err_t rd_kafka_purge(rd_kafka_t *, int);
+char *rd_kafka_memberid(const rd_kafka_t *);
+void rd_kafka_mem_free(rd_kafka_t *, void *);
 rd_kafka_resp_err_t rd_kafka_fatal_error(rd_kafka_t *, char *, size_t);
 
 rd_kafka_topic_t *rd_kafka_topic_new(rd_kafka_t *, const char *, rd_kafka_topic_conf_t *);

@@ -29,6 +29,7 @@ const (
 	CodeCommit    = "commit"
 	CodeDelivery  = "delivery"
 	CodeGap       = "gap"
+	CodeClock     = "clock"
 	CodeRebalance = "rebalance"
 	CodeRegistry  = "registry"
 	CodeLibrary   = "kafka"
@@ -100,7 +101,7 @@ func (r *Repeats) Due(kind any) bool {
 // one, since a call that times out does not know why.
 type trouble struct {
 	listener Listener // nil where only calls report
-	repeats  Repeats
+	repeats  *Repeats
 
 	mu   sync.Mutex
 	code confluent.ErrorCode
@@ -187,4 +188,9 @@ func IsRebalancing(err error) bool {
 func IsRebalancePending(err error) bool {
 	code := codeOf(err)
 	return code == confluent.ErrRebalanceInProgress || code == confluent.ErrStaleMemberEpoch || code == confluent.ErrIllegalGeneration
+}
+
+// IsNotYetMember reports whether a commit was refused only because this client's join is not complete.
+func IsNotYetMember(err error) bool {
+	return IsRebalancing(err) || codeOf(err) == confluent.ErrUnknownMemberID
 }

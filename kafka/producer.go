@@ -51,7 +51,7 @@ type Producer struct {
 
 // NewProducer makes a producer, which calls report from any goroutine.
 func NewProducer(config *Config, listener Listener, report func(*Report)) (*Producer, error) {
-	if err := config.needBrokers(); err != nil {
+	if err := config.NeedBrokers(); err != nil {
 		return nil, err
 	}
 	handle, err := config.producerSettings().newClient(C.RK_PRODUCER, C.RK_EVENT_DR|C.RK_EVENT_ERROR|C.RK_EVENT_STATS)
@@ -62,7 +62,7 @@ func NewProducer(config *Config, listener Listener, report func(*Report)) (*Prod
 		handle: handle, events: C.rd_kafka_queue_get_main(handle), report: report,
 		topics: map[string]*outlet{}, sticky: config.sticky, codes: make([]C.int, C.RK_GULP),
 	}
-	p.trouble.listener = listener
+	p.trouble.listener, p.trouble.repeats = listener, &Repeats{}
 	p.inBackground(p.serve)
 	p.inBackground(p.prime)
 	return p, nil

@@ -1,10 +1,12 @@
 package kafka
 
+// #include <stdlib.h>
 // #include "loops.h"
 import "C"
 
 import (
 	"errors"
+	"fmt"
 	"sync"
 	"unsafe"
 
@@ -13,90 +15,134 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// The most that one run holds, though a single message may be larger.
-const (
-	RunMessages = 32768
-	RunBytes    = 4 << 20
-)
-
-// Buffer is a run of messages whose memory can be used again.
-type Buffer struct {
-	table.Messages
-	pooled bool
+// messageQueue is a librdkafka queue that fetched partitions are forwarded to,
+// since its batch call mishandles rebalances on the consumer's own queue.
+type messageQueue struct {
+	*consumer
+	inlet *C.rk_inlet
+	spare *table.Messages
 }
 
-var buffers = sync.Pool{New: func() any {
-	return &Buffer{table.Messages{List: make([]table.Message, RunMessages), Bytes: make([]byte, RunBytes)}, true}
+var runBuffers = sync.Pool{New: func() any {
+	return &table.Messages{List: make([]table.Message, RunMessages), Bytes: make([]byte, RunBytes)}
 }}
 
-// Release gives the memory back. Nothing may read the messages afterwards.
-func (b *Buffer) Release() {
-	if b.pooled {
-		buffers.Put(b)
-	}
+func newMessageQueue(c *consumer) *messageQueue {
+	q := &messageQueue{consumer: c, inlet: (*C.rk_inlet)(C.calloc(1, C.sizeof_rk_inlet))}
+	q.inlet.queue = C.rd_kafka_queue_new(c.handle)
+	c.watched = append(c.watched, q.inlet.queue)
+	return q
 }
 
-// Mark is news of a partition that came in line with its messages.
-type Mark struct {
+// fetchEvent is an end of partition or an error, in offset order with the messages.
+type fetchEvent struct {
 	Position
-	// Err is nil where the news is that Offset is the partition's end.
-	Err error
-	// Skipped says that librdkafka cannot unpack the record batch that starts at Offset.
-	Skipped bool
+	// err is nil where Offset is the partition's end.
+	err error
+	// unreadable says that librdkafka cannot unpack the record batch that starts at Offset.
+	unreadable bool
 }
 
-// Take returns the next run of one topic's messages, or the next mark, or
+// take returns the next run of one topic's messages, or the next event, or
 // neither when nothing is waiting.
-func (c *Consumer) Take() (*Buffer, *Mark) {
-	if c.spare == nil {
-		c.spare = buffers.Get().(*Buffer)
-	}
-	if run := c.spare; c.fill(run) {
-		if run.Len() < RunMessages/8 && len(run.Bytes) < RunBytes/8 {
-			// Many small runs must not each pin a whole buffer.
-			small := &Buffer{Messages: table.Messages{Topic: run.Topic}}
-			small.AppendAll(&run.Messages)
-			return small, nil
-		}
-		c.spare = nil
+func (q *messageQueue) take() (*Run, *fetchEvent) {
+	if run := q.takeRun(); run != nil || !q.hasPending() {
 		return run, nil
 	}
-	if !c.Pending() {
-		return nil, nil
-	}
-	message := c.inlet.messages[c.inlet.head]
-	c.inlet.head++
+	message := q.inlet.messages[q.inlet.head]
+	q.inlet.head++
 	defer C.rd_kafka_message_destroy(message)
 	if message.err == 0 {
-		large := &Buffer{}
+		large := &Run{}
 		appendMessage(&large.Messages, message)
 		return large, nil
 	}
-	mark := &Mark{Position: Position{Partition{topicOf(message), int32(message.partition)}, int64(message.offset)}}
+	event := &fetchEvent{Position: Position{Partition{topicOf(message), int32(message.partition)}, int64(message.offset)}}
 	if code := confluent.ErrorCode(message.err); code != confluent.ErrPartitionEOF {
-		mark.Err = errors.New(describe(code, C.GoString(C.rd_kafka_message_errstr(message))))
-		mark.Skipped = code == confluent.ErrBadMsg || code == confluent.ErrBadCompression || code == confluent.ErrNotImplemented
+		event.err = errors.New(describe(code, C.GoString(C.rd_kafka_message_errstr(message))))
+		event.unreadable = code == confluent.ErrBadMsg || code == confluent.ErrBadCompression || code == confluent.ErrNotImplemented
 	}
-	return nil, mark
+	return nil, event
 }
 
-func (c *Consumer) fill(run *Buffer) bool {
-	list, bytes := run.List[:RunMessages], run.Bytes[:RunBytes]
-	n := C.rk_take(c.inlet, (*C.rk_record)(unsafe.Pointer(&list[0])), RunMessages, (*C.char)(unsafe.Pointer(&bytes[0])), RunBytes)
-	if n > 0 {
-		run.Messages = table.Messages{Topic: C.GoString(&c.inlet.topic[0]), List: list[:n], Bytes: bytes[:c.inlet.used]}
+func (q *messageQueue) takeRun() *Run {
+	if q.spare == nil {
+		q.spare = runBuffers.Get().(*table.Messages)
 	}
-	return n > 0
+	buffer := q.spare
+	n := C.rk_take(q.inlet, (*C.rk_record)(unsafe.Pointer(&buffer.List[0])), RunMessages, (*C.char)(unsafe.Pointer(&buffer.Bytes[0])), RunBytes)
+	if n == 0 {
+		return nil
+	}
+	taken := table.Messages{Topic: C.GoString(&q.inlet.topic[0]), List: buffer.List[:n], Bytes: buffer.Bytes[:q.inlet.used]}
+	if taken.Len() < RunMessages/8 && len(taken.Bytes) < RunBytes/8 {
+		// Many small runs must not each pin a whole buffer.
+		return copyOf(&taken)
+	}
+	q.spare = nil
+	return &Run{Messages: taken, release: func() { runBuffers.Put(buffer) }}
 }
 
-// Pending reports whether some messages have left librdkafka and not yet come
-// from Take. A seek or revoke cannot recall those, so take them first.
-func (c *Consumer) Pending() bool { return c.inlet.head < c.inlet.count }
+func copyOf(ms *table.Messages) *Run {
+	run := &Run{Messages: table.Messages{Topic: ms.Topic}}
+	run.AppendAll(ms)
+	return run
+}
 
-func (c *Consumer) dropPending() {
-	for ; c.Pending(); c.inlet.head++ {
-		C.rd_kafka_message_destroy(c.inlet.messages[c.inlet.head])
+// hasPending reports whether some messages have left librdkafka and not yet come
+// from take. An unassign cannot recall those, so take them first.
+func (q *messageQueue) hasPending() bool { return q.inlet.head < q.inlet.count }
+
+// assign starts to fetch partitions into the queue.
+func (q *messageQueue) assign(starts []Position) error {
+	list := make([]confluent.TopicPartition, len(starts))
+	for i, p := range starts {
+		topic := C.CString(p.Topic)
+		queue := C.rd_kafka_queue_get_partition(q.handle, topic, C.int32_t(p.ID))
+		C.free(unsafe.Pointer(topic))
+		if queue == nil {
+			return fmt.Errorf("%s cannot be fetched", p.Partition)
+		}
+		C.rd_kafka_queue_forward(queue, q.inlet.queue)
+		C.rd_kafka_queue_destroy(queue)
+		list[i] = confluent.TopicPartition{Topic: &p.Topic, Partition: p.ID, Offset: confluent.Offset(p.Offset)}
 	}
+	return q.settle(q.client.IncrementalAssign(list))
+}
+
+// unassign stops fetching partitions, and discards what the queue has of them.
+func (q *messageQueue) unassign(partitions []Partition) error {
+	return q.settle(q.client.IncrementalUnassign(toConfluent(partitions, NoOffset)))
+}
+
+// watermarks returns a partition's low and high offsets as the last fetch gave them.
+func (q *messageQueue) watermarks(p Partition) (low, high int64) {
+	low, high, err := q.client.GetWatermarkOffsets(p.Topic, p.ID)
+	if err != nil {
+		return NoOffset, NoOffset
+	}
+	return max(low, NoOffset), max(high, NoOffset)
+}
+
+// position returns the offset after the last message or transaction marker that
+// take has come to, or NoOffset.
+func (q *messageQueue) position(p Partition) int64 {
+	found, err := q.client.Position(toConfluent([]Partition{p}, NoOffset))
+	if err != nil {
+		return NoOffset
+	}
+	return max(int64(found[0].Offset), NoOffset)
+}
+
+func (q *messageQueue) close() {
+	for ; q.hasPending(); q.inlet.head++ {
+		C.rd_kafka_message_destroy(q.inlet.messages[q.inlet.head])
+	}
+	if q.spare != nil {
+		runBuffers.Put(q.spare)
+	}
+	C.free(unsafe.Pointer(q.inlet))
+	q.consumer.close()
 }
 
 func topicOf(message *C.rd_kafka_message_t) string {

@@ -18,15 +18,20 @@ type Batch struct {
 	Parts []Part
 	// StoreIn names the table that the host must first put Rejects in, if any.
 	StoreIn string
+	// Outputs is for whatever the targets publish. The batch is committed only once that is delivered.
+	Outputs *kafka.Outputs
 
-	stream   *stream
-	sub      *subscription
-	order    uint64
-	run      *kafka.Buffer
-	prepared bool
-	result   *decode.Result
-	fault    *hold // set if it is to be held and not delivered
-	weight   int   // about the cells of memory that it takes
+	stream *stream
+	sub    *subscription
+	feed   kafka.Feed
+	order  uint64
+	run    *kafka.Run
+	spans  []Span
+	// topicIDs has the log of each span.
+	topicIDs []string
+	result   *decode.Result // nil while it is being decoded
+	fault    *hold          // set if it is to be held and not delivered
+	memory   int            // about the bytes that it takes
 	// outlived says that its partitions were revoked while it was running.
 	outlived bool
 }
@@ -59,18 +64,19 @@ type Span struct {
 	First, Last int64
 }
 
-// Spans returns the batch's extent in each of its partitions, in order.
-func (b *Batch) Spans() []Span {
-	var spans []Span
-	at := -1
-	for i := range b.run.List {
-		m := &b.run.List[i]
-		if at < 0 || spans[at].Partition != m.Partition {
-			if at = slices.IndexFunc(spans, func(s Span) bool { return s.Partition == m.Partition }); at < 0 {
-				at, spans = len(spans), append(spans, Span{Partition: m.Partition, First: m.Offset})
-			}
+// Spans returns the batch's first and last offset in each of its partitions, in order.
+func (b *Batch) Spans() []Span { return b.spans }
+
+func spansOf(messages []table.Message) (spans []Span) {
+	place := map[int32]int{}
+	for len(messages) > 0 {
+		n, first := table.LeadingPartition(messages), &messages[0]
+		i, seen := place[first.Partition]
+		if !seen {
+			i, spans = len(spans), append(spans, Span{Partition: first.Partition, First: first.Offset})
+			place[first.Partition] = i
 		}
-		spans[at].Last = m.Offset
+		spans[i].Last, messages = messages[n-1].Offset, messages[n:]
 	}
 	slices.SortFunc(spans, func(a, b Span) int { return int(a.Partition - b.Partition) })
 	return spans
@@ -78,10 +84,23 @@ func (b *Batch) Spans() []Span {
 
 // Next hands the host the oldest batch that is ready, or nil. The host then
 // calls Finish. round numbers its wakes, each of which delivers a bounded amount.
-func (s *Subscriber) Next(round int) *Batch {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for s.running == nil && !s.closing {
+func (s *Subscriber) Next(round int) (b *Batch) {
+	var letters *table.Messages
+	s.update(func() {
+		b = s.startRun(round)
+		if b != nil {
+			letters = b.deadLetters()
+		}
+	})
+	if letters != nil && !s.sendDeadLetters(b, letters) {
+		s.host.Wake() // for the other topics
+		return nil
+	}
+	return b
+}
+
+func (s *Subscriber) startRun(round int) *Batch {
+	for s.running == nil && s.phase == open {
 		b := s.oldestReady(round)
 		if b == nil {
 			return nil
@@ -92,23 +111,16 @@ func (s *Subscriber) Next(round int) *Batch {
 			continue
 		}
 		b.sub.spent += b.Len()
-		s.running, s.finished = b, make(chan struct{})
-		if s.throttled {
-			s.ring()
-		}
-		// Close may end the run while the letters are on their way.
-		if err := s.sendDeadLetters(b); err != nil && s.running == b {
-			s.fail(b, kafka.CodeDelivery, err)
-			s.endRun()
-		}
-		return s.running
+		b.Outputs = kafka.NewOutputs(s.poke)
+		s.running = b
+		return b
 	}
 	return nil
 }
 
 func (s *Subscriber) oldestReady(round int) (oldest *Batch) {
 	for _, st := range s.streams {
-		if len(st.ready) == 0 || !st.ready[0].prepared {
+		if len(st.ready) == 0 || st.ready[0].result == nil || !s.mayDeliver(st) {
 			continue
 		}
 		b := st.ready[0]
@@ -127,78 +139,85 @@ func (s *Subscriber) oldestReady(round int) (oldest *Batch) {
 // Finish ends the running batch. With a nil failure it is accepted. Otherwise
 // it is held, and the first applied of its Parts are not delivered again.
 func (s *Subscriber) Finish(b *Batch, applied int, failure error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.running != b {
-		return
-	}
-	if failure == nil {
-		s.accept(b)
-	} else {
-		for _, part := range b.Parts[:applied] {
-			b.markApplied(sink{route: part.Target.Route})
+	s.update(func() {
+		if s.running != b {
+			return
 		}
-		s.fail(b, kafka.CodeTarget, failure)
-	}
-	s.endRun()
+		if failure == nil || applied > 0 {
+			b.watchOutputs()
+		}
+		if failure == nil {
+			s.accept(b)
+			s.endRun(nil)
+			return
+		}
+		for i := range b.Parts[:applied] {
+			b.noteTaken(&b.Parts[i])
+		}
+		s.endRun(b.holdFor(kafka.CodeTarget, failure))
+	})
 }
 
 // Retype ends the running batch undelivered, because its targets' tables have
 // changed shape. It comes again, decoded for targets.
 func (s *Subscriber) Retype(b *Batch, targets []Target) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.running != b {
-		return
-	}
-	defer s.endRun()
 	r := b.sub.Request
 	r.Targets, r.KeepSniff = targets, b.sub.Routed
 	spec, err := parseRequest(r)
-	if err != nil {
-		s.fail(b, kafka.CodeTarget, err)
-		return
-	}
-	b.sub.spent -= b.Len()
-	b.stream.ready = slices.Insert(b.stream.ready, 0, b)
-	b.stream.dropUnfetched()
-	next := s.install(spec)
-	next.catchUp, next.reach, next.handFed = b.sub.catchUp, b.sub.reach, b.sub.handFed
-	if b.outlived {
-		b.stream.rewind()
-	}
-	s.touch()
+	s.update(func() {
+		if s.running != b {
+			return
+		}
+		if err != nil {
+			s.endRun(b.holdFor(kafka.CodeTarget, err))
+			return
+		}
+		b.sendBack()
+		sub := s.install(spec)
+		sub.catchUp, sub.reach, sub.source = b.sub.catchUp, b.sub.reach, b.sub.source
+		s.endRun(nil)
+	})
 }
 
-func (s *Subscriber) endRun() {
-	close(s.finished)
-	s.running = nil
-	deferred := s.deferred
-	s.deferred = nil
-	for _, apply := range deferred {
-		s.change(apply)
+// sendBack has the running batch decoded again, unless a rewind will fetch it again.
+func (b *Batch) sendBack() {
+	b.sub.spent -= b.Len()
+	if st := b.stream; st.feed == b.feed {
+		st.ready = slices.Insert(st.ready, 0, b)
+		st.decodeAgain()
 	}
-	s.checkMilestones()
+}
+
+// endRun makes the changes that waited for the running batch. Its hold comes
+// after them, or a target that subscribes again and then fails would run for ever.
+func (s *Subscriber) endRun(failure *hold) {
+	b, deferred := s.running, s.deferred
+	s.running, s.deferred = nil, nil
+	for _, change := range deferred {
+		s.whenIdle(change)
+	}
+	if failure != nil {
+		s.hold(b.stream, failure)
+	}
+	if b.stream.feed != b.feed || b.stream.postponedStart {
+		s.needsReconcile = true
+	}
 }
 
 func (s *Subscriber) accept(b *Batch) {
-	st, sub := b.stream, b.sub
-	for _, span := range b.Spans() {
-		p := st.partitions[span.Partition]
-		if !b.outlived || span.Last >= p.next {
-			p.advance(span.Last+1, sub)
+	for i, span := range b.spans {
+		p := b.stream.partitions[span.Partition]
+		// After a revoke, another member's commit may have moved it to a new log.
+		if p.next.TopicID == b.topicIDs[i] {
+			s.advanceTo(p, span.Last+1, b.sub)
 		}
-		p.exposed = sub.grouped
+		if b.sub.source == fromGroup {
+			p.delivered = span.Last + 1
+		}
 	}
-	if b.outlived {
-		st.rewind()
-		s.touch()
-	}
-	st.retries = 0
-	st.forget()
-	sub.counts.add(b)
+	b.stream.retries = 0
+	b.sub.counts.add(b)
 	b.run.Release()
-	s.commits.want()
 }
 
 func (c *counts) add(b *Batch) {
@@ -213,19 +232,12 @@ func (c *counts) add(b *Batch) {
 	}
 }
 
-// markApplied notes that a sink has taken all that the batch had for it.
-func (b *Batch) markApplied(to sink) {
-	for _, span := range b.Spans() {
-		to.partition = span.Partition
-		b.stream.applied[to] = max(b.stream.applied[to], span.Last+1)
-	}
-}
-
-func (s *Subscriber) fail(b *Batch, code string, cause error) {
-	first := positionOf(&b.run.Messages, 0)
+// holdFor returns the hold of a batch that has failed.
+func (b *Batch) holdFor(code string, cause error) *hold {
+	first := b.run.Position(0)
 	h := &hold{Notice: kafka.Notice{Code: code, Position: first, Text: fmt.Sprintf("%s offset %d: %v", first.Partition, first.Offset, cause)}}
 	if b.Len() == 1 {
 		h.culprit = cause
 	}
-	s.hold(b.stream, h)
+	return h
 }

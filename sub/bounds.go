@@ -25,6 +25,9 @@ type bounds struct {
 	limit, tail  int64
 	// ends is where the plan found each partition to end.
 	ends map[kafka.Partition]int64
+	// topicID and partitionCount are the topic's at that time.
+	topicID        string
+	partitionCount int
 }
 
 // extent is the offsets from from to to-1.
@@ -122,15 +125,19 @@ func (b *bounds) extentOf(id int32) extent {
 	}
 }
 
+func (b *bounds) takesOffset(m *table.Message) bool { return m.Offset >= b.extentOf(m.Partition).from }
+
 func (b *bounds) takesTime(m *table.Message) bool { return m.Time >= b.since && m.Time <= b.until }
 
 // plan returns the offsets to fetch of each partition, as the topic stands now.
 // narrow, unless nil, says what a select has no use for.
-func (b *bounds) plan(reader *kafka.Consumer, topic string, narrow *bounds, deadline time.Time) ([]stretch, error) {
-	partitions, err := partitionsOf(reader, topic, deadline)
+func (b *bounds) plan(cluster kafka.Cluster, topic string, narrow *bounds, deadline time.Time) ([]stretch, error) {
+	described, err := kafka.DescribeTopic(cluster, topic, deadline)
 	if err != nil {
 		return nil, err
 	}
+	partitions := described.Partitions()
+	b.topicID, b.partitionCount = described.ID, len(partitions)
 	for name, ids := range map[string][]int32{"partition": b.partitions, "offset": slices.Collect(maps.Keys(b.offsetsBy))} {
 		if len(ids) > 0 && int(slices.Max(ids)) >= len(partitions) {
 			return nil, fmt.Errorf("option %s: %s has no partition %d", name, topic, slices.Max(ids))
@@ -144,7 +151,7 @@ func (b *bounds) plan(reader *kafka.Consumer, topic string, narrow *bounds, dead
 	wanted := func(id int32) extent { return b.extentOf(id).within(narrow.extentOf(id)) }
 	partitions = slices.DeleteFunc(partitions, func(p kafka.Partition) bool { return wanted(p.ID).from >= wanted(p.ID).to })
 
-	highs, err := reader.OffsetsAt(partitions, kafka.High, deadline)
+	highs, err := cluster.OffsetsAt(partitions, kafka.High, deadline)
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +160,7 @@ func (b *bounds) plan(reader *kafka.Consumer, topic string, narrow *bounds, dead
 	if b.since > 0 {
 		at = b.since
 	}
-	firsts, err := reader.OffsetsAt(partitions, at, deadline)
+	firsts, err := cluster.OffsetsAt(partitions, at, deadline)
 	var stretches []stretch
 	for _, p := range partitions {
 		if e := wanted(p.ID).within(extent{firsts[p], highs[p]}); firsts[p] != kafka.NoOffset && e.from < e.to {

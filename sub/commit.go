@@ -3,6 +3,7 @@ package sub
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/qkafka/qkafka/kafka"
@@ -17,15 +18,11 @@ const (
 	rebalanceRetry = 50 * time.Millisecond
 )
 
-// committer stores accepted offsets behind the host's back, one commit at a time.
+// committer stores accepted offsets in the background, one commit at a time.
 type committer struct {
 	wanted, quit chan struct{}
 	// turn is a lock that can be waited for with a deadline.
 	turn chan struct{}
-	// failure is that of the last commit. The Subscriber's lock guards it.
-	failure error
-	// over says that the close has made its commit, whose failure is the one to report.
-	over bool
 }
 
 func newCommitter() committer {
@@ -39,7 +36,15 @@ func (c *committer) want() {
 	}
 }
 
-func (s *Subscriber) runCommits() {
+// commitLater has a partition's position committed, if its subscription commits by itself.
+func (s *Subscriber) commitLater(p *partition, sub *subscription) {
+	if s.commitsItself(sub) {
+		p.accepted = p.next
+		s.commits.want()
+	}
+}
+
+func (s *Subscriber) commitInBackground() {
 	for {
 		select {
 		case <-s.commits.wanted:
@@ -47,10 +52,9 @@ func (s *Subscriber) runCommits() {
 			return
 		}
 		gap := commitGap
-		var refused *kafka.CommitError
-		if errors.As(s.commitAccepted(s.deadline()), &refused) {
-			if !kafka.IsRebalancing(refused) {
-				s.notify(kafka.CodeCommit, refused.Position, refused)
+		if refused, ok := errors.AsType[*kafka.CommitError](s.commit(s.dueCommits, s.deadline())); ok {
+			if !kafka.IsRebalancing(refused) && !kafka.IsUnknownTopic(refused) {
+				s.notifyNowAndThen(kafka.CodeCommit, refused.Position, refused)
 			}
 			gap = commitRetry
 			s.commits.want()
@@ -60,88 +64,74 @@ func (s *Subscriber) runCommits() {
 }
 
 // dueCommits returns what targets have accepted and the broker has not stored.
-func (s *Subscriber) dueCommits() (due []kafka.Position) {
-	if s.config.Group == "" {
-		return nil
-	}
-	for _, p := range s.partitions(func(p *partition) bool {
-		// Until a partition that has come back is placed, another member may be ahead.
-		return p.client != nil && p.state != unplaced && p.accepted != kafka.NoOffset && p.accepted != p.stored
-	}) {
-		due = append(due, p.at(p.accepted))
+func (s *Subscriber) dueCommits() kafka.Cursors {
+	due := kafka.Cursors{}
+	for _, st := range s.streams {
+		for _, p := range st.partitions {
+			if p.accepted == kafka.NoCursor || !p.mayCommit() || !st.mayHave(p) {
+				continue
+			}
+			// With nothing stored, the start of a first batch that is unconfirmed is nothing to store.
+			cursor := p.confirmed(p.accepted)
+			if cursor != p.stored && (cursor == p.accepted || p.stored != kafka.NoCursor || cursor.Offset > 0) {
+				due[p.Partition] = cursor
+			}
+		}
 	}
 	return due
 }
 
-// commitAccepted commits all that is due. The lock is not held.
-func (s *Subscriber) commitAccepted(deadline time.Time) error {
-	return s.commit(s.dueCommits, deadline)
+// mayHave reports false for a partition that is known to be gone. A commit to it
+// would be refused for ever, and the others with it.
+func (st *stream) mayHave(p *partition) bool {
+	if errors.Is(st.described.Err, kafka.ErrNoTopic) {
+		return false
+	}
+	return int(p.ID) < len(st.described.Replicas) || p.accepted.Offset > 0 && p.accepted.SameLog(kafka.Cursor{TopicID: st.described.ID})
 }
 
-// commit stores the positions that choose gives once it is this commit's turn,
-// so that a later commit never holds earlier offsets.
-func (s *Subscriber) commit(choose func() []kafka.Position, deadline time.Time) (err error) {
-	var turn bool
+// commit stores the cursors that choose gives once it is this commit's turn, so
+// that a later commit never holds earlier offsets. The lock is not held.
+func (s *Subscriber) commit(choose func() kafka.Cursors, deadline time.Time) (err error) {
+	var hasTurn bool
 	select {
 	case s.commits.turn <- struct{}{}:
-		turn = true
+		hasTurn = true
 		defer func() { <-s.commits.turn }()
 	case <-time.After(time.Until(deadline)):
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.commits.over {
-		return errClosed
+	var cursors kafka.Cursors
+	s.view(func() {
+		cursors = choose()
+		if s.phase == closed {
+			err = errClosed
+		}
+	})
+	switch {
+	case err != nil || len(cursors) == 0:
+		return err
+	case !hasTurn:
+		return kafka.NewCommitError(cursors, kafka.ErrTimedOut)
 	}
-	positions := choose()
-	if len(positions) == 0 {
-		return nil
-	}
-	if !turn {
-		return &kafka.CommitError{Position: positions[0], Err: kafka.ErrTimedOut}
-	}
-	// While a group has members, its coordinator takes commits from them alone.
-	clients := s.clients()
-	s.unlocked(func() { err = clients[len(clients)-1].Commit(positions, deadline) })
-	if s.commits.failure = err; err != nil {
+	err = s.group.Commit(cursors, deadline)
+	if err != nil {
 		return err
 	}
-	for _, position := range positions {
-		p := s.partition(position.Partition)
-		if p.stored = position.Offset; p.accepted == position.Offset {
-			p.accepted = kafka.NoOffset
+	s.view(func() {
+		for name, cursor := range cursors {
+			p := s.partition(name)
+			p.stored = cursor
+			if p.accepted == cursor {
+				p.accepted = kafka.NoCursor
+			}
 		}
-	}
+	})
 	return nil
 }
 
-// Commit stores, for each partition, the offset after the last of those given.
-func (s *Subscriber) Commit(processed []kafka.Position) error {
-	if s.config.Group == "" {
-		return errors.New("cfg has no group.id to commit to")
-	}
-	var positions []kafka.Position
-	place := map[kafka.Partition]int{}
-	for _, p := range processed {
-		i, seen := place[p.Partition]
-		if !seen {
-			if err := kafka.CheckTopic(p.Topic); err != nil {
-				return fmt.Errorf("commit: %w", err)
-			}
-			i, positions = len(positions), append(positions, p)
-			place[p.Partition] = i
-		}
-		positions[i].Offset = max(positions[i].Offset, p.Offset+1)
-	}
-	if _, err := s.anyConsumer(); err != nil {
-		return err
-	}
-	return s.commitPatiently(func() []kafka.Position { return positions })
-}
-
-// commitPatiently is for a commit that nothing will try again: it waits out a
-// rebalance for as long as the timeout allows.
-func (s *Subscriber) commitPatiently(choose func() []kafka.Position) error {
+// commitThroughRebalance is for a commit that nothing will try again. It waits
+// out a rebalance for as long as the timeout allows.
+func (s *Subscriber) commitThroughRebalance(choose func() kafka.Cursors) error {
 	for deadline := s.deadline(); ; time.Sleep(rebalanceRetry) {
 		err := s.commit(choose, deadline)
 		if !kafka.IsRebalancePending(err) || time.Until(deadline) < 2*rebalanceRetry {
@@ -150,12 +140,71 @@ func (s *Subscriber) commitPatiently(choose func() []kafka.Position) error {
 	}
 }
 
-// anyConsumer returns the consumer that speaks for the group, making one if need be.
-func (s *Subscriber) anyConsumer() (*kafka.Consumer, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.member != nil {
-		return s.consumer(kafka.Member)
+// Commit stores, for each partition, the offset after the last of those given.
+// It first waits for what targets have published for those rows.
+func (s *Subscriber) Commit(processed []kafka.Position) error {
+	if s.config.Group == "" {
+		return errors.New("cfg has no group.id to commit to")
 	}
-	return s.consumer(kafka.Direct)
+	cursors := kafka.Cursors{}
+	for _, p := range processed {
+		cursors[p.Partition] = kafka.Cursor{Offset: max(cursors[p.Partition].Offset, p.Offset+1)}
+	}
+	if len(cursors) == 0 {
+		return nil
+	}
+	err := s.addTopicIDs(cursors)
+	if err == nil {
+		err = s.awaitOutputs(cursors)
+	}
+	if err != nil {
+		return kafka.NewCommitError(cursors, err)
+	}
+	return s.commitThroughRebalance(func() kafka.Cursors { return cursors })
+}
+
+// addTopicIDs gives each cursor the id of the log that its rows came from.
+func (s *Subscriber) addTopicIDs(cursors kafka.Cursors) error {
+	for name := range cursors {
+		if err := kafka.CheckTopic(name.Topic); err != nil {
+			return err
+		}
+	}
+	var unread []kafka.Partition
+	s.view(func() {
+		for name, cursor := range cursors {
+			p := s.partition(name)
+			cursor.TopicID = p.next.TopicID
+			// The present log has not been delivered that far, so the rows are of the last one.
+			if p.previousTopicID != "" && cursor.Offset > s.deliveredTo(p) {
+				cursor.TopicID = p.previousTopicID
+			}
+			cursors[name] = cursor
+			if p.next == kafka.NoCursor {
+				unread = append(unread, name)
+			}
+		}
+	})
+	topics := map[string]kafka.Topic{}
+	for _, name := range unread {
+		if _, asked := topics[name.Topic]; !asked {
+			topic, err := kafka.DescribeTopic(s.cluster, name.Topic, s.deadline())
+			if err != nil {
+				return fmt.Errorf("finding the topic's id: %w", err)
+			}
+			topics[name.Topic] = topic
+		}
+		cursors[name] = inLog(cursors[name], topics[name.Topic])
+	}
+	return nil
+}
+
+// deliveredTo returns one past the last offset that a target has seen.
+func (s *Subscriber) deliveredTo(p *partition) int64 {
+	if s.isRunning(p.stream) {
+		if i := slices.IndexFunc(s.running.spans, func(span Span) bool { return span.Partition == p.ID }); i >= 0 {
+			return s.running.spans[i].Last + 1
+		}
+	}
+	return p.next.Offset
 }

@@ -2,44 +2,64 @@ package sub
 
 import (
 	"fmt"
-	"strconv"
+	"time"
 
-	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/kafka"
 )
+
+// hold is why a topic is paused.
+type hold struct {
+	kafka.Notice
+	// culprit is the fault of the one message that Position names, if it is to blame.
+	culprit error
+	// retry is when to resume unasked, if the fault is not the user's to mend.
+	retry time.Time
+}
 
 // hold rewinds and pauses a topic, and tells the host why: once, however often
 // a fault that ends by itself is tried again.
 func (s *Subscriber) hold(st *stream, h *hold) {
 	st.hold = h
 	st.rewind()
+	st.retries++
 	if h.retry.IsZero() {
 		st.retries = 0
-		s.host.Notify(h.Notice)
-	} else if st.retries++; st.retries == 1 {
+	}
+	if st.retries <= 1 {
 		s.host.Notify(h.Notice)
 	}
-	s.touch()
+	s.needsReconcile = true
+}
+
+func (s *Subscriber) resumeIfDue(st *stream) {
+	if st.hold != nil && !st.hold.retry.IsZero() && s.hasCome(st.hold.retry) {
+		st.hold = nil
+	}
 }
 
 // Resume retries the held batch of a topic, or of each topic of a pattern.
-func (s *Subscriber) Resume(topic string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	held, err := s.held(topic)
-	for _, st := range held {
-		st.resume()
-	}
-	s.touch()
+func (s *Subscriber) Resume(topic string) (err error) {
+	s.update(func() {
+		var held []*stream
+		held, err = s.held(topic)
+		for _, st := range held {
+			st.hold = nil
+		}
+		s.needsReconcile = true
+	})
 	return err
 }
 
 // Skip sends the message that holds a topic to the rejects table, and resumes.
-func (s *Subscriber) Skip(topic string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *Subscriber) Skip(topic string) (err error) {
+	s.update(func() { err = s.skip(topic) })
+	return err
+}
+
+func (s *Subscriber) skip(topic string) error {
 	held, err := s.held(topic)
 	if err == nil && len(held) == 0 {
-		err = fmt.Errorf("%s is not held, so there is nothing to skip", topic)
+		return fmt.Errorf("%s is not held, so there is nothing to skip", topic)
 	}
 	for _, st := range held {
 		if st.hold.culprit == nil {
@@ -47,48 +67,35 @@ func (s *Subscriber) Skip(topic string) error {
 		}
 	}
 	for _, st := range held {
-		st.skips[st.hold.Position] = st.hold.culprit
-		st.resume()
+		at := st.hold.Position
+		n := &st.partitions[at.ID].notes
+		note(n, &n.skips, at.Offset, at.Offset, st.hold.culprit)
+		st.hold = nil
 	}
-	s.touch()
+	s.needsReconcile = true
 	return err
 }
 
 func (s *Subscriber) held(topic string) (held []*stream, err error) {
-	if s.find(topic) < 0 && s.owner(topic) == nil {
-		return nil, fmt.Errorf("there is no subscription to %s", topic)
-	}
-	for _, st := range s.streams {
-		if st.hold != nil && (st.topic == topic || st.sub != nil && st.sub.Topic == topic) {
+	streams, err := s.streamsNamed(topic)
+	for _, st := range streams {
+		if st.hold != nil {
 			held = append(held, st)
 		}
 	}
-	return held, nil
+	return held, err
 }
 
-// sendDeadLetters delivers the batch's rejects to the dead-letter topic. It
-// comes before the targets, so that a failure here repeats nothing.
-func (s *Subscriber) sendDeadLetters(b *Batch) (err error) {
-	if b.sub.deadLetter == "" || len(b.result.Rejects) == 0 {
-		return nil
+// streamsNamed returns the stream of a subscribed topic, or those of a pattern.
+func (s *Subscriber) streamsNamed(topic string) ([]*stream, error) {
+	if i := s.find(topic); i >= 0 {
+		return s.streamsOf(s.subs[i]), nil
 	}
-	ms, letters := &b.run.Messages, &table.Messages{Topic: b.sub.deadLetter}
-	for _, reject := range b.result.Rejects {
-		m := &ms.List[reject.Index]
-		if m.Offset < b.stream.applied[sink{partition: m.Partition, deadLetter: true}] {
-			continue
-		}
-		headers := ms.Headers(reject.Index).
-			Append("qkafka.error", []byte(reject.Err.Error())).
-			Append("qkafka.topic", []byte(ms.Topic)).
-			Append("qkafka.partition", strconv.AppendInt(nil, int64(m.Partition), 10)).
-			Append("qkafka.offset", strconv.AppendInt(nil, m.Offset, 10)).
-			Append("qkafka.msgtime", strconv.AppendInt(nil, m.Time, 10))
-		letters.Append(table.Message{Partition: -1, Time: table.NoTime}, ms.Key(reject.Index), ms.Value(reject.Index), headers)
+	if s.owner(topic) == nil {
+		return nil, fmt.Errorf("there is no subscription to %s", topic)
 	}
-	if s.unlocked(func() { err = s.host.DeadLetter(letters) }); err != nil {
-		return fmt.Errorf("dead letters: %w", err)
+	if st := s.streams[topic]; st != nil {
+		return []*stream{st}, nil
 	}
-	b.markApplied(sink{deadLetter: true})
-	return nil
+	return nil, nil
 }

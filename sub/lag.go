@@ -9,28 +9,33 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Lag returns topic, partition, committed, low, high and lag for the reader's
-// group, without joining it. Given no topics, it takes those with a commit.
-func Lag(reader *kafka.Consumer, topics []string, deadline time.Time) (*table.Table, error) {
-	partitions, err := partitionsOfAll(reader, topics, deadline)
+// Lag returns topic, partition, committed, low, high and lag for cfg's group,
+// without joining it. Given no topics, it takes those with a commit.
+func (s *Subscriber) Lag(topics []string) (*table.Table, error) {
+	deadline := s.deadline()
+	partitions, err := partitionsOfAll(s.cluster, topics, deadline)
 	if err != nil {
 		return nil, err
 	}
-	committed, err := reader.Committed(partitions, deadline)
+	committed, err := s.group.Committed(partitions, deadline)
 	if err != nil {
 		return nil, err
 	}
-	if len(topics) == 0 {
-		used := map[string]bool{}
-		for p, offset := range committed {
-			used[p.Topic] = used[p.Topic] || offset != kafka.NoOffset
-		}
-		// No rows would pass for no lag, when the group's name may be mistyped.
-		if partitions = slices.DeleteFunc(partitions, func(p kafka.Partition) bool { return !used[p.Topic] }); len(partitions) == 0 {
-			return nil, errNoCommits
+	used := map[string]bool{}
+	for p := range committed {
+		used[p.Topic] = true
+	}
+	positions := kafka.Cursors{}
+	for _, p := range partitions {
+		if len(topics) > 0 || used[p.Topic] {
+			positions[p] = kafka.NoCursor
 		}
 	}
-	rows, err := describeOffsets(reader, kafka.At(partitions, kafka.NoOffset), committed, deadline)
+	// No rows would pass for no lag, when the group's name may be mistyped.
+	if len(positions) == 0 {
+		return nil, errNoCommits
+	}
+	rows, err := describeOffsets(s.cluster, positions, committed, deadline)
 	if err != nil {
 		return nil, err
 	}
@@ -41,17 +46,17 @@ func Lag(reader *kafka.Consumer, topics []string, deadline time.Time) (*table.Ta
 
 var errNoCommits = errors.New("the group has committed nothing: check its name, or name a topic")
 
-func partitionsOfAll(reader *kafka.Consumer, topics []string, deadline time.Time) (all []kafka.Partition, err error) {
-	if len(topics) == 0 {
-		layouts, err := reader.Layouts("", deadline)
-		return partitionsIn(layouts), err
+func partitionsOfAll(cluster kafka.Cluster, names []string, deadline time.Time) (all []kafka.Partition, err error) {
+	if len(names) == 0 {
+		topics, err := describeAll(cluster, deadline)
+		return partitionsIn(topics), err
 	}
-	for _, topic := range slices.Compact(slices.Sorted(slices.Values(topics))) {
-		partitions, err := partitionsOf(reader, topic, deadline)
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		topic, err := kafka.DescribeTopic(cluster, name, deadline)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, partitions...)
+		all = append(all, topic.Partitions()...)
 	}
 	return all, nil
 }

@@ -3,7 +3,6 @@ package sub
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -31,11 +30,11 @@ func (s *Subscriber) List() *table.Table {
 		if sub.wholeRaw() {
 			format = "batch"
 		}
-		s.eachStreamOf(sub, func(st *stream) {
+		for _, st := range s.streamsOf(sub) {
 			if st.hold != nil {
 				reason = max(reason, st.hold.Text)
 			}
-		})
+		}
 		c := sub.counts
 		list.AppendRow(sub.Topic, target, format, c.messages, c.rejected, c.tombstones, c.lastOffset, reason != "",
 			reason, c.ignored, c.passed, c.leftOut)
@@ -48,7 +47,7 @@ func (s *Subscriber) List() *table.Table {
 func (s *Subscriber) Assignment() (partitions []kafka.Partition, rebalances int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return names(s.partitions(func(p *partition) bool { return p.state != gone })), s.rebalances
+	return names(s.partitions(func(p *partition) bool { return p.state != unassigned })), s.membership.rebalances
 }
 
 // Decoding returns how the subscription to a topic decodes it, or nil.
@@ -66,104 +65,93 @@ func (s *Subscriber) Decoding(topic string) *Decoding {
 	return d
 }
 
-// Checkpoint returns the next offset of each assigned partition, for exactly
-// the rows that targets have accepted.
-func (s *Subscriber) Checkpoint() (*table.Table, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// Checkpoint returns the next offset of each partition that the alias has been
+// given, with its topic's id, for exactly the rows that targets have accepted.
+func (s *Subscriber) Checkpoint() (rows *table.Table, err error) {
 	// Left out for want of a position, a partition would start at its earliest offset.
-	for deadline := s.deadline(); s.awaitsPositions(); s.unlocked(func() { time.Sleep(time.Millisecond) }) {
-		if time.Now().After(deadline) {
-			return nil, fmt.Errorf("no checkpoint can be taken before the broker has said where each partition starts: %w", kafka.ErrTimedOut)
-		}
-	}
-	if s.running != nil {
+	isSettled := func() bool { return s.running != nil || !s.awaitsPositions() && !s.hasPendingOutputs() }
+	s.await(s.deadline(), isSettled)
+	s.view(func() { rows, err = s.checkpoint() })
+	return rows, err
+}
+
+func (s *Subscriber) checkpoint() (*table.Table, error) {
+	switch {
+	case s.running != nil:
 		return nil, errors.New("no checkpoint can be taken inside a target: its batch is neither accepted nor failed")
+	case s.awaitsPositions():
+		return nil, fmt.Errorf("no checkpoint can be taken before the broker has said where each partition starts: %w", kafka.ErrTimedOut)
+	case s.hasPendingOutputs():
+		return nil, fmt.Errorf("no checkpoint can be taken before what targets have published is delivered: %w", kafka.ErrTimedOut)
 	}
 	// A partition that is not assigned at this moment still has rows in the
 	// targets, and left out it would start again from its earliest offset.
-	rows := table.New("sij", "topic", "partition", "offset")
-	listed := map[kafka.Partition]int64{}
+	cursors := kafka.Cursors{}
 	for _, sub := range s.subs {
-		for name, offset := range sub.start.checkpoint {
+		for name, cursor := range sub.start.checkpoint {
 			if sub.takes(name.Topic) {
-				listed[name] = offset
+				cursors[name] = cursor
 			}
 		}
 	}
-	for _, p := range s.partitions(func(p *partition) bool { return p.next != kafka.NoOffset && p.stream.sub != nil }) {
-		for to := range p.stream.applied {
-			if !to.deadLetter {
-				return nil, fmt.Errorf("no checkpoint can be taken: some routes have taken a batch of %s that others have not", p.Topic)
-			}
+	for _, p := range s.partitions(func(p *partition) bool { return p.next != kafka.NoCursor && p.stream.sub != nil }) {
+		if p.notes.takenEnd > p.next.Offset {
+			return nil, fmt.Errorf("no checkpoint can be taken: some routes have taken a batch of %s that others have not", p.Topic)
 		}
-		listed[p.Partition] = p.next
+		cursors[p.Partition] = p.next
 	}
-	for _, name := range slices.SortedFunc(maps.Keys(listed), kafka.Partition.Compare) {
-		rows.AppendRow(name.Topic, name.ID, listed[name])
+	rows := table.New("sijs", "topic", "partition", "offset", "topicid")
+	for _, name := range cursors.Partitions() {
+		rows.AppendRow(name.Topic, name.ID, cursors[name].Offset, cursors[name].TopicID)
 	}
 	return rows, nil
 }
 
 // awaitsPositions reports whether a partition that is the alias's has no position yet.
 func (s *Subscriber) awaitsPositions() bool {
-	undiscovered := func(sub *subscription) bool { return !sub.grouped && !sub.handFed && !sub.discovered }
-	return slices.ContainsFunc(s.subs, undiscovered) || len(s.partitions(func(p *partition) bool {
-		sub := p.stream.sub
-		return sub != nil && p.next == kafka.NoOffset && (p.state != gone || !sub.grouped && !sub.handFed || slices.Contains(s.byHand, p.Partition))
-	})) > 0
+	return slices.ContainsFunc(s.subs, func(sub *subscription) bool { return sub.source == fromMetadata && !sub.discovered }) ||
+		s.anyPartition(func(p *partition) bool { return p.state == locating && p.next == kafka.NoCursor })
 }
 
 // Offsets describes the assigned partitions.
-func (s *Subscriber) Offsets(reader *kafka.Consumer) (*table.Table, error) {
-	client, err := s.anyConsumer()
-	if err != nil {
-		return nil, err
-	}
+func (s *Subscriber) Offsets() (*table.Table, error) {
 	deadline := s.deadline()
-	_ = s.commitAccepted(deadline) // a failure goes to errcb, and shows here as lag in committed
+	_ = s.commit(s.dueCommits, deadline) // a failure goes to errcb, and shows here as lag in committed
 
-	s.mu.Lock()
-	assigned := s.partitions(func(p *partition) bool { return p.state != gone || slices.Contains(s.byHand, p.Partition) })
-	positions := make([]kafka.Position, len(assigned))
+	positions := kafka.Cursors{}
 	var inGroup []kafka.Partition
-	for i, p := range assigned {
-		if positions[i] = p.at(p.next); s.commitsApply(p) {
-			inGroup = append(inGroup, p.Partition)
+	s.view(func() {
+		for _, p := range s.partitions(func(p *partition) bool { return p.state != unassigned || s.byHand[p.Partition] }) {
+			positions[p.Partition] = p.next
+			if s.usesOffsets(p.stream.sub) {
+				inGroup = append(inGroup, p.Partition)
+			}
 		}
-	}
-	s.mu.Unlock()
-
-	committed, err := client.Committed(inGroup, deadline)
+	})
+	committed, err := s.group.Committed(inGroup, deadline)
 	if err != nil {
 		return nil, err
 	}
-	return describeOffsets(reader, positions, committed, deadline)
+	return describeOffsets(s.cluster, positions, committed, deadline)
 }
 
 // describeOffsets returns topic, partition, committed, position, low, high and lag.
-func describeOffsets(reader *kafka.Consumer, positions []kafka.Position, committed map[kafka.Partition]int64, deadline time.Time) (*table.Table, error) {
-	partitions := make([]kafka.Partition, len(positions))
-	for i, p := range positions {
-		partitions[i] = p.Partition
-	}
-	lows, highs, err := watermarks(reader, partitions, deadline)
+func describeOffsets(cluster kafka.Cluster, positions, committed kafka.Cursors, deadline time.Time) (*table.Table, error) {
+	partitions := positions.Partitions()
+	lows, highs, err := kafka.Watermarks(cluster, partitions, deadline)
 	if err != nil {
 		return nil, err
 	}
 	rows := table.New("sijjjjj", "topic", "partition", "committed", "position", "low", "high", "lag")
-	for _, p := range positions {
-		low, high, position := lows[p.Partition], highs[p.Partition], p.Offset
-		stored, known := committed[p.Partition]
-		if !known || stored == kafka.NoOffset {
-			stored = table.Long.Null()
+	for _, p := range partitions {
+		position := positions[p].Offset
+		if position == kafka.NoOffset {
+			position = committed.Of(p).Offset
 		}
 		if position == kafka.NoOffset {
-			if position = stored; stored < 0 {
-				position = low
-			}
+			position = lows[p]
 		}
-		rows.AppendRow(p.Topic, p.ID, stored, position, low, high, high-position)
+		rows.AppendRow(p.Topic, p.ID, offsetOrNull(committed.Of(p)), position, lows[p], highs[p], highs[p]-position)
 	}
 	return rows, nil
 }

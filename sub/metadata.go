@@ -8,59 +8,66 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-func partitionsOf(reader *kafka.Consumer, topic string, deadline time.Time) ([]kafka.Partition, error) {
-	if err := kafka.CheckTopic(topic); err != nil {
+// describeAll describes every topic, but for any that is deleted meanwhile.
+func describeAll(cluster kafka.Cluster, deadline time.Time) ([]kafka.Topic, error) {
+	names, err := cluster.TopicNames(deadline)
+	if err != nil {
 		return nil, err
 	}
-	layouts, err := reader.Layouts(topic, deadline)
-	return partitionsIn(layouts), err
+	topics, err := cluster.Describe(names, deadline)
+	return slices.DeleteFunc(topics, func(topic kafka.Topic) bool { return topic.Err != nil }), err
 }
 
-func partitionsIn(layouts []kafka.Layout) []kafka.Partition {
-	partitions := make([]kafka.Partition, len(layouts))
-	for i, layout := range layouts {
-		partitions[i] = layout.Partition
+func partitionsIn(topics []kafka.Topic) (partitions []kafka.Partition) {
+	for _, topic := range topics {
+		partitions = append(partitions, topic.Partitions()...)
 	}
 	return partitions
 }
 
-func watermarks(reader *kafka.Consumer, partitions []kafka.Partition, deadline time.Time) (lows, highs map[kafka.Partition]int64, err error) {
-	if lows, err = reader.OffsetsAt(partitions, kafka.Low, deadline); err == nil {
-		highs, err = reader.OffsetsAt(partitions, kafka.High, deadline)
-	}
-	return lows, highs, err
-}
-
 // Metadata describes every partition of every topic. One with no leader has
 // null watermarks.
-func Metadata(reader *kafka.Consumer, deadline time.Time) (*table.Table, error) {
-	layouts, err := reader.Layouts("", deadline)
+func Metadata(cluster kafka.Cluster, deadline time.Time) (*table.Table, error) {
+	topics, err := describeAll(cluster, deadline)
 	for err == nil {
-		led := partitionsIn(slices.DeleteFunc(slices.Clone(layouts), func(l kafka.Layout) bool { return l.Leader < 0 }))
-		lows, highs, failure := watermarks(reader, led, deadline)
+		lows, highs, failure := kafka.Watermarks(cluster, withLeaders(topics), deadline)
 		if failure == nil {
-			return metadataTable(layouts, lows, highs), nil
+			return metadataTable(topics, lows, highs), nil
 		}
 		// A topic may have been deleted since it was listed.
-		before := partitionsIn(layouts)
-		if layouts, err = reader.Layouts("", deadline); err != nil || slices.Equal(before, partitionsIn(layouts)) {
+		before := partitionsIn(topics)
+		topics, err = describeAll(cluster, deadline)
+		if err != nil || slices.Equal(before, partitionsIn(topics)) {
 			err = failure
 		}
 	}
 	return nil, err
 }
 
-func metadataTable(layouts []kafka.Layout, lows, highs map[kafka.Partition]int64) *table.Table {
-	rows := table.New("siiIjj", "topic", "partition", "leader", "replicas", "low", "high")
-	for _, layout := range layouts {
-		replicas := table.NewVector(table.Int)
-		for _, id := range layout.Replicas {
-			replicas.AppendInt(int64(id))
+func withLeaders(topics []kafka.Topic) (partitions []kafka.Partition) {
+	for _, topic := range topics {
+		for _, p := range topic.Partitions() {
+			if topic.Replicas[p.ID].Leader >= 0 {
+				partitions = append(partitions, p)
+			}
 		}
-		if layout.Leader < 0 {
-			rows.AppendRow(layout.Topic, layout.ID, table.Int.Null(), replicas, table.Long.Null(), table.Long.Null())
-		} else {
-			rows.AppendRow(layout.Topic, layout.ID, layout.Leader, replicas, lows[layout.Partition], highs[layout.Partition])
+	}
+	return partitions
+}
+
+func metadataTable(topics []kafka.Topic, lows, highs map[kafka.Partition]int64) *table.Table {
+	rows := table.New("siiIjj", "topic", "partition", "leader", "replicas", "low", "high")
+	for _, topic := range topics {
+		for _, p := range topic.Partitions() {
+			replicas, leader := table.NewVector(table.Int), topic.Replicas[p.ID].Leader
+			for _, id := range topic.Replicas[p.ID].All {
+				replicas.AppendInt(int64(id))
+			}
+			if leader < 0 {
+				rows.AppendRow(p.Topic, p.ID, table.Int.Null(), replicas, table.Long.Null(), table.Long.Null())
+			} else {
+				rows.AppendRow(p.Topic, p.ID, leader, replicas, lows[p], highs[p])
+			}
 		}
 	}
 	return rows

@@ -2,7 +2,7 @@ package sub
 
 import (
 	"fmt"
-	"slices"
+	"maps"
 	"time"
 
 	"github.com/qkafka/qkafka/kafka"
@@ -18,77 +18,96 @@ type Milestone struct {
 }
 
 // milestone is a point that each of a subscription's partitions must come to.
+// It is nil where the host did not ask, or has been told.
 type milestone struct {
-	wanted, due bool
-	// ends holds each partition's end, as it was when the milestone was aimed.
+	task
+	// ends holds each partition's end, as it was when we first asked.
 	ends map[kafka.Partition]int64
+	// passed says that the host is to be told.
+	passed bool
 }
 
-// lateMillis is how long after until a message from before it may take to arrive.
-const lateMillis = 250
-
-func (s *Subscriber) partitionsOf(sub *subscription) []*partition {
-	return s.partitions(func(p *partition) bool { return p.stream.sub == sub && p.state != gone })
+func newMilestone(wanted bool) *milestone {
+	if !wanted {
+		return nil
+	}
+	return &milestone{ends: map[kafka.Partition]int64{}}
 }
 
-// aimMilestones asks the broker for the ends that milestones lack.
-func (s *Subscriber) aimMilestones() {
-	for _, sub := range slices.Clone(s.subs) {
-		s.aim(sub, &sub.catchUp)
-		if time.Now().UnixMilli()-lateMillis > sub.until {
-			s.aim(sub, &sub.reach)
+func (m *milestone) isAhead() bool { return m != nil && !m.passed }
+
+// isAtEnd needs an answer to the partition's fetch, since a stored offset may be
+// past the end only because the log is a new one.
+func (m *milestone) isAtEnd(p *partition) bool {
+	end, known := m.ends[p.Partition]
+	return known && p.next.Offset >= end && p.state >= fetching
+}
+
+func (sub *subscription) forgetMilestoneEnds(p kafka.Partition) {
+	if sub == nil {
+		return
+	}
+	for _, m := range []*milestone{sub.catchUp, sub.reach} {
+		if m != nil {
+			delete(m.ends, p)
 		}
 	}
-	s.checkMilestones()
 }
 
-func (s *Subscriber) aim(sub *subscription, m *milestone) {
-	if !m.wanted {
+// isPastUntil reports whether every message from before until has had time to arrive.
+func (s *Subscriber) isPastUntil(sub *subscription) bool {
+	return sub.reach.isAhead() && s.hasCome(time.UnixMilli(sub.until+1).Add(sub.grace))
+}
+
+func (s *Subscriber) findMilestoneEnds() {
+	for _, sub := range s.subs {
+		if sub.catchUp.isAhead() {
+			s.findEndsFor(sub, sub.catchUp)
+		}
+		if s.isPastUntil(sub) {
+			s.findEndsFor(sub, sub.reach)
+		}
+	}
+}
+
+func (s *Subscriber) findEndsFor(sub *subscription, m *milestone) {
+	lacking := names(s.partitions(func(p *partition) bool {
+		_, known := m.ends[p.Partition]
+		return p.stream.sub == sub && p.state != unassigned && !known
+	}))
+	if len(lacking) == 0 || !s.isDue(&m.task) {
 		return
 	}
-	lacking := slices.DeleteFunc(s.partitionsOf(sub), func(p *partition) bool {
-		_, aimed := m.ends[p.Partition]
-		return aimed
+	request := func(deadline time.Time) (map[kafka.Partition]int64, error) {
+		return s.cluster.OffsetsAt(lacking, kafka.High, deadline)
+	}
+	startTask(s, &m.task, request, func(ends map[kafka.Partition]int64, err error) {
+		if err != nil {
+			s.notifyNowAndThen(kafka.CodeLibrary, inTopic(sub.Topic), fmt.Errorf("finding the end of %s: %w", sub.Topic, err))
+			return
+		}
+		maps.Copy(m.ends, ends)
 	})
-	if len(lacking) == 0 {
-		return
-	}
-	client := lacking[0].client
-	var ends map[kafka.Partition]int64
-	var err error
-	if s.unlocked(func() { ends, err = client.OffsetsAt(names(lacking), kafka.High, s.deadline()) }); err != nil {
-		s.complain(fmt.Errorf("finding the end of %s: %w", sub.Topic, err))
-		return
-	}
-	for name, end := range m.ends {
-		ends[name] = end
-	}
-	m.ends = ends
-}
-
-func (m *milestone) passedBy(p *partition) bool {
-	end, aimed := m.ends[p.Partition]
-	return aimed && p.next >= end
 }
 
 func (s *Subscriber) checkMilestones() {
 	for _, sub := range s.subs {
-		s.check(sub, &sub.catchUp, sub.catchUp.passedBy)
-		s.check(sub, &sub.reach, func(p *partition) bool {
-			return p.next >= p.queued && (p.stopped || sub.reach.passedBy(p))
-		})
+		if sub.catchUp.isAhead() {
+			s.check(sub, sub.catchUp, sub.catchUp.isAtEnd)
+		}
+		if s.isPastUntil(sub) {
+			s.check(sub, sub.reach, func(p *partition) bool { return p.isDrained() && (p.state == atUntil || sub.reach.isAtEnd(p)) })
+		}
 	}
 }
 
-func (s *Subscriber) check(sub *subscription, m *milestone, arrived func(*partition) bool) {
-	if !m.wanted {
+func (s *Subscriber) check(sub *subscription, m *milestone, hasArrived func(*partition) bool) {
+	isAssigned := func(p *partition) bool { return p.stream.sub == sub && p.state != unassigned }
+	if s.anyPartition(func(p *partition) bool { return isAssigned(p) && !hasArrived(p) }) || !s.anyPartition(isAssigned) {
 		return
 	}
-	partitions := s.partitionsOf(sub)
-	if len(partitions) > 0 && !slices.ContainsFunc(partitions, func(p *partition) bool { return !p.placed() || !arrived(p) }) {
-		*m = milestone{due: true}
-		s.host.Wake()
-	}
+	m.passed = true
+	s.host.Wake()
 }
 
 // Milestone returns the next milestone to tell the host of, or nil.
@@ -97,11 +116,11 @@ func (s *Subscriber) Milestone() *Milestone {
 	defer s.mu.Unlock()
 	for _, sub := range s.subs {
 		switch {
-		case sub.catchUp.due:
-			sub.catchUp.due = false
+		case sub.catchUp != nil && sub.catchUp.passed:
+			sub.catchUp = nil
 			return &Milestone{"caughtup", sub.Topic, sub.Host}
-		case sub.reach.due:
-			sub.reach.due = false
+		case sub.reach != nil && sub.reach.passed:
+			sub.reach = nil
 			return &Milestone{"reached", sub.Topic, sub.Host}
 		}
 	}

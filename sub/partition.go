@@ -1,16 +1,21 @@
 package sub
 
-import "github.com/qkafka/qkafka/kafka"
+import (
+	"slices"
 
-// state is how a partition stands with its consumer.
+	"github.com/qkafka/qkafka/kafka"
+)
+
+// state is where a partition stands between being assigned and being fetched.
 type state int
 
 const (
-	gone     state = iota // not assigned; its position is remembered
-	unplaced              // assigned, but the broker has not said where to start
-	fetching              // its messages are wanted, and come in order
-	astray                // being fetched from the wrong offset
-	paused
+	unassigned state = iota // not ours, though its position is remembered
+	locating                // the broker is being asked where it starts
+	idle                    // it has a position, and is not being fetched
+	starting                // the broker has yet to answer its first fetch
+	fetching
+	atUntil // it has stopped at a message past the subscription's until
 )
 
 // event is what moves a partition between states.
@@ -18,55 +23,67 @@ type event int
 
 const (
 	assign event = iota
-	place
+	locate
+	start
+	answer
+	passUntil
 	rewind
-	pause
-	seek
 	revoke
 )
 
-// transitions lists every move; any other event leaves the state as it is.
+// transitions lists every move. Any other event leaves the state as it is.
 var transitions = map[state]map[event]state{
-	gone:     {assign: unplaced},
-	unplaced: {place: astray, revoke: gone},
-	fetching: {rewind: astray, pause: paused, revoke: gone},
-	astray:   {seek: fetching, pause: paused, revoke: gone},
-	paused:   {seek: fetching, revoke: gone},
+	unassigned: {assign: locating},
+	locating:   {locate: idle, revoke: unassigned},
+	idle:       {start: starting, revoke: unassigned},
+	starting:   {answer: fetching, passUntil: atUntil, rewind: idle, revoke: unassigned},
+	fetching:   {passUntil: atUntil, rewind: idle, revoke: unassigned},
+	atUntil:    {rewind: idle, revoke: unassigned},
 }
 
-// partition is one partition's progress. Always next <= fetched.
+// grant is what the group last said of a partition.
+type grant int
+
+const (
+	notGranted grant = iota
+	granted
+	revoking // the group is waiting for the partition's last commit
+)
+
+// partition is one partition's progress.
 type partition struct {
 	kafka.Partition
 	stream *stream
 	state  state
-	client *kafka.Consumer // nil when gone
+	grant  grant
+	// source is what last assigned it.
+	source source
 
-	next    int64 // the first offset that no target has accepted
-	queued  int64 // one past the last message taken in
-	fetched int64 // the offset expected next; past queued where the rest holds no message
+	// next is the first offset that no target has accepted.
+	next kafka.Cursor
+	// queued is one past the last message taken from the feed, and fetched is how
+	// far the feed has come, which is further where offsets hold no message.
+	queued, fetched int64
+	// pinned is a position that the user chose. It outranks the group's until a fetch starts there.
+	pinned kafka.Cursor
+	// previousTopicID is that of the log before next's, if we read one.
+	previousTopicID string
 
-	stored   int64 // the group's offset, as last read or written here
-	accepted int64 // what auto commit is to store, or NoOffset
+	// stored is the group's cursor, as last read or written here.
+	stored kafka.Cursor
+	// accepted is what auto commit is to store, or NoCursor.
+	accepted kafka.Cursor
+	// delivered is one past the last row that another member could get again, or NoOffset.
+	delivered int64
 
-	// exposed says that rows were delivered which another member would get again.
-	exposed bool
-	// stopped says that the message at fetched is past the subscription's until.
-	stopped bool
-	// unreadable is the hold that is due once all before fetched is delivered.
-	unreadable *hold
-	// passing is the search for the end of unreadable messages that are to be skipped.
-	passing *passage
-	// late says that it was made after its subscription, so none of it is old.
-	late bool
-	// pinned says that the user chose next, whatever the group has committed.
-	pinned bool
+	notes notes
 }
 
 func newPartition(st *stream, id int32) *partition {
 	const none = kafka.NoOffset
 	return &partition{
-		Partition: kafka.Partition{Topic: st.topic, ID: id}, stream: st,
-		next: none, queued: none, fetched: none, stored: none, accepted: none,
+		Partition: kafka.Partition{Topic: st.topic, ID: id}, stream: st, queued: none, fetched: none, delivered: none,
+		next: kafka.NoCursor, pinned: kafka.NoCursor, stored: kafka.NoCursor, accepted: kafka.NoCursor,
 	}
 }
 
@@ -76,35 +93,84 @@ func (p *partition) on(e event) {
 	}
 }
 
-// placed reports whether the partition is assigned and has a position.
-func (p *partition) placed() bool { return p.state >= fetching }
+// inFeed reports whether the feed's messages for the partition are wanted.
+func (p *partition) inFeed() bool { return p.state == starting || p.state == fetching }
 
-// wanted reports whether the partition should be fetched.
-func (p *partition) wanted() bool {
-	return p.stream.sub != nil && p.stream.hold == nil && !p.stopped && p.unreadable == nil
+// isDrained reports whether every message taken from the feed has been accepted.
+func (p *partition) isDrained() bool { return p.next.Offset >= p.queued }
+
+// receiveGrant keeps the partition from committing before it has been located,
+// since another member may have gone further meanwhile.
+func (p *partition) receiveGrant() {
+	p.grant = granted
+	if p.state == unassigned {
+		p.source = noSource
+	} else if p.source == fromMetadata {
+		p.accepted = kafka.NoCursor
+	}
 }
 
-// moveTo makes offset the next to deliver, with nothing taken in beyond it.
-func (p *partition) moveTo(offset int64) {
-	p.next, p.queued, p.fetched, p.stopped = offset, offset, offset, false
-	p.unreadable, p.passing = nil, nil
-	p.on(rewind)
+// mayCommit reports whether the partition's offset is ours to store.
+func (p *partition) mayCommit() bool {
+	return p.state != locating && (p.source == fromAssign || p.source != noSource && p.grant != notGranted)
 }
 
-// advance records that everything before offset is dealt with. Offsets beyond
+// moveTo makes to the next offset to deliver. Nothing of the partition may be waiting.
+func (p *partition) moveTo(to kafka.Cursor) {
+	if !to.SameLog(p.next) {
+		p.previousTopicID = p.next.TopicID
+	}
+	if !to.SameLog(p.next) || to.Offset < p.next.Offset {
+		p.notes = notes{}
+	}
+	p.next, p.queued, p.fetched = to, to.Offset, to.Offset
+}
+
+// advanceTo records that everything before offset is dealt with. Offsets beyond
 // it that hold no message, such as transaction markers, go with it.
-func (p *partition) advance(offset int64, sub *subscription) {
+func (s *Subscriber) advanceTo(p *partition, offset int64, sub *subscription) {
 	if offset >= p.queued {
 		offset = max(offset, p.fetched)
 	}
-	if offset == p.next {
-		return
-	}
-	if p.next = offset; sub != nil && sub.grouped && !sub.manual {
-		p.accepted = offset
+	if offset > p.next.Offset {
+		p.next.Offset = offset
+		p.notes.forgetBefore(offset)
+		s.commitLater(p, sub)
 	}
 }
 
-func (p *partition) at(offset int64) kafka.Position {
-	return kafka.Position{Partition: p.Partition, Offset: offset}
+func (s *Subscriber) partition(name kafka.Partition) *partition {
+	return s.stream(name.Topic).partition(name.ID)
+}
+
+// partitions returns, in order, the partitions that pass a test.
+func (s *Subscriber) partitions(test func(*partition) bool) (found []*partition) {
+	for _, st := range s.streams {
+		for _, p := range st.partitions {
+			if test(p) {
+				found = append(found, p)
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b *partition) int { return a.Compare(b.Partition) })
+	return found
+}
+
+func (s *Subscriber) anyPartition(test func(*partition) bool) bool {
+	for _, st := range s.streams {
+		for _, p := range st.partitions {
+			if test(p) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func names(partitions []*partition) []kafka.Partition {
+	list := make([]kafka.Partition, len(partitions))
+	for i, p := range partitions {
+		list[i] = p.Partition
+	}
+	return list
 }

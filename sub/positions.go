@@ -18,10 +18,9 @@ func isListOfRows(v table.Value) bool {
 	return isTable || isList && list.Type == table.Mixed
 }
 
-// parsePositions reads rows of topic, partition and offset. Unless needOffsets
-// is set, offsets may be null or left out.
-func parsePositions(v table.Value, needOffsets bool) ([]kafka.Position, error) {
-	cells := func(name string) table.Value { return nil }
+// columnsOf returns a function that gives the cells of one column of some rows, or nil.
+func columnsOf(v table.Value) func(name string) table.Value {
+	cells := func(string) table.Value { return nil }
 	if t, ok := table.Unkeyed(v); ok {
 		cells = func(name string) table.Value {
 			if column := t.Column(name); column != nil {
@@ -39,6 +38,35 @@ func parsePositions(v table.Value, needOffsets bool) ([]kafka.Position, error) {
 			return column
 		}
 	}
+	return cells
+}
+
+// parseCursors reads a checkpoint: positions, and perhaps a column topicid.
+func parseCursors(v table.Value, needOffsets bool) (kafka.Cursors, error) {
+	positions, err := parsePositions(v, needOffsets)
+	if err != nil {
+		return nil, err
+	}
+	ids, _ := table.Items(columnsOf(v)("topicid"))
+	cursors := kafka.Cursors{}
+	for i, p := range positions {
+		cursor := kafka.Cursor{Offset: p.Offset}
+		if i < len(ids) && ids[i] != nil {
+			var isText bool
+			cursor.TopicID, isText = table.Text(ids[i])
+			if !isText {
+				return nil, table.TypeErrorf("row %d: topicid must be text, got %s", i, table.Describe(ids[i]))
+			}
+		}
+		cursors[p.Partition] = cursor
+	}
+	return cursors, nil
+}
+
+// parsePositions reads rows of topic, partition and offset. Unless needOffsets
+// is set, offsets may be null or left out.
+func parsePositions(v table.Value, needOffsets bool) ([]kafka.Position, error) {
+	cells := columnsOf(v)
 	topics, hasTopics := option.Texts(cells("topic"))
 	partitions, hasPartitions := option.Wholes(cells("partition"))
 	offsets, hasOffsets := option.Wholes(cells("offset"))
@@ -99,9 +127,9 @@ func ParseProcessed(v table.Value) ([]kafka.Position, error) {
 
 // parseAssignment reads a dictionary of topic to partitions, a table of
 // positions, or (::) for none.
-func parseAssignment(v table.Value) (positions []kafka.Position, err error) {
+func parseAssignment(v table.Value) (kafka.Cursors, error) {
 	if isListOfRows(v) {
-		return parsePositions(v, false)
+		return parseCursors(v, false)
 	}
 	if word, _ := table.Text(v); word == "::" {
 		return nil, nil
@@ -118,5 +146,5 @@ func parseAssignment(v table.Value) (positions []kafka.Position, err error) {
 	if !ok {
 		return nil, table.TypeErrorf("assign takes a dictionary of topic to partitions, a table of topic and partition, or ::; got %s", table.Describe(v))
 	}
-	return parsePositions(rows, false)
+	return parseCursors(rows, false)
 }

@@ -14,71 +14,96 @@ import (
 // readyAhead is how many decoded batches of one topic may wait for the host.
 const readyAhead = 2
 
-// prepare decodes one batch, of the topic that has waited longest, and reports
-// whether there was one.
-func (s *Subscriber) prepare() bool {
-	var st *stream
-	cells := 0
-	s.throttled = false
-	for _, candidate := range s.streams {
-		for _, b := range candidate.ready {
-			cells += b.weight
-		}
-		s.throttled = s.throttled || len(candidate.backlog) > 0
-		if candidate.canPrepare() && !s.lingers(candidate) && (st == nil || candidate.lastMade < st.lastMade) {
-			st = candidate
-		}
-	}
-	if st == nil || cells >= readyAhead*batchCells {
-		return false
-	}
-	sub := st.sub
-	s.made++
-	st.lastMade = s.made
-	b := &Batch{Topic: st.topic, Host: sub.Host, stream: st, sub: sub, order: s.made, run: st.cut(min(sub.perWake, kafka.RunMessages))}
-	st.ready, st.waitingSince = append(st.ready, b), time.Now()
-	skipped := st.skips[positionOf(&b.run.Messages, 0)]
+// sharedDecoder is a subscription's decoder. A pattern's topics take turns with
+// it, since they share its sniffed types.
+type sharedDecoder struct {
+	// busy says that a worker has it. Only that worker touches the other fields.
+	busy    bool
+	decoder *decode.Decoder
+	madeFor *spec
+}
 
-	// The host may take the batch back meanwhile, so only its run is read.
-	var result *decode.Result
-	ms := b.run.Messages
-	s.unlocked(func() { result = sub.decodeRun(&ms, skipped) })
-	for _, key := range result.NewKeys {
-		at := positionOf(&ms, key.Index)
+// decodeNext gives a stream's next batch to a worker, if it can have one.
+func (s *Subscriber) decodeNext(st *stream, hasRoom bool) {
+	sub, waiting := st.sub, len(st.ready)
+	if st.backlog.messages == 0 || st.decoding != nil || sub.decoder.busy {
+		return
+	}
+	if waiting > 0 && (waiting >= readyAhead || !hasRoom || st.ready[waiting-1].fault != nil) || s.isFilling(st) {
+		return
+	}
+	run, skipped := st.cut(min(sub.perWake, kafka.RunMessages))
+	s.batches++
+	b := &Batch{Topic: st.topic, Host: sub.Host, stream: st, sub: sub, feed: st.feed, order: s.batches, run: run, memory: run.Extent()}
+	st.ready, st.decoding, st.backlog.since = append(st.ready, b), b, time.Now()
+	sub.decoder.busy = true
+
+	ms := run.Messages
+	go kafka.Guard(s.host, func() {
+		result := sub.decodeRun(&ms, skipped)
+		taken := ms.Len()
+		if result.Err == nil {
+			taken = result.Taken
+		}
+		spans := spansOf(ms.List[:taken])
+		s.update(func() {
+			st.decoding, sub.decoder.busy = nil, false
+			s.reportNewKeys(&ms, result.NewKeys)
+			if slices.Contains(st.ready, b) {
+				b.keepFirst(taken, spans)
+				b.fill(result, skipped != nil)
+				s.host.Wake()
+			}
+		})
+	})
+}
+
+// isFilling reports whether a stream's next batch is still waiting for more messages.
+func (s *Subscriber) isFilling(st *stream) bool {
+	canGrow := st.backlog.messages < st.sub.perWake && !st.backlog.isFull() && st.barrier == nil
+	return st.sub.linger > 0 && canGrow && !s.hasCome(st.backlog.since.Add(st.sub.linger))
+}
+
+// cut takes up to most messages from the backlog. A message that is to be skipped
+// goes alone, with the reason.
+func (st *stream) cut(most int) (run *kafka.Run, skipped error) {
+	hasSkips := false
+	for _, p := range st.partitions {
+		hasSkips = hasSkips || len(p.notes.skips) > 0
+	}
+	if !hasSkips {
+		return st.backlog.popJoined(most), nil
+	}
+	first := st.backlog.runs[0]
+	for i, m := range first.List[:min(most, first.Len())] {
+		switch reason := st.partitions[m.Partition].notes.skips[m.Offset]; {
+		case reason != nil && i == 0:
+			return st.backlog.pop(1), reason
+		case reason != nil:
+			return st.backlog.pop(i), nil
+		}
+	}
+	return st.backlog.pop(most), nil
+}
+
+func (s *Subscriber) reportNewKeys(ms *table.Messages, keys []decode.NewKey) {
+	for _, key := range keys {
+		at := kafka.PositionOf(ms, key.Index)
 		s.host.Notify(kafka.Notice{Code: kafka.CodeSchema, Position: at, Text: fmt.Sprintf(
 			"%s offset %d: key %q is left out, as the target has no such column; add one, or give it the type \" \"", at.Partition, at.Offset, key.Key)})
 	}
-	if !slices.Contains(st.ready, b) {
-		return true
-	}
-	if result.Err == nil && result.Taken < ms.Len() {
-		st.backlog = slices.Insert(st.backlog, 0, &kafka.Buffer{Messages: *ms.Slice(result.Taken, ms.Len())})
-		b.run = &kafka.Buffer{Messages: *ms.Slice(0, result.Taken)}
-	}
-	b.fill(result, skipped != nil)
-	s.host.Wake()
-	return true
 }
 
-// lingers reports whether a stream's next batch is still waiting to fill.
-func (s *Subscriber) lingers(st *stream) bool {
-	if st.sub.linger == 0 {
-		return false
+// keepFirst sends back the messages that the decoder had no room for.
+func (b *Batch) keepFirst(count int, spans []Span) {
+	if whole := b.run; count < whole.Len() {
+		b.stream.backlog.pushFront(kafka.RunOf(whole.Slice(count, whole.Len())))
+		b.run = kafka.RunOf(whole.Slice(0, count))
 	}
-	messages, due := 0, st.waitingSince.Add(st.sub.linger)
-	for _, run := range st.backlog {
-		messages += run.Len()
+	b.spans = spans
+	for _, span := range spans {
+		b.topicIDs = append(b.topicIDs, b.stream.partitions[span.Partition].next.TopicID)
 	}
-	if messages >= st.sub.perWake || !s.hasRoom() || !time.Now().Before(due) {
-		return false
-	}
-	s.dueBy(due)
-	return true
-}
-
-func (st *stream) canPrepare() bool {
-	n := len(st.ready)
-	return len(st.backlog) > 0 && st.sub != nil && n < readyAhead && (n == 0 || st.ready[n-1].fault == nil)
 }
 
 func (sub *subscription) decodeRun(ms *table.Messages, skipped error) (result *decode.Result) {
@@ -94,14 +119,15 @@ func (sub *subscription) decodeRun(ms *table.Messages, skipped error) (result *d
 	case sub.wholeRaw():
 		return rawResult(ms, sub.decode.Tombstones)
 	}
-	if sub.decoder.Load() == nil {
+	shared := sub.decoder
+	if shared.madeFor != sub.spec {
 		decoder, _ := decode.New(sub.decode) // parseRequest has made one
-		if sub.sniffed != nil {
-			decoder.Inherit(sub.sniffed)
+		if shared.decoder != nil {
+			decoder.Inherit(shared.decoder)
 		}
-		sub.decoder.Store(decoder)
+		shared.decoder, shared.madeFor = decoder, sub.spec
 	}
-	result = sub.decoder.Load().Decode(ms)
+	result = shared.decoder.Decode(ms)
 	for i, target := range sub.Targets {
 		if target.Kind == Raw && result.Err == nil {
 			result.Parts[i] = rawPart(ms, slices.Compact(result.Parts[i].Source))
@@ -113,7 +139,7 @@ func (sub *subscription) decodeRun(ms *table.Messages, skipped error) (result *d
 var errInternal = errors.New("internal error")
 
 func rejection(ms *table.Messages, i int, cause error) decode.Reject {
-	at := positionOf(ms, i)
+	at := kafka.PositionOf(ms, i)
 	failure := &decode.Error{Topic: at.Topic, Partition: at.ID, Offset: at.Offset, Err: cause}
 	errors.As(cause, &failure)
 	return decode.Reject{Index: i, Err: failure}
@@ -155,42 +181,30 @@ func rawPart(ms *table.Messages, source []int32) decode.Part {
 // fill makes the batch from what its messages decoded to, or marks it as one to hold.
 func (b *Batch) fill(result *decode.Result, skipped bool) {
 	ms, sub := &b.run.Messages, b.sub
-	b.prepared, b.result = true, result
+	b.result = result
 	switch {
 	case result.Err != nil && !errors.Is(result.Err, errInternal):
-		b.fault = &hold{Notice: kafka.Notice{Code: kafka.CodeRegistry, Position: positionOf(ms, 0), Text: b.Topic + " is waiting: " + result.Err.Error()}}
+		b.fault = &hold{Notice: kafka.Notice{Code: kafka.CodeRegistry, Position: kafka.PositionOf(ms, 0), Text: b.Topic + " is waiting: " + result.Err.Error()}}
 		b.fault.retry = time.Now().Add(min(100*time.Millisecond<<min(b.stream.retries, 10), 10*time.Second))
 		return
 	case result.Err != nil || len(result.Rejects) > 0 && sub.strict() && !skipped:
 		first := result.Rejects[0]
-		b.fault = &hold{Notice: kafka.Notice{Code: kafka.CodeDecode, Position: positionOf(ms, first.Index), Text: first.Err.Error()}, culprit: first.Err}
+		b.fault = &hold{Notice: kafka.Notice{Code: kafka.CodeDecode, Position: kafka.PositionOf(ms, first.Index), Text: first.Err.Error()}, culprit: first.Err}
 		return
 	}
 	if len(result.Rejects) > 0 && (sub.decode.StoreRejects || skipped) {
 		b.StoreIn = sub.decode.RejectsTable
 	}
-	b.weight = ms.Extent() / 8
 	for i, part := range result.Parts {
 		target := &sub.Targets[i]
 		if target.Kind == Pass {
 			continue
 		}
-		part = b.unapplied(part, target.Route)
+		part = b.withoutTaken(part, target.Route)
 		// A function that is given rejects and misc hears of every batch.
 		if len(part.Source) > 0 || removes(part) || target.Kind == Rows && !sub.Routed {
 			b.Parts = append(b.Parts, Part{Target: target, Index: i, Part: part})
-			b.weight += len(part.Source) * len(part.Rows.Columns)
+			b.memory += 8 * len(part.Source) * len(part.Rows.Columns)
 		}
 	}
-}
-
-// unapplied drops the rows that a route's target took before another target failed.
-func (b *Batch) unapplied(part decode.Part, route string) decode.Part {
-	if len(b.stream.applied) == 0 {
-		return part
-	}
-	return part.Keep(func(message int) bool {
-		m := &b.run.List[message]
-		return m.Offset >= b.stream.applied[sink{partition: m.Partition, route: route}]
-	})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/decode"
 	"github.com/qkafka/qkafka/table/option"
@@ -34,6 +35,8 @@ type ReadRequest struct {
 	// Narrow holds further bounds that the caller will apply anyway, to spare
 	// fetching: read options, and partitions, a from-to pair.
 	Narrow table.Value
+	// Check, unless nil, has the messages rejected whose rows cannot be written.
+	Check decode.Check
 	// Registry is the alias's schema registry, or nil.
 	Registry *registry.Client
 }
@@ -51,7 +54,10 @@ type Chunk struct {
 // Read is a bounded read in progress. It does work only inside Next.
 type Read struct {
 	request ReadRequest
-	reader  *Reader
+	cluster kafka.Cluster
+	fetcher kafka.Fetcher
+	// woken gets a token when a feed may have something.
+	woken   chan struct{}
 	timeout time.Duration
 	bounds  *bounds
 	options decode.Options
@@ -63,8 +69,8 @@ type Read struct {
 	left int64 // messages that limit still allows
 	// taken counts messages by partition, for PerPartition.
 	taken map[int32]int64
-	// nextLook is when a read that follows may next ask where the topic ends.
-	nextLook time.Time
+	// follower is nil until a read that follows has come to the end of its plan.
+	follower *follower
 	// chunks wait to be handed out; a whole read's, until ended is set.
 	chunks []*Chunk
 	ended  bool
@@ -77,10 +83,10 @@ type Read struct {
 
 // NewRead checks a request and notes where the topic ends. decoding is that of
 // the topic's subscription, or nil.
-func NewRead(reader *Reader, request ReadRequest, decoding *Decoding, timeout time.Duration) (*Read, error) {
+func NewRead(cluster kafka.Cluster, fetcher kafka.Fetcher, request ReadRequest, decoding *Decoding, timeout time.Duration) (*Read, error) {
 	set := option.From(request.Options)
-	r := &Read{request: request, reader: reader, timeout: timeout, bounds: parseBounds(set), options: readDecoding(set, decoding, request.OnlyNamedMeta)}
-	r.taken = map[int32]int64{}
+	r := &Read{request: request, cluster: cluster, fetcher: fetcher, timeout: timeout, bounds: parseBounds(set), options: readDecoding(set, decoding, request.OnlyNamedMeta)}
+	r.taken, r.woken = map[int32]int64{}, make(chan struct{}, 1)
 	narrowing := option.From(request.Narrow)
 	narrow := parseBounds(narrowing)
 	if pair, given := narrowing.Get("partitions"); given {
@@ -92,7 +98,7 @@ func NewRead(reader *Reader, request ReadRequest, decoding *Decoding, timeout ti
 	if request.Follow && r.bounds.until != never {
 		return nil, errors.New("option until: a read that follows has no end")
 	}
-	r.options.Registry = request.Registry
+	r.options.Registry, r.options.Check = request.Registry, request.Check
 	r.options.Only, r.options.Undelivered, r.options.MaxCells = request.Only, !request.Chunked, batchCells
 	if r.options.HasChanges() {
 		if request.Chunked {
@@ -108,15 +114,11 @@ func NewRead(reader *Reader, request ReadRequest, decoding *Decoding, timeout ti
 	if r.decoder, err = decode.New(r.options); err != nil {
 		return nil, err
 	}
-	if r.plan, err = r.bounds.plan(reader.Consumer, request.Topic, narrow, time.Now().Add(timeout)); err != nil {
+	if r.plan, err = r.bounds.plan(cluster, request.Topic, narrow, time.Now().Add(timeout)); err != nil {
 		return nil, err
 	}
 	r.tail = newTailSearch(r.plan, r.bounds.tail)
 	return r, nil
-}
-
-func (r *Read) scanOf(stretches []stretch) *scan {
-	return newScan(r.reader, stretches, r.bounds.takesTime, r.timeout)
 }
 
 // Next returns the next chunk, or io.EOF after the last. It returns neither
@@ -152,43 +154,50 @@ func (r *Read) step(deadline time.Time) error {
 	if r.left == 0 {
 		return r.end()
 	}
-	run, err := r.scan.next(deadline)
+	run, err := r.nextRun(deadline)
 	if errors.Is(err, io.EOF) {
-		if r.request.Follow {
-			return r.follow(deadline)
-		}
 		return r.end()
 	}
 	if run == nil {
 		return err
 	}
 	defer run.Release()
-	ms := r.allowed(&run.Messages)
-	r.left -= int64(ms.Len())
-	// Taking a run from librdkafka costs as much as decoding one, so another core takes the next.
-	return table.Spread(2, ms.Extent(), func(job int) error {
-		if job == 1 {
-			r.scan.takeAhead()
-			return nil
+	for rest := r.allowed(&run.Messages); rest.Len() > 0; {
+		taken, err := r.decode(rest)
+		if err != nil {
+			return err
 		}
-		for rest := ms; rest.Len() > 0; {
-			taken, err := r.decode(rest)
-			if err != nil {
-				return err
-			}
-			rest = rest.Slice(taken, rest.Len())
-		}
-		return nil
-	})
+		rest = rest.Slice(taken, rest.Len())
+	}
+	return nil
 }
 
-// allowed returns as much of a run, which is of one partition, as the limits allow.
-func (r *Read) allowed(run *table.Messages) *table.Messages {
-	id := run.List[0].Partition
-	count := min(int64(run.Len()), r.left, r.leftIn(id))
-	if r.taken[id] += count; r.leftIn(id) == 0 {
-		r.scan.dropCurrent()
+func (r *Read) nextRun(deadline time.Time) (*kafka.Run, error) {
+	if r.follower != nil {
+		return r.follower.next(deadline)
 	}
+	run, err := r.scan.next(deadline)
+	if errors.Is(err, io.EOF) && r.request.Follow {
+		r.follower = newFollower(r)
+		return nil, nil
+	}
+	return run, err
+}
+
+// allowed returns as much of a run as the limits allow.
+func (r *Read) allowed(run *table.Messages) *table.Messages {
+	if r.request.PerPartition > 0 {
+		run = run.Filter(func(m *table.Message) bool {
+			if r.leftIn(m.Partition) == 0 {
+				return false
+			}
+			r.taken[m.Partition]++
+			return true
+		})
+		r.scan.dropIf(func(id int32) bool { return r.leftIn(id) == 0 })
+	}
+	count := min(int64(run.Len()), r.left)
+	r.left -= count
 	return run.Slice(0, int(count))
 }
 
@@ -202,7 +211,7 @@ func (r *Read) Progress() float64 {
 	if r.scan == nil {
 		return 0
 	}
-	if planned := offsetsIn(r.plan); planned > 0 && r.nextLook.IsZero() {
+	if planned := offsetsIn(r.plan); planned > 0 {
 		return 1 - float64(offsetsIn(r.scan.stretches))/float64(planned)
 	}
 	return 1
@@ -263,12 +272,15 @@ func (r *Read) end() error {
 	return nil
 }
 
-// Stop ends the read, and leaves its reader fit for another.
+// Stop ends the read, and leaves its fetcher fit for another.
 func (r *Read) Stop() {
 	for _, s := range []*scan{r.tail.scan, r.scan} {
 		if s != nil {
 			s.stop()
 		}
+	}
+	if r.follower != nil {
+		r.follower.feed.Close()
 	}
 	r.chunks, r.ended = nil, true
 }

@@ -53,8 +53,12 @@ type Request struct {
 	// KeepSniff says that the targets hold rows of the last subscription to
 	// Topic, so types that it sniffed can only widen.
 	KeepSniff bool
+	// PreferStored makes the group's offsets, where it has any, outrank the option start.
+	PreferStored bool
 	// Host is kept for the host, and comes back with each batch.
 	Host any
+	// Check, unless nil, has the messages rejected whose rows cannot be written.
+	Check decode.Check
 	// Registry is the alias's schema registry, or nil.
 	Registry *registry.Client
 }
@@ -68,20 +72,23 @@ type spec struct {
 
 	perWake int
 	// linger is how long a batch that is not full waits for more messages.
-	linger     time.Duration
-	manual     bool
-	grouped    bool
-	start      start
-	until      int64 // Unix milliseconds
+	linger  time.Duration
+	manual  bool
+	grouped bool
+	start   startOption
+	until   int64 // Unix milliseconds
+	// grace is how long after until a message from before it may take to arrive.
+	grace      time.Duration
 	deadLetter string
 	// caughtUp and reached say that the host wants to hear of these.
 	caughtUp, reached bool
 }
 
 const (
-	never          = math.MaxInt64
-	defaultPerWake = 65536
-	batchCells     = 2 << 20
+	never              = math.MaxInt64
+	defaultPerWake     = 65536
+	defaultGraceMillis = 5000
+	batchCells         = 2 << 20
 )
 
 // routeOptions are those that a route can have of its own.
@@ -90,16 +97,16 @@ var routeOptions = []string{"types", "template", "meta", "columns", "parent", "e
 func parseRequest(r Request) (*spec, error) {
 	set := option.From(r.Options)
 	s := &spec{Request: r, given: set, decode: decode.ParseOptions(set), until: never}
-	s.decode.Registry = r.Registry
+	s.decode.Registry, s.decode.Check = r.Registry, r.Check
 	s.perWake = int(set.Int("max_per_wake", 1, defaultPerWake))
 	s.linger = time.Duration(min(set.Int("batch_wait", 0, 0), math.MaxInt32)) * time.Millisecond
 	s.manual = set.Choice("commit", "auto", "auto", "manual") == "manual"
-	// From stored offsets, a restart would leave a table of changes without its earlier rows.
-	s.grouped = set.Bool("group", s.decode.CDC == "" || !slices.ContainsFunc(r.Targets, func(t Target) bool { return t.Kind == Stored }))
+	s.grouped = set.Bool("group", s.isGroupedByDefault())
 	s.start = parseStart(set, s.grouped)
 	if stamp, given := set.Timestamp("until"); given {
 		s.until = table.UnixMillis(stamp)
 	}
+	s.grace = time.Duration(min(set.Int("grace", 0, defaultGraceMillis), math.MaxInt32)) * time.Millisecond
 	s.caughtUp, s.reached = hasFunction(set, "caughtup"), hasFunction(set, "reached")
 	s.deadLetter = set.Text("dead_letter", "")
 	if err := errors.Join(s.parseTopic(), s.checkCombination()); err != nil {
@@ -110,6 +117,15 @@ func parseRequest(r Request) (*spec, error) {
 	}
 	_, err := decode.New(s.decode)
 	return s, err
+}
+
+// isGroupedByDefault is false for a table of changes, which stored offsets would leave
+// without its earlier rows after a restart, unless an option needs a group.
+func (s *spec) isGroupedByDefault() bool {
+	start, _ := s.given.Get("start")
+	word, _ := table.Text(start)
+	isTable := slices.ContainsFunc(s.Targets, func(t Target) bool { return t.Kind == Stored })
+	return !s.decode.HasChanges() || !isTable || s.manual || word == "stored"
 }
 
 func hasFunction(set *option.Set, name string) bool {

@@ -1,6 +1,7 @@
 package sub
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,153 +12,187 @@ import (
 	"github.com/qkafka/qkafka/table/option"
 )
 
-// start is where a partition begins the first time that the alias is given it.
-type start struct {
+// startOption says where to start reading. It has no effect on a partition that
+// the alias has read already.
+type startOption struct {
 	stored bool
 	// at is Unix milliseconds, kafka.Low or kafka.High.
 	at         int64
-	checkpoint map[kafka.Partition]int64
+	checkpoint kafka.Cursors
 }
 
-func parseStart(set *option.Set, grouped bool) start {
+func parseStart(set *option.Set, grouped bool) startOption {
 	value, given := set.Get("start")
 	word, _ := table.Text(value)
 	switch {
 	case word == "stored" && !grouped:
 		set.Fail("start", "there are no stored offsets without a group")
 	case word == "stored" || !given && grouped:
-		return start{stored: true}
-	case word == "beginning" || !given:
+		return startOption{stored: true, at: kafka.Low}
+	case given:
+		return parsePlace(set, "start", "stored, beginning, end, a timestamp or a checkpoint")
+	}
+	return startOption{at: kafka.Low}
+}
+
+// parsePlace reads a place in a topic: beginning, end, a timestamp or a checkpoint.
+func parsePlace(set *option.Set, name, wanted string) startOption {
+	value, _ := set.Get(name)
+	switch word, _ := table.Text(value); {
+	case word == "beginning":
 	case word == "end":
-		return start{at: kafka.High}
+		return startOption{at: kafka.High}
 	case isListOfRows(value):
-		positions, err := parsePositions(value, true)
+		checkpoint, err := parseCursors(value, true)
 		if err != nil {
-			set.Fail("start", "%v", err)
+			set.Fail(name, "%v", err)
 		}
-		checkpoint := map[kafka.Partition]int64{}
-		for _, p := range positions {
-			checkpoint[p.Partition] = p.Offset
-		}
-		return start{at: kafka.Low, checkpoint: checkpoint}
+		return startOption{at: kafka.Low, checkpoint: checkpoint}
 	default:
 		if stamp, ok := option.Timestamp(value); ok && stamp != table.Timestamp.Null() {
-			return start{at: firstMillis(stamp)}
+			return startOption{at: firstMillis(stamp)}
 		}
-		set.Want("start", "stored, beginning, end, a timestamp or a checkpoint")
+		set.Want(name, wanted)
 	}
-	return start{at: kafka.Low}
+	return startOption{at: kafka.Low}
 }
 
 // firstMillis returns the earliest message time that is not before a timestamp.
 func firstMillis(stamp int64) int64 { return max(table.UnixMillis(stamp-1)+1, 0) }
 
-// commitsApply reports whether the group's offsets concern the partition.
-func (s *Subscriber) commitsApply(p *partition) bool {
-	return s.config.Group != "" && (p.stream.sub == nil || p.stream.sub.grouped)
+// checkpointOf returns what the option start lists of one topic.
+func (s *spec) checkpointOf(topic string) kafka.Cursors {
+	listed := kafka.Cursors{}
+	for name, cursor := range s.start.checkpoint {
+		if name.Topic == topic {
+			listed[name] = cursor
+		}
+	}
+	return listed
 }
 
-// place asks the broker where partitions are to start. If it does not say, they
-// stay unplaced for the next reconcile.
-func (s *Subscriber) place(client *kafka.Consumer, partitions []*partition) {
-	inGroup := names(slices.DeleteFunc(slices.Clone(partitions), func(p *partition) bool { return !s.commitsApply(p) }))
-	var committed map[kafka.Partition]int64
-	var err error
-	s.unlocked(func() { committed, err = client.Committed(inGroup, s.deadline()) })
-	if err != nil {
-		s.complain(fmt.Errorf("reading the group's offsets: %w", err))
+// inLog takes an offset that was stored with no topic id for one of the present log.
+func inLog(cursor kafka.Cursor, topic kafka.Topic) kafka.Cursor {
+	return kafka.Cursor{TopicID: cmp.Or(cursor.TopicID, topic.ID), Offset: cursor.Offset}
+}
+
+// location is what the broker says of where some partitions could start.
+type location struct {
+	topic     kafka.Topic
+	committed kafka.Cursors
+	// fresh is where to start those for which nothing is known or stored.
+	fresh kafka.Cursors
+}
+
+var errNoOffset = errors.New("the group has no offset for it, and auto.offset.reset is error")
+
+// locate finds where a stream's newly assigned partitions start.
+func (s *Subscriber) locate(st *stream) {
+	sub, lookUp := st.sub, st.locating
+	if sub == nil || sub.ends != nil && sub.ends.stage != endsSettled {
 		return
 	}
-	asks := map[int64][]*partition{}
-	for _, p := range partitions {
-		stored, known := committed[p.Partition]
-		if !known {
-			stored = kafka.NoOffset
-		}
-		offset, at, err := s.startOf(p, stored)
-		switch {
-		case err != nil:
-			s.notify(kafka.CodeLibrary, p.at(kafka.NoOffset), fmt.Errorf("%s: %w", p.Partition, err))
-		case offset == kafka.NoOffset:
-			asks[at] = append(asks[at], p)
-		default:
-			p.begin(offset)
-		}
-		p.stored = stored
+	waiting := st.inState(locating)
+	if len(waiting) == 0 || !s.isDue(lookUp) {
+		return
 	}
-	s.commits.want() // for what was accepted, and refused, before they were last revoked
-	for at, asking := range asks {
-		var offsets map[kafka.Partition]int64
-		s.unlocked(func() { offsets, err = offsetsFrom(client, names(asking), at, s.deadline()) })
-		if err != nil {
-			s.complain(fmt.Errorf("finding where to start: %w", err))
+	var unknown []kafka.Partition
+	storedBefore := kafka.Cursors{}
+	for _, p := range waiting {
+		storedBefore[p.Partition] = p.stored
+		if p.next == kafka.NoCursor && sub.listedStart(p.Partition) == kafka.NoCursor {
+			unknown = append(unknown, p.Partition)
+		}
+	}
+	partitions, usesOffsets := names(waiting), s.usesOffsets(sub)
+	request := func(deadline time.Time) (location, error) {
+		return s.lookUpStarts(sub.spec, partitions, unknown, usesOffsets, deadline)
+	}
+	startTask(s, lookUp, request, func(found location, err error) {
+		if st.locating != lookUp || st.sub != sub {
 			return
 		}
-		for _, p := range asking {
-			if p.next == kafka.NoOffset { // unless Assign has given one meanwhile
-				p.begin(offsets[p.Partition])
-			}
+		if err != nil {
+			s.notifyNowAndThen(kafka.CodeLibrary, inTopic(st.topic), fmt.Errorf("finding where %s starts: %w", st.topic, err))
+			return
 		}
-	}
-}
-
-func (p *partition) begin(offset int64) {
-	if offset != p.next {
-		p.accepted = kafka.NoOffset
-	}
-	p.moveTo(offset)
-	p.on(place)
-}
-
-// startOf returns a partition's first offset, or else the time to look it up by.
-func (s *Subscriber) startOf(p *partition, committed int64) (offset, at int64, err error) {
-	if p.next != kafka.NoOffset {
-		// An offset that we had already seen is an earlier run's, not another member's.
-		if committed > p.next && committed != p.stored && !p.pinned {
-			return committed, 0, nil
+		for _, p := range waiting {
+			s.place(p, found, storedBefore[p.Partition])
 		}
-		p.pinned = false
-		return p.next, 0, nil
-	}
-	from := start{stored: true}
-	if sub := p.stream.sub; sub != nil {
-		from = sub.start
-	}
-	if offset, listed := from.checkpoint[p.Partition]; listed {
-		return offset, 0, nil
-	}
-	switch {
-	case from.at == kafka.High && p.late:
-		return kafka.NoOffset, kafka.Low, nil
-	case !from.stored:
-		return kafka.NoOffset, from.at, nil
-	case committed != kafka.NoOffset:
-		return committed, 0, nil
-	case s.config.Reset == kafka.ResetError:
-		return 0, 0, errors.New("the group has no offset for it, and auto.offset.reset is error")
-	case s.config.Reset == kafka.ResetLatest && !p.late:
-		return kafka.NoOffset, kafka.High, nil
-	default:
-		return kafka.NoOffset, kafka.Low, nil
-	}
+	})
 }
 
-// offsetsFrom returns each partition's first offset at or after a time, which
-// is its end where there is none.
-func offsetsFrom(client *kafka.Consumer, partitions []kafka.Partition, at int64, deadline time.Time) (map[kafka.Partition]int64, error) {
-	if at < 0 {
-		return client.OffsetsAt(partitions, at, deadline)
+// lookUpStarts runs as a task.
+func (s *Subscriber) lookUpStarts(spec *spec, partitions, unknown []kafka.Partition, usesOffsets bool, deadline time.Time) (found location, err error) {
+	found.topic, err = kafka.DescribeTopic(s.cluster, partitions[0].Topic, deadline)
+	if err == nil && usesOffsets {
+		found.committed, err = s.group.Committed(partitions, deadline)
 	}
-	// The ends come first, so that a message written between the two is not passed.
-	offsets, err := client.OffsetsAt(partitions, kafka.High, deadline)
 	if err != nil {
-		return nil, err
+		return found, err
 	}
-	found, err := client.OffsetsAt(partitions, at, deadline)
-	for p, offset := range found {
-		if offset != kafka.NoOffset {
-			offsets[p] = offset
-		}
+	unknown = slices.DeleteFunc(unknown, func(p kafka.Partition) bool {
+		return int(p.ID) >= len(found.topic.Replicas) || spec.prefersStored() && found.committed.Of(p) != kafka.NoCursor
+	})
+	// The ends were noted at the start, so a partition that they lack is newer, and none of it is old.
+	at := spec.start.at
+	if at == kafka.High {
+		at = kafka.Low
 	}
-	return offsets, err
+	found.fresh, err = kafka.CursorsAt(s.cluster, found.topic, unknown, at, deadline)
+	return found, err
+}
+
+// prefersStored reports whether the group's offset, where there is one, outranks the option start.
+func (s *spec) prefersStored() bool {
+	return s.start.stored || s.start.at == kafka.High || s.PreferStored
+}
+
+// listedStart returns a partition's place in the checkpoint or the ends that the subscription starts from.
+func (sub *subscription) listedStart(p kafka.Partition) kafka.Cursor {
+	if sub.ends != nil {
+		return sub.ends.cursors.Of(p)
+	}
+	return sub.start.checkpoint.Of(p)
+}
+
+func (s *Subscriber) place(p *partition, found location, storedBefore kafka.Cursor) {
+	sub, committed := p.stream.sub, found.committed.Of(p.Partition)
+	from := found.fresh.Of(p.Partition)
+	switch listed := sub.listedStart(p.Partition); {
+	case p.pinned != kafka.NoCursor:
+		from = p.pinned
+	case p.next != kafka.NoCursor && hasOthersCommit(p, committed, storedBefore):
+		from = committed
+	case p.next != kafka.NoCursor:
+		from = p.next
+	case committed != kafka.NoCursor && sub.prefersStored():
+		from = committed
+	case listed != kafka.NoCursor:
+		from = listed
+	case sub.start.stored && s.config.Reset == kafka.ResetError:
+		s.notifyNowAndThen(kafka.CodeLibrary, p.At(kafka.NoOffset), fmt.Errorf("%s: %w", p.Partition, errNoOffset))
+		from = kafka.NoCursor
+	}
+	if from == kafka.NoCursor {
+		p.stream.locating.notBefore = time.Now().Add(retryAfter)
+		return
+	}
+	from = inLog(from, found.topic)
+	if from != p.next {
+		p.accepted = kafka.NoCursor
+	}
+	p.stored = committed
+	p.moveTo(from)
+	p.on(locate)
+	s.commits.want() // for what was accepted, and refused, before it was last revoked
+}
+
+// hasOthersCommit reports whether someone else has moved the group's offset, since
+// we last saw it, to a place that matters: past ours, back on purpose, or into a new log.
+func hasOthersCommit(p *partition, committed, storedBefore kafka.Cursor) bool {
+	if committed == kafka.NoCursor || committed == storedBefore || committed == p.stored {
+		return false
+	}
+	return p.next.Before(committed) || committed.Before(storedBefore) || !committed.SameLog(p.next)
 }

@@ -1,6 +1,7 @@
 package sub
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -8,195 +9,271 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// stream is one topic's messages between the consumer and the host.
+// stream is one topic's messages on their way from the fetcher to the host:
+// feed, then backlog, then ready.
 type stream struct {
 	topic      string
+	described  kafka.Topic
 	sub        *subscription // nil while there is no target
 	partitions map[int32]*partition
+	locating   *task
 
-	backlog []*kafka.Buffer // taken in, not yet decoded
-	ready   []*Batch        // decoded, or being decoded, in order
-
-	// waitingSince is when the next batch began to fill.
-	waitingSince time.Time
-	lastMade     uint64 // the order of its latest batch
+	feed kafka.Feed // nil while nothing is fetched
+	// postponedStart says that a partition is waiting for the running batch before it starts.
+	postponedStart bool
+	backlog        backlog  // not yet decoded
+	ready          []*Batch // decoded, or being decoded, in order
+	// barrier is a gap or an unreadable batch. It waits until all before it has been accepted.
+	barrier *kafka.Run
+	// decoding is the batch that a worker has, even if it is no longer ready.
+	decoding *Batch
+	// unconfirmed are the batches whose targets published messages that are not yet delivered.
+	unconfirmed []unconfirmed
 
 	hold *hold
 	// retries counts the holds in a row that end by themselves.
 	retries int
-	// skips are messages that the user has sent to the rejects table, and why.
-	skips map[kafka.Position]error
-	// applied is how far each target got with batches that another target failed.
-	applied map[sink]int64
+	// routing is the spec under which the partitions' notes of routes were made.
+	routing *spec
 }
 
-// hold is why a topic is paused.
-type hold struct {
-	kafka.Notice
-	// culprit is the fault of the one message that Position names, if it is to blame.
-	culprit error
-	// retry is when to resume unasked, if the fault is not the user's to mend.
-	retry time.Time
-}
-
-// sink is one partition's rows for one route, or for the dead-letter topic.
-type sink struct {
-	partition  int32
-	route      string
-	deadLetter bool
-}
-
-func (s *Subscriber) partition(name kafka.Partition) *partition {
-	st := s.streams[name.Topic]
-	if st == nil {
-		st = &stream{
-			topic: name.Topic, sub: s.owner(name.Topic), partitions: map[int32]*partition{},
-			skips: map[kafka.Position]error{}, applied: map[sink]int64{},
-		}
-		s.streams[name.Topic] = st
+func (s *Subscriber) stream(topic string) *stream {
+	if s.streams[topic] == nil {
+		s.streams[topic] = &stream{topic: topic, sub: s.owner(topic), partitions: map[int32]*partition{}, locating: &task{}}
 	}
-	if st.partitions[name.ID] == nil {
-		st.partitions[name.ID] = newPartition(st, name.ID)
-	}
-	return st.partitions[name.ID]
+	return s.streams[topic]
 }
 
-// partitions returns, in order, the partitions that pass a test.
-func (s *Subscriber) partitions(test func(*partition) bool) (found []*partition) {
-	for _, st := range s.streams {
-		for _, p := range st.partitions {
-			if test(p) {
-				found = append(found, p)
-			}
+func (st *stream) partition(id int32) *partition {
+	if st.partitions[id] == nil {
+		st.partitions[id] = newPartition(st, id)
+	}
+	return st.partitions[id]
+}
+
+func (st *stream) source() source {
+	if st.sub == nil {
+		return noSource
+	}
+	return st.sub.source
+}
+
+func (st *stream) matching(test func(*partition) bool) (found []*partition) {
+	for _, p := range st.partitions {
+		if test(p) {
+			found = append(found, p)
 		}
 	}
-	slices.SortFunc(found, func(a, b *partition) int { return a.Compare(b.Partition) })
 	return found
 }
 
-func names(partitions []*partition) []kafka.Partition {
-	list := make([]kafka.Partition, len(partitions))
-	for i, p := range partitions {
-		list[i] = p.Partition
-	}
-	return list
+func (st *stream) inState(wanted state) []*partition {
+	return st.matching(func(p *partition) bool { return p.state == wanted })
 }
 
-// bind gives the stream to a subscription. Nothing prepared for another is
-// delivered as it is.
+func (st *stream) hasPosition() bool {
+	return len(st.matching(func(p *partition) bool { return p.next != kafka.NoCursor })) > 0
+}
+
+func (st *stream) hasOwnPartition() bool {
+	for _, p := range st.partitions {
+		if p.isOurs() {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Subscriber) isRunning(st *stream) bool { return s.running != nil && s.running.stream == st }
+
+// bind gives the stream to a subscription. Nothing decoded for another is delivered as it is.
 func (st *stream) bind(sub *subscription) {
 	last := st.sub
 	st.sub = sub
 	switch {
 	case sub == last:
-	case sub == nil || last == nil || sub.until != last.until:
-		st.resume()
+		return
+	case sub == nil || last == nil || sub.until != last.until || sub.grace != last.grace:
+		st.hold = nil
 		st.rewind()
 	default:
-		st.unprepare()
+		st.decodeAgain()
+	}
+	if sub != nil {
+		st.keepNotesFor(sub.spec)
 	}
 }
 
-// unprepare sends the ready batches back to be decoded again.
-func (st *stream) unprepare() {
-	var runs []*kafka.Buffer
-	for _, b := range st.ready {
-		runs = append(runs, b.run)
+// decodeAgain sends the ready batches back to the backlog.
+func (st *stream) decodeAgain() {
+	for _, b := range slices.Backward(st.ready) {
+		st.backlog.pushFront(b.run)
 	}
-	st.backlog, st.ready = append(runs, st.backlog...), nil
+	st.ready = nil
 }
 
-// rewind drops all that was taken in, to be fetched again.
+// rewind drops all that was fetched and not accepted. The next reconcile fetches it again.
 func (st *stream) rewind() {
-	st.backlog, st.ready = nil, nil
+	if st.feed == nil {
+		return
+	}
+	st.feed.Close()
+	st.feed, st.backlog, st.ready, st.barrier = nil, backlog{}, nil, nil
 	for _, p := range st.partitions {
-		p.moveTo(p.next)
+		p.queued, p.fetched = p.next.Offset, p.next.Offset
+		p.on(rewind)
 	}
 }
 
-func (st *stream) resume() { st.hold = nil }
-
-// dropUnfetched drops what was taken in for partitions that are no longer fetching.
-func (st *stream) dropUnfetched() {
-	st.unprepare()
-	var kept []*kafka.Buffer
-	for _, run := range st.backlog {
-		rest := filter(&run.Messages, func(m *table.Message) bool { return st.partitions[m.Partition].placed() })
-		if rest.Len() > 0 {
-			kept = append(kept, &kafka.Buffer{Messages: *rest})
-		}
+// startFetching waits for the running batch, since where it ends is where they start.
+func (s *Subscriber) startFetching(st *stream) {
+	waiting := st.inState(idle)
+	st.postponedStart = len(waiting) > 0 && s.isRunning(st)
+	if st.hold != nil || st.postponedStart {
+		return
 	}
-	st.backlog = kept
+	for _, p := range waiting {
+		if st.feed == nil {
+			st.feed = s.fetcher.Open(st.topic, s.poke)
+		}
+		st.feed.Start(p.ID, kafka.Range{From: p.next, End: kafka.NoEnd, SkipUnreadable: p.notes.skips[p.next.Offset] != nil})
+		p.queued, p.fetched, p.pinned = p.next.Offset, p.next.Offset, kafka.NoCursor
+		p.on(start)
+	}
 }
 
-// filter returns the messages that pass a test, sharing their bytes.
-func filter(ms *table.Messages, test func(*table.Message) bool) *table.Messages {
-	kept := &table.Messages{Topic: ms.Topic, Bytes: ms.Bytes}
-	for i := range ms.List {
-		if test(&ms.List[i]) {
-			kept.List = append(kept.List, ms.List[i])
+// mostWaiting bounds the bytes in all backlogs and ready batches. A stream with
+// nothing waiting may always take one run, so that none can starve another.
+const mostWaiting = 48 << 20
+
+// moveStreams moves each stream's messages on as far as they can go.
+func (s *Subscriber) moveStreams() {
+	waiting := 0
+	for _, st := range s.streams {
+		waiting += st.waitingBytes()
+	}
+	for _, st := range s.streams {
+		s.confirmOutputs(st)
+		if st.feed == nil {
+			continue
 		}
+		before := st.waitingBytes()
+		s.takeFromFeed(st, mostWaiting-waiting+before)
+		s.decodeNext(st, waiting < mostWaiting)
+		waiting += st.waitingBytes() - before
+	}
+}
+
+func (st *stream) waitingBytes() int {
+	bytes := st.backlog.bytes
+	for _, b := range st.ready {
+		bytes += b.memory
+	}
+	return bytes
+}
+
+// takeFromFeed fills the backlog, while the stream holds less than room bytes.
+func (s *Subscriber) takeFromFeed(st *stream, room int) {
+	for st.feed != nil && !st.backlog.isFull() && st.waitingBytes() < max(room, 1) {
+		if st.barrier != nil {
+			if st.backlog.messages > 0 || len(st.ready) > 0 || s.isRunning(st) {
+				return
+			}
+			s.passBarrier(st)
+			continue
+		}
+		run := st.feed.Next()
+		if run == nil {
+			return
+		}
+		s.admit(st, run)
+	}
+}
+
+func (s *Subscriber) admit(st *stream, run *kafka.Run) {
+	p := st.partitions[run.Partition.ID]
+	switch {
+	case run.Kind == kafka.Messages:
+		s.admitMessages(st, run)
+	case run.Kind == kafka.Trouble:
+		s.notifyNowAndThen(kafka.CodeLibrary, run.Partition.At(kafka.NoOffset), run.Err)
+	case !p.inFeed():
+	case run.Kind == kafka.Passed:
+		p.on(answer)
+		p.fetched = max(p.fetched, run.Next.Offset)
+		if p.isDrained() {
+			s.advanceTo(p, p.next.Offset, st.sub)
+		}
+	default:
+		st.barrier = run
+	}
+}
+
+func (s *Subscriber) admitMessages(st *stream, run *kafka.Run) {
+	if st.sub.until != never {
+		run.List = s.keepUntil(st, run.List)
+	}
+	for rest := run.List; len(rest) > 0; {
+		n := table.LeadingPartition(rest)
+		p := st.partitions[rest[0].Partition]
+		p.on(answer)
+		p.queued = rest[n-1].Offset + 1
+		p.fetched = max(p.fetched, p.queued)
+		rest = rest[n:]
+	}
+	if run.Len() == 0 {
+		run.Release()
+		return
+	}
+	st.backlog.push(run)
+}
+
+// keepUntil stops each partition at its first message past until, and returns the
+// messages before that. A stamp from the future is wrong, so it stops nothing.
+func (s *Subscriber) keepUntil(st *stream, messages []table.Message) []table.Message {
+	latest := time.Now().Add(st.sub.grace).UnixMilli()
+	kept := messages[:0]
+	var p *partition
+	for _, m := range messages {
+		if p == nil || p.ID != m.Partition {
+			p = st.partitions[m.Partition]
+		}
+		switch {
+		case !p.inFeed():
+			continue
+		case m.Time > latest:
+			s.notifyNowAndThen(kafka.CodeClock, p.At(m.Offset), fmt.Errorf("%s offset %d is stamped %s, ahead of this machine's clock, so it does not count as past until",
+				p.Partition, m.Offset, time.UnixMilli(m.Time).UTC().Format(time.RFC3339)))
+		case m.Time > st.sub.until:
+			p.on(passUntil)
+			st.feed.Stop(p.ID)
+			continue
+		}
+		kept = append(kept, m)
 	}
 	return kept
 }
 
-// cut takes up to most messages from the backlog as one run. A message that is
-// to be skipped goes alone.
-func (st *stream) cut(most int) *kafka.Buffer {
-	first := st.backlog[0]
-	n := min(first.Len(), most)
-	for i := 0; i < n && len(st.skips) > 0; i++ {
-		if st.skips[positionOf(&first.Messages, i)] != nil {
-			n = max(i, 1)
-		}
+func (s *Subscriber) passBarrier(st *stream) {
+	run := st.barrier
+	st.barrier = nil
+	p := st.partitions[run.Partition.ID]
+	if run.Kind == kafka.Gap {
+		s.applyGap(p, run)
+		return
 	}
-	run := st.take(n)
-
-	// Small runs that piled up behind a slow target go to it together.
-	for joined := false; len(st.backlog) > 0 && len(st.skips) == 0 && run.Len() < most; joined = true {
-		next := st.backlog[0]
-		n = min(next.Len(), most-run.Len())
-		if run.Extent()+next.Slice(0, n).Extent() > kafka.RunBytes {
-			break
-		}
-		if !joined {
-			first, run = run, &kafka.Buffer{Messages: table.Messages{Topic: st.topic}}
-			run.AppendAll(&first.Messages)
-			first.Release()
-		}
-		more := st.take(n)
-		run.AppendAll(&more.Messages)
-		more.Release()
-	}
-	return run
+	s.hold(st, &hold{Notice: kafka.Notice{Code: kafka.CodeDecode, Position: p.At(p.next.Offset), Text: run.Err.Error()}, culprit: run.Err})
 }
 
-// take takes the first n messages of the backlog's first run.
-func (st *stream) take(n int) *kafka.Buffer {
-	run := st.backlog[0]
-	if n == run.Len() {
-		st.backlog = slices.Delete(st.backlog, 0, 1)
-		return run
+// applyGap tells the host of lost messages, and goes on from where the log does.
+func (s *Subscriber) applyGap(p *partition, gap *kafka.Run) {
+	s.host.Notify(kafka.Notice{Code: kafka.CodeGap, Position: p.At(min(p.next.Offset, gap.Next.Offset)), Text: gap.Err.Error()})
+	sub := p.stream.sub
+	if !gap.Next.SameLog(p.next) || gap.Next.Offset < p.next.Offset {
+		sub.forgetMilestoneEnds(p.Partition)
+		p.delivered, s.needsReconcile = kafka.NoOffset, true
+		s.discovery.hurry()
 	}
-	st.backlog[0] = &kafka.Buffer{Messages: *run.Slice(n, run.Len())}
-	return &kafka.Buffer{Messages: *run.Slice(0, n)}
-}
-
-func positionOf(ms *table.Messages, i int) kafka.Position {
-	m := &ms.List[i]
-	return kafka.Position{Partition: kafka.Partition{Topic: ms.Topic, ID: m.Partition}, Offset: m.Offset}
-}
-
-// forget drops the notes on messages that are now behind the position.
-func (st *stream) forget() {
-	for at := range st.skips {
-		if at.Offset < st.partitions[at.ID].next {
-			delete(st.skips, at)
-		}
-	}
-	for to, end := range st.applied {
-		if end <= st.partitions[to.partition].next {
-			delete(st.applied, to)
-		}
-	}
+	p.moveTo(gap.Next)
+	s.commitLater(p, sub)
 }

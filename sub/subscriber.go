@@ -1,22 +1,22 @@
 // Package sub delivers batches to targets, and reads topics to a bound. Under
 // auto commit, no offset is committed until its target has returned without
-// error; a batch that fails is held, and its topic paused.
+// error and what it published has been delivered. A batch that fails is held,
+// and its topic paused.
 //
-// One goroutine, the pump, makes every fetching call and decodes. The host's
-// calls change state under the lock and ring the pump to bring Kafka into line.
+// A Subscriber's state changes only inside update, which runs to its end under
+// one lock and never waits. Whatever takes time, a request to the broker or the
+// decoding of a batch, is a task: it runs on a goroutine of its own, and brings
+// its result back through update.
 package sub
 
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
 )
 
 // Host is what a Subscriber needs from its alias.
@@ -30,211 +30,152 @@ type Host interface {
 	DeadLetter(*table.Messages) error
 }
 
-// Subscriber is an alias's subscriptions and the consumers that serve them.
+// Group is what a Subscriber needs of a kafka.Group.
+type Group interface {
+	Join(topics []string)
+	Confirm(deadline time.Time) error
+	Members(deadline time.Time) ([]string, error)
+	Committed(partitions []kafka.Partition, deadline time.Time) (kafka.Cursors, error)
+	Commit(cursors kafka.Cursors, deadline time.Time) error
+	Close()
+}
+
+// Subscriber is an alias's subscriptions. Any goroutine may call it.
 type Subscriber struct {
 	config  *kafka.Config
 	host    Host
-	bell    kafka.Bell
-	stopped chan struct{} // closed when the pump has ended and freed the consumers
-	commits committer
+	cluster kafka.Cluster
+	group   Group
 	repeats kafka.Repeats
+	commits committer
 
-	mu sync.Mutex
-	// member and direct are made on first use.
-	member, direct *kafka.Consumer
-	subs           []*subscription
-	streams        map[string]*stream
+	// mu guards the rest, and every subscription, stream and partition.
+	mu      sync.Mutex
+	updated sync.Cond
+	phase   phase
+	fetcher kafka.Fetcher // made by the first Subscribe
+	subs    []*subscription
+	streams map[string]*stream
 	// byHand is the assignment in force, and nextByHand the last one asked for.
-	byHand, nextByHand []kafka.Partition
-	// stale says that Kafka may be out of line with the state here.
-	stale   bool
-	closing bool
-	// throttled says that the pump has work which waits for the host to take a batch.
-	throttled bool
+	byHand, nextByHand map[kafka.Partition]bool
 
-	// running is the batch that the host has. While there is one, changes wait
-	// in deferred. finished is closed when it ends.
+	// needsReconcile says that partitions may have to be assigned, revoked or started.
+	needsReconcile bool
+	timer          *time.Timer
+	timerAt        time.Time // zero while the timer is stopped
+
+	discovery  discovery
+	membership membership
+
+	// running is the batch that the host has. While there is one, the host's
+	// changes wait in deferred.
 	running  *Batch
-	finished chan struct{}
 	deferred []func()
-	made     uint64 // batches so far
-
-	// rebalances counts the assignments that the group has made.
-	rebalances int
-
-	pump pumpState
+	batches  uint64 // made so far
 }
 
-// subscription is a spec in force, with what it has delivered.
-type subscription struct {
-	*spec
-	counts *counts
-	// decoder is the pump's. It is made for the first batch, from sniffed.
-	decoder atomic.Pointer[decode.Decoder]
-	sniffed *decode.Decoder
-	// handFed says that its partitions come from Assign alone.
-	handFed bool
-	// discovered says that the partitions which existed at its start are known.
-	discovered     bool
-	catchUp, reach milestone
-	// spent is the messages that it has delivered in the host's round-th wake.
-	round, spent int
-}
+// phase is how far a Subscriber is from being closed.
+type phase int
 
-// counts outlives a change of target.
-type counts struct {
-	messages, rejected, tombstones, ignored, passed, leftOut, lastOffset int64
-}
-
-// New returns a subscriber with no subscriptions and, so far, no consumer.
-func New(config *kafka.Config, host Host) (*Subscriber, error) {
-	bell, err := kafka.NewBell()
-	if err != nil {
-		return nil, err
-	}
-	s := &Subscriber{
-		config: config, host: host, bell: bell, stopped: make(chan struct{}),
-		streams: map[string]*stream{}, commits: newCommitter(),
-	}
-	go kafka.Guard(host, s.runCommits)
-	go func() {
-		defer close(s.stopped)
-		kafka.Guard(host, s.runPump)
-	}()
-	return s, nil
-}
+const (
+	open     phase = iota
+	draining       // it delivers nothing more, and makes its last commit
+	closed
+)
 
 var errClosed = errors.New("the consumer is closed")
 
-// consumer returns the client for a use, making it if need be. The lock is held.
-func (s *Subscriber) consumer(use kafka.Use) (client *kafka.Consumer, err error) {
-	if s.closing {
-		return nil, errClosed
-	}
-	slot := &s.direct
-	if use == kafka.Member {
-		slot = &s.member
-	}
-	if *slot == nil {
-		*slot, err = kafka.NewConsumer(s.config, use, s.bell, s.host)
-	}
-	return *slot, err
+// New returns a subscriber with no subscriptions.
+func New(config *kafka.Config, cluster kafka.Cluster, host Host) (*Subscriber, error) {
+	return newSubscriber(config, cluster, host, func(m kafka.Member) (Group, error) { return kafka.NewGroup(config, m) })
 }
 
-// change applies a change now, or when the running batch ends. The lock is held.
-func (s *Subscriber) change(apply func()) {
-	if s.running != nil {
-		s.deferred = append(s.deferred, apply)
+func newSubscriber(config *kafka.Config, cluster kafka.Cluster, host Host, newGroup func(kafka.Member) (Group, error)) (*Subscriber, error) {
+	s := &Subscriber{config: config, host: host, cluster: cluster, streams: map[string]*stream{}, commits: newCommitter()}
+	s.updated.L = &s.mu
+	s.mu.Lock() // the group may call back at once
+	defer s.mu.Unlock()
+	group, err := newGroup(member{s})
+	if err != nil {
+		return nil, err
+	}
+	s.group = group
+	s.timer = time.AfterFunc(time.Hour, func() { kafka.Guard(host, s.onTimer) })
+	s.timer.Stop()
+	go kafka.Guard(host, s.commitInBackground)
+	return s, nil
+}
+
+// update changes the state, and then starts whatever has become possible.
+func (s *Subscriber) update(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+	s.advance()
+	s.updated.Broadcast()
+}
+
+// view reads the state.
+func (s *Subscriber) view(read func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	read()
+}
+
+// poke is for a feed or a producer that has news.
+func (s *Subscriber) poke() { s.update(func() {}) }
+
+func (s *Subscriber) advance() {
+	for again := s.phase != closed; again; again = s.needsReconcile {
+		if s.needsReconcile {
+			s.needsReconcile = false
+			s.reconcile()
+		}
+		s.moveStreams()
+	}
+	s.checkMilestones()
+}
+
+// reconcile brings the partitions into line with the subscriptions and the group.
+func (s *Subscriber) reconcile() {
+	s.discover()
+	for _, sub := range s.subs {
+		s.findEnds(sub)
+	}
+	s.renewLease()
+	if s.phase != open {
 		return
 	}
-	apply()
-	s.touch()
-}
-
-// touch has the pump look at the state again. The lock is held.
-func (s *Subscriber) touch() {
-	s.stale = true
-	s.ring()
-}
-
-func (s *Subscriber) ring() {
-	if !s.closing {
-		s.bell.Ring()
-	}
-}
-
-// Subscribe starts a subscription or replaces the one to the same topic, which
-// resumes it if it is held.
-func (s *Subscriber) Subscribe(r Request) error {
-	spec, err := parseRequest(r)
-	if err != nil {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	use := kafka.Direct
-	if spec.grouped && !s.isByHand(spec) {
-		if use = kafka.Member; s.config.Group == "" {
-			return errors.New("cfg has no group.id, which a subscription needs unless its option group is false")
-		}
-	}
-	if _, err := s.consumer(use); err != nil {
-		return err
-	}
-	s.change(func() {
-		next := s.install(spec)
-		next.catchUp.wanted, next.reach.wanted = spec.caughtUp, spec.reached
-		s.eachStreamOf(next, (*stream).resume)
-	})
-	return nil
-}
-
-// install puts a spec in force, in place of any to the same topic.
-func (s *Subscriber) install(spec *spec) *subscription {
-	next := &subscription{spec: spec, counts: &counts{lastOffset: table.Long.Null()}, handFed: s.isByHand(spec)}
-	if i := s.find(spec.Topic); i < 0 {
-		s.subs = append(s.subs, next)
-	} else {
-		last := s.subs[i]
-		s.subs[i], next.counts = next, last.counts
-		next.discovered = last.discovered
-		if spec.KeepSniff {
-			if next.sniffed = last.decoder.Load(); next.sniffed == nil {
-				next.sniffed = last.sniffed
-			}
-		}
-	}
-	s.rebind()
-	return next
-}
-
-// Unsubscribe ends the subscription to a topic or pattern, if there is one.
-func (s *Subscriber) Unsubscribe(topic string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.change(func() {
-		if i := s.find(topic); i >= 0 {
-			s.subs = slices.Delete(s.subs, i, i+1)
-			s.rebind()
-		}
-	})
-}
-
-func (s *Subscriber) find(topic string) int {
-	return slices.IndexFunc(s.subs, func(sub *subscription) bool { return sub.Topic == topic })
-}
-
-// owner returns the subscription that a topic's messages go to: the one that
-// names it, else the first pattern that matches, else nil.
-func (s *Subscriber) owner(topic string) *subscription {
-	i := s.find(topic)
-	if i < 0 {
-		if i = slices.IndexFunc(s.subs, func(sub *subscription) bool { return sub.takes(topic) }); i < 0 {
-			return nil
-		}
-	}
-	return s.subs[i]
-}
-
-func (s *Subscriber) rebind() {
-	for topic, st := range s.streams {
-		st.bind(s.owner(topic))
-	}
-}
-
-func (s *Subscriber) eachStreamOf(sub *subscription, visit func(*stream)) {
+	s.group.Join(s.groupTopics())
 	for _, st := range s.streams {
-		if st.sub == sub {
-			visit(st)
-		}
+		s.resumeIfDue(st)
+		s.assignPartitions(st)
+		s.locate(st)
+		s.startFetching(st)
 	}
+	s.findMilestoneEnds()
 }
 
-// notify tells the host of a fault that may come again and again, now and then.
-func (s *Subscriber) notify(code string, at kafka.Position, err error) {
+// whenIdle makes a change now, or when the running batch ends.
+func (s *Subscriber) whenIdle(change func()) {
+	if s.running != nil {
+		s.deferred = append(s.deferred, change)
+		return
+	}
+	change()
+	s.needsReconcile = true
+}
+
+// notifyNowAndThen tells the host of a fault that may come again and again.
+func (s *Subscriber) notifyNowAndThen(code string, at kafka.Position, err error) {
 	if s.repeats.Due(code + at.Topic) {
 		s.host.Notify(kafka.Notice{Code: code, Position: at, Text: err.Error()})
 	}
+}
+
+// inTopic is the position of a notice about a whole topic.
+func inTopic(topic string) kafka.Position {
+	return kafka.Partition{Topic: topic, ID: -1}.At(kafka.NoOffset)
 }
 
 func (s *Subscriber) deadline() time.Time { return time.Now().Add(s.host.Timeout()) }
@@ -242,31 +183,36 @@ func (s *Subscriber) deadline() time.Time { return time.Now().Add(s.host.Timeout
 // Close commits what targets have accepted and leaves the group. A batch that
 // is still running is not committed.
 func (s *Subscriber) Close() error {
-	s.mu.Lock()
-	if s.running != nil {
-		s.deferred = nil
-		s.endRun()
-	}
-	s.ring()
-	s.closing = true
-	s.mu.Unlock()
+	s.update(func() {
+		s.phase, s.running, s.deferred = draining, nil, nil
+		for _, st := range s.streams {
+			st.rewind()
+		}
+	})
+	s.await(s.deadline(), func() bool { return !s.hasEndsToStore() && !s.hasPendingOutputs() })
+	close(s.commits.quit)
+	deadline := s.deadline()
+	err := s.commitThroughRebalance(s.dueCommits)
 
-	select {
-	case <-s.stopped:
-	case <-time.After(s.host.Timeout() + closeGrace):
+	var fetcher kafka.Fetcher
+	s.update(func() {
+		s.warnOfRepeats()
+		err = errors.Join(err, s.undeliveredOutputs())
+		s.phase, fetcher = closed, s.fetcher
+		s.timer.Stop()
+	})
+	// With the broker down, leaving the group can take as long as a session.
+	const leastWait = 100 * time.Millisecond
+	kafka.Within(max(time.Until(deadline), leastWait), s.host, func() {
+		var clients sync.WaitGroup
+		if fetcher != nil {
+			clients.Go(func() { kafka.Guard(s.host, fetcher.Close) })
+		}
+		s.group.Close()
+		clients.Wait()
+	})
+	if err != nil {
+		return fmt.Errorf("the last rows will come again: %w", err)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	due := s.dueCommits()
-	switch {
-	case len(due) == 0:
-		return nil
-	case s.commits.failure != nil:
-		return fmt.Errorf("the last rows will come again: %w", s.commits.failure)
-	default:
-		return fmt.Errorf("the last rows will come again: %w", &kafka.CommitError{Position: due[0], Err: kafka.ErrTimedOut})
-	}
+	return nil
 }
-
-// closeGrace lets the last commit time out first, and give its reason.
-const closeGrace = 100 * time.Millisecond

@@ -55,7 +55,7 @@ func (t *tailSearch) step(r *Read, deadline time.Time) (bool, error) {
 		case run == nil:
 			return false, err
 		default:
-			w := t.open[positionOf(&run.Messages, 0).Partition]
+			w := t.open[run.Position(0).Partition]
 			for i := range run.List {
 				w.found = append(w.found, run.List[i].Offset)
 			}

@@ -136,6 +136,26 @@ func (ms *Messages) Slice(from, to int) *Messages {
 	return &Messages{ms.Topic, ms.List[from:to:to], ms.Bytes}
 }
 
+// LeadingPartition returns how many messages, from the first, share its partition.
+func LeadingPartition(messages []Message) int {
+	n := 1
+	for n < len(messages) && messages[n].Partition == messages[0].Partition {
+		n++
+	}
+	return n
+}
+
+// Filter returns the messages that pass a test, sharing the buffer.
+func (ms *Messages) Filter(test func(*Message) bool) *Messages {
+	kept := &Messages{Topic: ms.Topic, Bytes: ms.Bytes}
+	for i := range ms.List {
+		if test(&ms.List[i]) {
+			kept.List = append(kept.List, ms.List[i])
+		}
+	}
+	return kept
+}
+
 func nullableLen(b []byte) int32 {
 	if b == nil {
 		return -1

@@ -86,7 +86,7 @@ func opAppend(_ *Session, c *conn, args []table.Value) (table.Value, error) {
 		return nil, err
 	}
 	c.endpoint.catchUp(c)
-	return nil, c.alias.Append(topic, rows, options)
+	return nil, c.alias.Append(topic, rows, options, nil)
 }
 
 func opFlush(_ *Session, c *conn, args []table.Value) (table.Value, error) {

@@ -55,7 +55,7 @@ func TestAppendTakesKeysAndTimesFromColumnsAndKeepsOrder(t *testing.T) {
 	for n := range count {
 		rows.AppendRow(n, int64(n)*1e6+999, []string{"a", ""}[n%2])
 	}
-	require.NoError(t, h.Append(s.topic, rows, parse(t, `{"keycol":"sym","timecol":"at"}`)))
+	require.NoError(t, h.Append(s.topic, rows, parse(t, `{"keycol":"sym","timecol":"at"}`), nil))
 	require.NoError(t, h.Flush(patience))
 	records := s.Records(s.topic)
 	require.Len(t, records, count)
@@ -79,8 +79,8 @@ func TestABadCallQueuesNothing(t *testing.T) {
 	rows := table.New("C", "text")
 	rows.AppendRow("fine")
 	rows.AppendRow("\xff")
-	require.ErrorContains(t, h.Append(s.topic, rows, nil), "row 1 column text")
-	require.ErrorContains(t, h.Append(s.topic, rows, parse(t, `{"timecol":"text"}`)), "option timecol")
+	require.ErrorContains(t, h.Append(s.topic, rows, nil, nil), "row 1 column text")
+	require.ErrorContains(t, h.Append(s.topic, rows, parse(t, `{"timecol":"text"}`), nil), "option timecol")
 
 	largest := strings.Repeat("x", 1000-36)
 	require.NoError(t, h.publishWith(s.topic, "{}", largest))
@@ -140,11 +140,11 @@ func TestOneBadRowAtTheEndOfALargeTableQueuesNothing(t *testing.T) {
 		}
 		return rows
 	}
-	require.ErrorContains(t, h.Append(s.topic, tableEnding("\xff"), nil), "row 20000")
-	require.ErrorContains(t, h.Append(s.topic, tableEnding("\xc3", "\xa9"), nil), "row 20000")
-	require.ErrorContains(t, h.Append(s.topic, tableEnding(strings.Repeat("\x01", 200)), nil), "message 20000 is too large")
+	require.ErrorContains(t, h.Append(s.topic, tableEnding("\xff"), nil, nil), "row 20000")
+	require.ErrorContains(t, h.Append(s.topic, tableEnding("\xc3", "\xa9"), nil, nil), "row 20000")
+	require.ErrorContains(t, h.Append(s.topic, tableEnding(strings.Repeat("\x01", 200)), nil, nil), "message 20000 is too large")
 	require.Zero(t, h.queued())
-	require.NoError(t, h.Append(s.topic, tableEnding(strings.Repeat("x", 900)), nil))
+	require.NoError(t, h.Append(s.topic, tableEnding(strings.Repeat("x", 900)), nil, nil))
 	require.NoError(t, h.Flush(patience))
 	require.Len(t, s.Values(s.topic), 20_001)
 }

@@ -59,7 +59,7 @@ func TestQueuedRowsAreDeliveredInOrder(t *testing.T) {
 			for n := range count {
 				rows.AppendRow(n)
 			}
-			require.NoError(t, h.Append(s.topic, rows, nil))
+			require.NoError(t, h.Append(s.topic, rows, nil, nil))
 			require.NoError(t, wait(h))
 			assert.Equal(t, numbered(0, count), s.Values(s.topic))
 		})
@@ -138,7 +138,7 @@ func TestALongAppendSpreadsAsThePartitionerWould(t *testing.T) {
 			h := s.host(cfg{"partitioner": partitioner, "sticky.partitioning.linger.ms": "1"})
 			keyed, keyless, appends := map[int32]bool{}, map[int32]bool{}, 0
 			h.await("every partition to be used", func() bool {
-				require.NoError(t, h.Append(s.topic, rows, parse(t, `{"keycol":"key"}`)))
+				require.NoError(t, h.Append(s.topic, rows, parse(t, `{"keycol":"key"}`), nil))
 				require.NoError(t, h.Flush(patience))
 				appends++
 				records := s.Records(s.topic)

@@ -20,8 +20,8 @@ func TestAvroWaitsForItsRegistryAndSkipsNothing(t *testing.T) {
 	for n := range 3 {
 		rows.AppendRow(n)
 	}
-	require.ErrorContains(t, h.Append(s.topic, rows, parse(t, `{"encode":"avro"}`)), "`register`")
-	require.NoError(t, h.Append(s.topic, rows, parse(t, `{"encode":"avro","register":true}`)))
+	require.ErrorContains(t, h.Append(s.topic, rows, parse(t, `{"encode":"avro"}`), nil), "`register`")
+	require.NoError(t, h.Append(s.topic, rows, parse(t, `{"encode":"avro","register":true}`), nil))
 
 	server.SetDown(true)
 	g := h.subscribe(s.topic, `{"decode":"avro","ignore_errors":true}`)

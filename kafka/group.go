@@ -1,0 +1,276 @@
+package kafka
+
+// #include "loops.h"
+import "C"
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unsafe"
+
+	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+// Member hears of a group's decisions, one at a time, on the group's goroutine.
+type Member interface {
+	Listener
+	// Assigned adds to the member's partitions.
+	Assigned([]Partition)
+	// Revoked takes partitions away. The group waits for it, unless they are
+	// lost, which means that another member may have them already.
+	Revoked(partitions []Partition, lost bool)
+}
+
+// Group is cfg's consumer group: its membership and its offsets. It fetches
+// nothing. Any goroutine may call it.
+type Group struct {
+	*consumer
+	name    string
+	member  Member
+	bell    Bell
+	stopped chan struct{}
+
+	mu      sync.Mutex
+	topics  []string // to subscribe to
+	closing bool
+}
+
+// NewGroup makes the group's client. It joins only when told to.
+func NewGroup(config *Config, member Member) (*Group, error) {
+	bell, err := NewBell()
+	if err != nil {
+		return nil, err
+	}
+	c, err := newConsumer(config, forGroup, member)
+	if err != nil {
+		bell.Close()
+		return nil, err
+	}
+	c.onStats = member.Stats
+	c.ringOnEvents(bell)
+	g := &Group{consumer: c, name: config.Group, member: member, bell: bell, stopped: make(chan struct{})}
+	go func() {
+		defer close(g.stopped)
+		Guard(member, g.poll)
+	}()
+	return g, nil
+}
+
+// Join makes the client a member for these topics, or leaves the group given none.
+// It does not wait, and a failure is reported and tried again.
+func (g *Group) Join(topics []string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.closing && !slices.Equal(topics, g.topics) {
+		g.topics = topics
+		g.bell.Ring()
+	}
+}
+
+// poll serves the client often enough for max.poll.interval.ms, however busy the host is.
+func (g *Group) poll() {
+	const interval = 250 * time.Millisecond
+	var joined []string
+	for {
+		g.mu.Lock()
+		topics, closing := g.topics, g.closing
+		g.mu.Unlock()
+		if closing {
+			return
+		}
+		if !slices.Equal(topics, joined) && g.report(g.subscribe(topics)) {
+			joined = topics
+		}
+		g.serve()
+		g.bell.Wait(interval)
+	}
+}
+
+// report passes on a failure, and reports whether there was none.
+func (g *Group) report(err error) bool {
+	if err != nil {
+		g.trouble.note(codeOf(err), err.Error())
+	}
+	return err == nil
+}
+
+func (g *Group) subscribe(topics []string) error {
+	if len(topics) == 0 {
+		return g.client.Unsubscribe()
+	}
+	return g.client.SubscribeTopics(topics, func(_ *confluent.Consumer, event confluent.Event) error {
+		g.report(g.settle(g.rebalance(event)))
+		return nil
+	})
+}
+
+// rebalance answers librdkafka with no partitions, so that it fetches nothing.
+// The group still counts them as this member's.
+func (g *Group) rebalance(event confluent.Event) error {
+	cooperative := g.client.GetRebalanceProtocol() == "COOPERATIVE"
+	switch event := event.(type) {
+	case confluent.AssignedPartitions:
+		g.member.Assigned(partitionsOf(event.Partitions))
+		if cooperative {
+			return g.client.IncrementalAssign(nil)
+		}
+		return g.client.Assign(nil)
+	case confluent.RevokedPartitions:
+		g.member.Revoked(partitionsOf(event.Partitions), g.client.AssignmentLost())
+		if cooperative {
+			return g.client.IncrementalUnassign(nil)
+		}
+		return g.client.Unassign()
+	}
+	return nil
+}
+
+// Close leaves the group and frees the client.
+func (g *Group) Close() {
+	g.mu.Lock()
+	g.closing = true
+	g.bell.Ring()
+	g.mu.Unlock()
+	<-g.stopped
+	g.close()
+	g.bell.Close()
+}
+
+// ErrNotMember says that the group no longer counts this client as a member.
+var ErrNotMember = errors.New("the group has dropped this member")
+
+// Confirm asks the coordinator whether this client is still a member. librdkafka
+// does not say when it last had a heartbeat answered.
+func (g *Group) Confirm(deadline time.Time) error {
+	var id string
+	_ = g.call(func() error { // Members reports a closed client
+		text := C.rd_kafka_memberid(g.handle)
+		id = C.GoString(text)
+		C.rd_kafka_mem_free(g.handle, unsafe.Pointer(text))
+		return nil
+	})
+	members, err := g.Members(deadline)
+	switch code := codeOf(err); {
+	case code == confluent.ErrUnsupportedVersion, code == confluent.ErrUnsupportedFeature, code == confluent.ErrGroupAuthorizationFailed:
+		// This broker will never say, which leaves librdkafka's own session timer.
+		return nil
+	case err == nil && !slices.Contains(members, id):
+		return ErrNotMember
+	default:
+		return err
+	}
+}
+
+// Members returns the ids of the group's members.
+func (g *Group) Members(deadline time.Time) (ids []string, err error) {
+	ctx, cancel := context.WithDeadline(context.Background(), deadline)
+	defer cancel()
+	err = g.call(func() error {
+		result, err := g.admin.DescribeConsumerGroups(ctx, []string{g.name},
+			confluent.SetAdminRequestTimeout(time.Duration(millisUntil(deadline))*time.Millisecond))
+		if err != nil {
+			return err
+		}
+		group := result.ConsumerGroupDescriptions[0]
+		if code := group.Error.Code(); code != confluent.ErrNoError && code != confluent.ErrGroupIDNotFound {
+			return group.Error
+		}
+		for _, member := range group.Members {
+			ids = append(ids, member.ConsumerID)
+		}
+		return nil
+	})
+	return ids, g.explain(err)
+}
+
+// topicIDPrefix starts the metadata of a commit. Other clients leave it empty, or write their own.
+const topicIDPrefix = "qkafka.topicid="
+
+// Committed returns the group's cursors. It leaves out the partitions that have none.
+func (g *Group) Committed(partitions []Partition, deadline time.Time) (Cursors, error) {
+	cursors := Cursors{}
+	if len(partitions) == 0 {
+		return cursors, nil
+	}
+	err := g.call(func() error {
+		results, err := g.client.Committed(toConfluent(partitions, NoOffset), millisUntil(deadline))
+		for _, tp := range results {
+			if tp.Error == nil && tp.Offset >= 0 {
+				cursors[partitionOf(tp)] = Cursor{topicIDIn(tp.Metadata), int64(tp.Offset)}
+			}
+		}
+		return firstError(results, err)
+	})
+	// Some brokers answer so for a group that has never been joined or committed to.
+	if codeOf(err) == confluent.ErrGroupIDNotFound {
+		return cursors, nil
+	}
+	return cursors, g.explain(err)
+}
+
+func topicIDIn(metadata *string) string {
+	if metadata != nil {
+		if id, found := strings.CutPrefix(*metadata, topicIDPrefix); found {
+			return id
+		}
+	}
+	return ""
+}
+
+// CommitError names a position that the broker did not store.
+type CommitError struct {
+	Position
+	Err error
+}
+
+// NewCommitError blames the first of some cursors.
+func NewCommitError(cursors Cursors, err error) *CommitError {
+	first := cursors.Partitions()[0]
+	return &CommitError{first.At(cursors[first].Offset), err}
+}
+
+func (e *CommitError) Error() string {
+	return fmt.Sprintf("commit of %s offset %d: %v", e.Partition, e.Offset, e.Err)
+}
+
+func (e *CommitError) Unwrap() error { return e.Err }
+
+// Commit stores one or more cursors for the group. Its error is a *CommitError.
+func (g *Group) Commit(cursors Cursors, deadline time.Time) error {
+	list := toConfluent(cursors.Partitions(), NoOffset)
+	for i := range list {
+		cursor := cursors[partitionOf(list[i])]
+		list[i].Offset = confluent.Offset(cursor.Offset)
+		if cursor.TopicID != "" {
+			list[i].Metadata = new(topicIDPrefix + cursor.TopicID)
+		}
+	}
+	err := errors.New("internal error") // unless the call returns
+	// librdkafka's commit has no timeout of its own short of the session's.
+	answered := Within(time.Until(deadline), g.member, func() { err = g.call(func() error { return g.commit(list) }) })
+	if !answered {
+		return NewCommitError(cursors, g.trouble.explain(ErrTimedOut))
+	}
+	if _, named := errors.AsType[*CommitError](err); named || err == nil {
+		return err
+	}
+	return NewCommitError(cursors, g.explain(err))
+}
+
+func (g *Group) commit(list []confluent.TopicPartition) error {
+	results, err := g.client.CommitOffsets(list)
+	if codeOf(err) == confluent.ErrIllegalGeneration && g.client.AssignmentLost() {
+		return codeError(confluent.ErrAssignmentLost)
+	}
+	for _, tp := range results {
+		if tp.Error != nil {
+			return &CommitError{partitionOf(tp).At(int64(tp.Offset)), tp.Error}
+		}
+	}
+	return err
+}

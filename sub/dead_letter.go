@@ -1,0 +1,61 @@
+package sub
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/table"
+)
+
+// deadLetters returns the running batch's rejects that are for the dead-letter
+// topic and have not been sent, or nil.
+func (b *Batch) deadLetters() *table.Messages {
+	if b.sub.deadLetter == "" {
+		return nil
+	}
+	ms, letters := &b.run.Messages, &table.Messages{Topic: b.sub.deadLetter}
+	for _, reject := range b.result.Rejects {
+		m := &ms.List[reject.Index]
+		if b.stream.partitions[m.Partition].notes.deadLetters[m.Offset] {
+			continue
+		}
+		headers := ms.Headers(reject.Index).
+			Append("qkafka.error", []byte(reject.Err.Error())).
+			Append("qkafka.topic", []byte(ms.Topic)).
+			Append("qkafka.partition", strconv.AppendInt(nil, int64(m.Partition), 10)).
+			Append("qkafka.offset", strconv.AppendInt(nil, m.Offset, 10)).
+			Append("qkafka.msgtime", strconv.AppendInt(nil, m.Time, 10))
+		letters.Append(table.Message{Partition: -1, Time: table.NoTime}, ms.Key(reject.Index), ms.Value(reject.Index), headers)
+	}
+	if letters.Len() == 0 {
+		return nil
+	}
+	return letters
+}
+
+// sendDeadLetters runs on the host's thread before the targets, so that a failure
+// here repeats nothing. It reports whether the batch is to be delivered now.
+func (s *Subscriber) sendDeadLetters(b *Batch, letters *table.Messages) (deliver bool) {
+	err := s.host.DeadLetter(letters)
+	s.update(func() {
+		if s.running != b { // the alias was closed meanwhile
+			return
+		}
+		if err != nil {
+			s.endRun(b.holdFor(kafka.CodeDelivery, fmt.Errorf("dead letters: %w", err)))
+			return
+		}
+		for _, reject := range b.result.Rejects {
+			m := &b.run.List[reject.Index]
+			n := &b.stream.partitions[m.Partition].notes
+			note(n, &n.deadLetters, m.Offset, m.Offset, true)
+		}
+		deliver = s.mayDeliver(b.stream)
+		if !deliver {
+			b.sendBack()
+			s.endRun(nil)
+		}
+	})
+	return deliver
+}

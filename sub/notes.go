@@ -1,0 +1,89 @@
+package sub
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/qkafka/qkafka/table/decode"
+)
+
+// notes say what has been done already with some messages of a held batch. They
+// name each message, since new options can send its neighbours elsewhere.
+type notes struct {
+	// taken is the records that a route's target took before another target failed.
+	taken map[routedMessage]bool
+	// deadLetters are the offsets that have been sent to the dead-letter topic.
+	deadLetters map[int64]bool
+	// skips are the offsets that the user has sent to the rejects table, and why.
+	skips map[int64]error
+	// end is one past the last offset with a note, and takenEnd the last in taken.
+	end, takenEnd int64
+}
+
+// routedMessage is one message's records for one route.
+type routedMessage struct {
+	offset int64
+	route  string
+}
+
+func note[K comparable, V any](n *notes, in *map[K]V, offset int64, key K, value V) {
+	if *in == nil {
+		*in = map[K]V{}
+	}
+	(*in)[key], n.end = value, max(n.end, offset+1)
+}
+
+func (n *notes) forgetBefore(offset int64) {
+	if offset >= n.end {
+		*n = notes{}
+	}
+}
+
+// noteTaken records that a part's target has its rows.
+func (b *Batch) noteTaken(part *Part) {
+	b.stream.routing = b.sub.spec
+	for _, i := range part.Source {
+		m := &b.run.List[i]
+		n := &b.stream.partitions[m.Partition].notes
+		note(n, &n.taken, m.Offset, routedMessage{m.Offset, part.Target.Route}, true)
+		n.takenEnd = max(n.takenEnd, m.Offset+1)
+	}
+}
+
+// withoutTaken drops the rows that a route's target has had already.
+func (b *Batch) withoutTaken(part decode.Part, route string) decode.Part {
+	if !slices.ContainsFunc(b.spans, func(span Span) bool { return len(b.stream.partitions[span.Partition].notes.taken) > 0 }) {
+		return part
+	}
+	return part.Keep(func(message int) bool {
+		m := &b.run.List[message]
+		return !b.stream.partitions[m.Partition].notes.taken[routedMessage{m.Offset, route}]
+	})
+}
+
+// routingOptions decide which records a message holds, and the route of each.
+var routingOptions = []string{"decode", "path", "route", "ignore", "names", "delimiter", "schema", "message", "serializer"}
+
+// keepNotesFor forgets that a route has taken a message wherever a new spec could
+// give that route other records of it. They then come again, and none is lost.
+func (st *stream) keepNotesFor(next *spec) {
+	last := st.routing
+	if last == nil {
+		return
+	}
+	st.routing = next
+	sameRecords := !slices.ContainsFunc(routingOptions, func(name string) bool {
+		before, _ := last.given.Get(name)
+		after, _ := next.given.Get(name)
+		return !reflect.DeepEqual(before, after)
+	})
+	catchAllGrew := slices.ContainsFunc(last.Targets, func(t Target) bool { return t.Route != "" && !next.hasRoute(t.Route) })
+	for _, p := range st.partitions {
+		maps.DeleteFunc(p.notes.taken, func(m routedMessage, _ bool) bool { return !sameRecords || m.route == "" && catchAllGrew })
+	}
+}
+
+func (s *spec) hasRoute(value string) bool {
+	return slices.ContainsFunc(s.Targets, func(t Target) bool { return t.Route == value })
+}
