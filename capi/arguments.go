@@ -47,6 +47,15 @@ func (a *arguments) json(name string, text *C.char) table.Value {
 	return value
 }
 
+// textOrJSON is json, but takes a string without its quotes too.
+func (a *arguments) textOrJSON(name string, text *C.char) table.Value {
+	plain := a.text(name, text)
+	if strings.ContainsAny(plain, `"[{`) {
+		return a.json(name, text)
+	}
+	return table.String(plain)
+}
+
 // options reads a JSON object, or NULL for none.
 func (a *arguments) options(name string, text *C.char) table.Value {
 	if text == nil {

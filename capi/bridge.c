@@ -5,6 +5,12 @@ static __thread int depth;
 
 int qkafka_in_callback(void) { return depth > 0; }
 
+static __thread uintptr_t outputs;
+
+void qkafka_set_outputs(uintptr_t handle) { outputs = handle; }
+
+uintptr_t qkafka_outputs(void) { return outputs; }
+
 static int leave(int result) {
     depth--;
     return result;

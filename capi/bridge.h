@@ -25,6 +25,11 @@ void qkafka_run_textcb(qk_statcb callback, qk_handle h, const char *text, void *
 /* Whether this thread is inside one of those. */
 int qkafka_in_callback(void);
 
+/* The cgo.Handle of the Outputs of the batch that this thread is running, or 0.
+ * entry.c passes it in with each publish, which saves Go a call back into C. */
+void qkafka_set_outputs(uintptr_t handle);
+uintptr_t qkafka_outputs(void);
+
 /* Has exit() close the open aliases. Not 0 if there is no memory for that. */
 int qkafka_watch_exit(void);
 

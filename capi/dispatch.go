@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"errors"
+	"runtime/cgo"
 	"time"
 
 	"github.com/qkafka/qkafka/handle"
@@ -81,6 +82,12 @@ func (c *conn) run(event handle.Event) (accepted int) {
 
 // deliver always finishes the batch, or its alias would never get another.
 func (c *conn) deliver(b *sub.Batch) (accepted int) {
+	// A call from C keeps its goroutine on the caller's thread.
+	outputs := cgo.NewHandle(b.Outputs)
+	defer outputs.Delete()
+	C.qkafka_set_outputs(C.uintptr_t(outputs))
+	defer C.qkafka_set_outputs(0)
+
 	messages, applied := b.Len(), 0
 	failure := kafka.Recovered(func() error {
 		if b.StoreIn != "" {

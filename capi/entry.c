@@ -43,7 +43,7 @@ qk_status qk_metadata(qk_handle h, qk_table *out, qk_error *err) {
 
 qk_status qk_pub(qk_handle h, const char *topic, const qk_message *messages, size_t count,
                  const char *options, qk_error *err) {
-    return ENTER(qkafkaPub, h, topic, messages, count, options);
+    return ENTER(qkafkaPub, h, topic, messages, count, options, qkafka_outputs());
 }
 
 qk_status qk_pub_sync(qk_handle h, const char *topic, const qk_message *messages, size_t count,
@@ -53,7 +53,7 @@ qk_status qk_pub_sync(qk_handle h, const char *topic, const qk_message *messages
 
 qk_status qk_append(qk_handle h, const char *topic, const qk_table *rows, const char *options,
                     qk_error *err) {
-    return ENTER(qkafkaAppend, h, topic, rows, options);
+    return ENTER(qkafkaAppend, h, topic, rows, options, qkafka_outputs());
 }
 
 qk_status qk_flush(qk_handle h, int64_t ms, qk_error *err) { return ENTER(qkafkaFlush, h, ms); }
@@ -93,6 +93,10 @@ qk_status qk_resume(qk_handle h, const char *topic, qk_error *err) {
 
 qk_status qk_skip(qk_handle h, const char *topic, qk_error *err) {
     return ENTER(qkafkaSkip, h, topic);
+}
+
+qk_status qk_seek(qk_handle h, const char *topic, const char *to, qk_error *err) {
+    return ENTER(qkafkaSeek, h, topic, to);
 }
 
 qk_status qk_dispatch(qk_handle h, int64_t ms, int64_t *messages, qk_error *err) {

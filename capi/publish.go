@@ -5,25 +5,27 @@ import "C"
 
 import (
 	"math"
+	"runtime/cgo"
 	"slices"
 	"unsafe"
 
+	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/option"
 )
 
 //export qkafkaPub
-func qkafkaPub(h C.qk_handle, topic C.qkafka_text, messages C.qkafka_messages, count C.size_t, options C.qkafka_text, e *C.qk_error) C.qk_status {
-	return guardConn(h, e, func(c *conn) error { return c.publishBytes(topic, messages, count, options, pub.Queued) })
+func qkafkaPub(h C.qk_handle, topic C.qkafka_text, messages C.qkafka_messages, count C.size_t, options C.qkafka_text, outputs C.uintptr_t, e *C.qk_error) C.qk_status {
+	return guardConn(h, e, func(c *conn) error { return c.publishBytes(topic, messages, count, options, pub.Queued, outputs) })
 }
 
 //export qkafkaPubSync
 func qkafkaPubSync(h C.qk_handle, topic C.qkafka_text, messages C.qkafka_messages, count C.size_t, options C.qkafka_text, e *C.qk_error) C.qk_status {
-	return guardConn(h, e, func(c *conn) error { return c.publishBytes(topic, messages, count, options, pub.Delivered) })
+	return guardConn(h, e, func(c *conn) error { return c.publishBytes(topic, messages, count, options, pub.Delivered, 0) })
 }
 
-func (c *conn) publishBytes(topic *C.char, first *C.qk_message, count C.size_t, options *C.char, mode pub.Mode) error {
+func (c *conn) publishBytes(topic *C.char, first *C.qk_message, count C.size_t, options *C.char, mode pub.Mode, outputs C.uintptr_t) error {
 	var args arguments
 	name, given := args.text("topic", topic), args.options("options", options)
 	list := args.messages(first, count)
@@ -35,7 +37,7 @@ func (c *conn) publishBytes(topic *C.char, first *C.qk_message, count C.size_t, 
 		return err
 	}
 	defer parcel.Release()
-	return c.publish(parcel, mode)
+	return c.publish(parcel, mode, outputs)
 }
 
 func (a *arguments) messages(first *C.qk_message, count C.size_t) []C.qk_message {
@@ -51,7 +53,7 @@ func (a *arguments) messages(first *C.qk_message, count C.size_t) []C.qk_message
 func bytesOf(b C.qk_bytes) []byte { return unsafe.Slice((*byte)(b.data), b.size) }
 
 //export qkafkaAppend
-func qkafkaAppend(h C.qk_handle, topic C.qkafka_text, rows C.qkafka_rows, options C.qkafka_text, e *C.qk_error) C.qk_status {
+func qkafkaAppend(h C.qk_handle, topic C.qkafka_text, rows C.qkafka_rows, options C.qkafka_text, outputs C.uintptr_t, e *C.qk_error) C.qk_status {
 	return guardConn(h, e, func(c *conn) error {
 		var args arguments
 		name, given, t := args.text("topic", topic), args.options("options", options), args.rows(rows)
@@ -62,11 +64,15 @@ func qkafkaAppend(h C.qk_handle, topic C.qkafka_text, rows C.qkafka_rows, option
 		if err != nil {
 			return err
 		}
-		return c.publish(parcel, pub.Queued)
+		return c.publish(parcel, pub.Queued, outputs)
 	})
 }
 
-func (c *conn) publish(parcel *pub.Parcel, mode pub.Mode) error {
+// publish sends a parcel. outputs is what qkafka_outputs gave on the caller's thread.
+func (c *conn) publish(parcel *pub.Parcel, mode pub.Mode, outputs C.uintptr_t) error {
+	if outputs != 0 {
+		parcel.Outputs = cgo.Handle(outputs).Value().(*kafka.Outputs)
+	}
 	defer watchExit() // a publish that fails may still have queued messages
 	return c.alias.Publish(parcel, mode)
 }

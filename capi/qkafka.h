@@ -198,7 +198,11 @@ typedef struct qk_batch {
 
 /* Returns 0 to accept the batch. Anything else fails it: the batch is held, its
  * topic paused, and errcb hears what the target wrote in `why`, if anything.
- * A target may make any call but qk_dispatch and qk_checkpoint. */
+ * A target may make any call but qk_dispatch and qk_checkpoint.
+ * The batch is committed only when the messages that its targets and rejectcb queued,
+ * on any handle, are delivered; if one fails, the topic is held with the code
+ * "delivery". That covers calls on the target's own thread. If other threads publish
+ * for it, wait for them and call qk_flush before returning. */
 typedef int (*qk_target)(qk_handle h, qk_batch *batch, void *user, qk_error *why);
 
 /* Subscribes to a topic, or to a pattern that starts with ^, for decoded rows.
@@ -246,6 +250,13 @@ qk_status qk_resume(qk_handle h, const char *topic, qk_error *err);
  * is borrowed. Any thread. */
 qk_status qk_skip(qk_handle h, const char *topic, qk_error *err);
 
+/* Moves the alias's partitions of a subscribed topic or pattern, and resumes it if it
+ * is held. to is "beginning", "end", a time such as "2024-01-02T09:30:00Z", or a
+ * checkpoint as JSON: [{"topic":"trades","partition":0,"offset":7}]. Under auto commit
+ * the new position is stored at once. The strings are borrowed. Any thread; while a
+ * target runs, this takes effect after its batch. */
+qk_status qk_seek(qk_handle h, const char *topic, const char *to, qk_error *err);
+
 /* ---- The loop ---- */
 
 /* Runs the targets and callbacks that are due, on this thread, waiting up to ms
@@ -279,9 +290,9 @@ qk_status qk_assign(qk_handle h, const char *parts, qk_error *err);
  * *out is yours. Any thread. */
 qk_status qk_offsets(qk_handle h, qk_table *out, qk_error *err);
 
-/* Lists topic, partition and next offset, for exactly the rows that targets have
- * accepted; the option `start` takes them back. *out is yours. Any thread, but
- * QK_ERROR while a target runs or a routed batch is partly accepted. */
+/* Lists topic, partition, next offset and topicid, for exactly the rows that targets
+ * have accepted; the option `start` and qk_seek take them back. *out is yours. Any
+ * thread, but QK_ERROR while a target runs or a routed batch is partly accepted. */
 qk_status qk_checkpoint(qk_handle h, qk_table *out, qk_error *err);
 
 /* ---- Reading ---- */
@@ -319,7 +330,7 @@ qk_status qk_decode(const qk_message *messages, size_t count, const char *option
  * alias has closed. What a callback is given is borrowed until it returns. */
 
 typedef struct qk_notice {
-    const char *code;  /* decode target schema commit delivery gap rebalance registry kafka */
+    const char *code;  /* decode target schema commit delivery gap clock rebalance registry kafka */
     const char *text;
     const char *topic; /* "" if it is about no topic */
     int32_t partition; /* -1 if about none */
@@ -346,7 +357,8 @@ qk_status qk_set_rejectcb(qk_handle h, qk_rejectcb callback, void *user, qk_erro
 
 /* Hears, once, that a subscription with the option "caughtup":true has delivered
  * the rows that existed at its start, or that one with "reached":true has stopped
- * at `until`. Runs in qk_dispatch, outside any target. Set it before subscribing. */
+ * at `until`, which is never before our clock passes `until` plus `grace`.
+ * Runs in qk_dispatch, outside any target. Set it before subscribing. */
 typedef void (*qk_milestonecb)(qk_handle h, const char *topic, void *user);
 qk_status qk_set_caughtupcb(qk_handle h, qk_milestonecb callback, void *user, qk_error *err);
 qk_status qk_set_reachedcb(qk_handle h, qk_milestonecb callback, void *user, qk_error *err);

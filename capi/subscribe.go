@@ -90,7 +90,7 @@ func (c *conn) withMilestones(options table.Value) (table.Value, error) {
 	return set.Dict(), nil
 }
 
-// guardTopic is guardConn for a call whose one argument is a topic.
+// guardTopic is guardConn for a call on a topic.
 func guardTopic(h C.qk_handle, topic *C.char, e *C.qk_error, work func(*handle.Alias, string) error) C.qk_status {
 	return guardConn(h, e, func(c *conn) error {
 		var args arguments
@@ -118,6 +118,18 @@ func qkafkaResume(h C.qk_handle, topic C.qkafka_text, e *C.qk_error) C.qk_status
 //export qkafkaSkip
 func qkafkaSkip(h C.qk_handle, topic C.qkafka_text, e *C.qk_error) C.qk_status {
 	return guardTopic(h, topic, e, (*handle.Alias).Skip)
+}
+
+//export qkafkaSeek
+func qkafkaSeek(h C.qk_handle, topic, to C.qkafka_text, e *C.qk_error) C.qk_status {
+	return guardTopic(h, topic, e, func(alias *handle.Alias, name string) error {
+		var args arguments
+		place := args.textOrJSON("to", to)
+		if args.err != nil {
+			return args.err
+		}
+		return alias.Seek(name, place)
+	})
 }
 
 //export qkafkaSubs

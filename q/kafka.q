@@ -16,7 +16,7 @@
 .kafka.i.default[`.kafka.SAMPLE;100]
 
 / Called with every error that an alias meets and no call is there to signal.
-/ @param code (symbol) decode, target, schema, commit, delivery, gap, rebalance, registry or kafka
+/ @param code (symbol) decode, target, schema, commit, delivery, gap, clock, rebalance, registry or kafka
 / @param reason (dict) topic, partition, offset and error
 .kafka.i.default[`.kafka.errcb;{[h;code;reason] -2 "kafka ",string[code]," ",reason`error;}]
 
@@ -81,6 +81,13 @@
 / Calls the library after all that was sent on h.
 .kafka.i.send:{[operation;arguments] .kafka.i.push first arguments; .kafka.i.call[operation;arguments]}
 
+/ Calls the library after all that was sent on any alias's handle, since a target may publish on any.
+.kafka.i.sendAll:$[.kafka.i.onKdb;
+  {[operation;arguments]
+    if[0<sum 0,raze value .z.W;.kafka.i.push each exec h from .kafka.conns[]];
+    .kafka.i.call[operation;arguments]};
+  .kafka.i.call]
+
 / Rows from the library: a table, or (names;columns;which are padded).
 / It pads each column of dictionaries with ::, so that it stays a list.
 .kafka.i.rows:{[sent]
@@ -132,8 +139,7 @@
 / The user's handler goes first, since it may publish. An error in it would suspend the exit.
 .kafka.i.exit:{[before;code]
   if[not(::)~before;@[before;code;{[e] -2 "kafka .z.exit signalled '",e;}]];
-  .kafka.i.push each exec h from .kafka.conns[];
-  .kafka.i.call[`exit;()];}
+  .kafka.i.sendAll[`exit;()];}
 
 .kafka.i.hookExit:{[]
   before:.kafka.i.global`.z.exit;
@@ -162,12 +168,12 @@
 
 / Offsets and metadata
 
-/ Commit what a target has processed, and wait for the broker.
+/ Commit what a target has processed, once what it published is delivered, and wait for the broker.
 / @param processed (any) rows with topic, partition and offset, or the misc of a batch from one partition
 .kafka.commit:{[h;processed]
   place:`topic`partition`offset;
   if[.Q.qt processed;if[all place in cols processed;processed:flip place#flip 0!processed]];
-  .kafka.i.call[`commit;(h;processed)]}
+  .kafka.i.sendAll[`commit;(h;processed)]}
 
 / Follow partitions by hand, outside the group.
 / @param parts (any) a dictionary of topic to partitions, a table of topic, partition and perhaps offset, or :: for none
@@ -176,7 +182,7 @@
 / @return (table) topic partition committed position low high lag, for the assigned partitions
 .kafka.offsets:{[h] .kafka.i.call[`offsets;enlist h]}
 
-/ @return (table) topic partition offset: where to start so as to get exactly the rows not yet accepted
+/ @return (table) topic partition offset topicid: where to start so as to get exactly the rows not yet accepted
 .kafka.checkpoint:{[h] .kafka.i.call[`checkpoint;enlist h]}
 
 / @return (table) topic partition leader replicas low high, for every topic

@@ -93,6 +93,10 @@
 / Move the message that holds a topic into the rejects table, and resume.
 .kafka.skip:{[h;topic] .kafka.i.call[`skip;(h;topic)]}
 
+/ Move the alias's partitions of a subscribed topic, and resume it if it is held.
+/ @param to (any) `beginning, `end, a timestamp, or a table from .kafka.checkpoint
+.kafka.seek:{[h;topic;to] .kafka.i.call[`seek;(h;topic;to)]}
+
 / The subscriptions of an alias, or with [] of every alias.
 .kafka.subs:{[h]
   if[(::)~h;
@@ -134,7 +138,7 @@
 .kafka.i.round:{[id]
   messages:0;
   eventful:0b;
-  while[not(::)~event:.kafka.i.call[`next;enlist id];
+  while[not(::)~event:.kafka.i.sendAll[`next;enlist id];
     eventful|:not`stats=event 0;
     messages+:.kafka.i.run event];
   (messages;eventful)}
@@ -160,8 +164,8 @@
   while[(1b~outcome)and applied<count parts;
     outcome:.[.kafka.i.applyPart;(name;sub;rejects;parts applied);{[e] e}];
     if[1b~outcome;applied+:1]];
-  if[1b~outcome;.kafka.i.call[`finish;(applied;::)];:messages];
-  .kafka.i.call[`finish;(applied;(),outcome)];
+  if[1b~outcome;.kafka.i.sendAll[`finish;(applied;::)];:messages];
+  .kafka.i.sendAll[`finish;(applied;(),outcome)];
   0}
 
 / Stores a batch's rejects. Returns 0b instead, having sent the batch back, if a table has changed since it was decoded.

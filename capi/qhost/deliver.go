@@ -75,6 +75,7 @@ func opNext(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 	case event.Batch == nil:
 		return table.Of(table.Sym("stats"), h, table.String(event.Stats)), nil
 	}
+	s.setOutputs(event.Batch.Outputs)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s.running, c.batch = c, event.Batch
@@ -167,6 +168,7 @@ func (s *Session) endBatch(end func(*conn)) {
 	if c == nil {
 		return
 	}
+	s.setOutputs(nil)
 	end(c)
 	c.mu.Lock()
 	s.running, c.batch = nil, nil

@@ -162,17 +162,22 @@ func (e *endpoint) send(kind qipc.Kind, v table.Value) {
 	}
 }
 
+// drain is catchUp for a handle that q may have closed.
+func (e *endpoint) drain(c *conn) {
+	if c.holdsSocket() {
+		e.catchUp(c)
+		return
+	}
+	// q has closed its end, so the end of the stream is on its way.
+	for deadline := time.Now().Add(c.alias.Timeout()); e.takeIn(c) && time.Now().Before(deadline); {
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(e.fd), Events: unix.POLLIN}}, 1)
+	}
+}
+
 // stop handles what is left and closes the connection.
 func (e *endpoint) stop(c *conn) {
 	_ = e.listener.Close()
-	if c.holdsSocket() {
-		e.catchUp(c)
-	} else {
-		// q has closed its end, so the end of the stream is on its way.
-		for deadline := time.Now().Add(c.alias.Timeout()); e.takeIn(c) && time.Now().Before(deadline); {
-			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(e.fd), Events: unix.POLLIN}}, 1)
-		}
-	}
+	e.drain(c)
 	e.reading.Lock()
 	e.ended = true
 	e.reading.Unlock()

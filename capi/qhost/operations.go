@@ -33,7 +33,8 @@ var operations = map[string]operation{
 	"unsub":      {true, 2, onTopic(func(a *handle.Alias, topic string) error { a.Unsubscribe(topic); return nil })},
 	"resume":     {true, 2, onTopic((*handle.Alias).Resume)},
 	"skip":       {true, 2, onTopic((*handle.Alias).Skip)},
-	"commit":     {true, 2, onValue((*handle.Alias).Commit)},
+	"seek":       {true, 3, opSeek},
+	"commit":     {true, 2, opCommit},
 	"assign":     {true, 2, onValue((*handle.Alias).Assign)},
 	"subs":       {true, 1, listing(func(a *handle.Alias) (*table.Table, error) { return a.Subscriptions(), nil })},
 	"nosubs":     {false, 0, func(*Session, *conn, []table.Value) (table.Value, error) { return sub.NoSubscriptions(), nil }},
@@ -156,6 +157,19 @@ func opConns(s *Session, _ *conn, _ []table.Value) (table.Value, error) {
 		handles.AppendRow(c.handle)
 	}
 	return &table.Dict{Keys: handles, Values: rows}, nil
+}
+
+func opSeek(_ *Session, c *conn, args []table.Value) (table.Value, error) {
+	topic, err := topicOf(args[0])
+	if err != nil {
+		return nil, err
+	}
+	return nil, c.alias.Seek(topic, args[1])
+}
+
+func opCommit(s *Session, c *conn, args []table.Value) (table.Value, error) {
+	s.catchUp()
+	return nil, c.alias.Commit(args[0])
 }
 
 // opName gives the name under which kafka.q keeps a topic's targets. It starts

@@ -1,6 +1,7 @@
 package qhost
 
 import (
+	"errors"
 	"time"
 
 	"github.com/qkafka/qkafka/kafka"
@@ -21,7 +22,7 @@ func (c *conn) serve(kind qipc.Kind, message []byte) {
 	}
 	if kind != qipc.Sync {
 		if err := publish(pub.Detached); err != nil {
-			c.alias.Notify(kafka.Notice{Code: kafka.CodeDelivery, Position: kafka.Nowhere, Text: "an async publish was refused: " + oneLine(err)})
+			c.refuseAsync("an async publish was refused: " + oneLine(err))
 		}
 		return
 	}
@@ -33,6 +34,15 @@ func (c *conn) serve(kind qipc.Kind, message []byte) {
 		}
 		return nil
 	})
+}
+
+// refuseAsync tells errcb why a message was not queued. A target that sent it
+// got no signal, so its batch fails here.
+func (c *conn) refuseAsync(why string) {
+	c.alias.Notify(kafka.Notice{Code: kafka.CodeDelivery, Position: kafka.Nowhere, Text: why})
+	if outputs := c.session.outputs.Load(); outputs != nil {
+		outputs.Done(0, errors.New(why))
+	}
 }
 
 func (c *conn) askToTune() {
@@ -68,6 +78,7 @@ func (c *conn) publishBytes(args []table.Value, mode pub.Mode) error {
 		return err
 	}
 	defer parcel.Release()
+	parcel.Outputs = c.session.outputs.Load()
 	return c.alias.Publish(parcel, mode)
 }
 
@@ -76,7 +87,7 @@ func opPub(_ *Session, c *conn, args []table.Value) (table.Value, error) {
 	return nil, c.publishBytes(args, pub.Queued)
 }
 
-func opAppend(_ *Session, c *conn, args []table.Value) (table.Value, error) {
+func opAppend(s *Session, c *conn, args []table.Value) (table.Value, error) {
 	topic, options, err := specOf(args[0])
 	if err != nil {
 		return nil, err
@@ -86,7 +97,7 @@ func opAppend(_ *Session, c *conn, args []table.Value) (table.Value, error) {
 		return nil, err
 	}
 	c.endpoint.catchUp(c)
-	return nil, c.alias.Append(topic, rows, options, nil)
+	return nil, c.alias.Append(topic, rows, options, s.outputs.Load())
 }
 
 func opFlush(_ *Session, c *conn, args []table.Value) (table.Value, error) {

@@ -26,6 +26,10 @@ type Session struct {
 	// bell, once set, wakes q in place of messages on its handles.
 	bell atomic.Pointer[kafka.Bell]
 
+	// outputs counts what the running batch's targets publish, and is nil between
+	// batches. The endpoints' goroutines read it too.
+	outputs atomic.Pointer[kafka.Outputs]
+
 	// mu is held for the whole of each call.
 	mu      sync.Mutex
 	conns   map[int64]*conn // by id
@@ -196,6 +200,20 @@ func (s *Session) open() (conns []*conn) {
 	return conns
 }
 
+// catchUp handles all that q has written to any handle so far.
+func (s *Session) catchUp() {
+	for _, c := range s.conns {
+		c.endpoint.drain(c)
+	}
+}
+
+// setOutputs changes the count that publishes are added to. Messages still on
+// their way from q were sent under the old one.
+func (s *Session) setOutputs(outputs *kafka.Outputs) {
+	s.catchUp()
+	s.outputs.Store(outputs)
+}
+
 // Bell returns a descriptor for q's event loop to watch, which from then on is
 // how q is woken.
 func (s *Session) Bell() (kafka.Bell, error) {
@@ -227,6 +245,7 @@ func (s *Session) exit() {
 	clear(s.conns)
 	clear(s.reads)
 	s.running = nil
+	s.outputs.Store(nil)
 }
 
 func logLine(code, text string) { fmt.Fprintf(os.Stderr, "kafka %s %s\n", code, text) }

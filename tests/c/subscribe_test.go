@@ -5,6 +5,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/qkafka/qkafka/tests/broker"
 )
 
 func TestTargetIsGivenSpansRejectsAndTombstones(t *testing.T) {
@@ -77,4 +79,33 @@ func TestStatcbIsGivenStatistics(t *testing.T) { newScene(t).play("subscribe", "
 
 func TestDescriptorWakesAnEventLoopForEachBatch(t *testing.T) {
 	newScene(t, threeRows...).play("subscribe", "event_loop")
+}
+
+func TestSeekTakesAWordATimeOrACheckpoint(t *testing.T) {
+	newScene(t, threeRows...).play("subscribe", "seek")
+}
+
+func TestBatchIsCommittedOnlyWithWhatItPublished(t *testing.T) {
+	for _, by := range []string{"pub", "append", "rejectcb"} {
+		t.Run(by+" fails", func(t *testing.T) {
+			s := newScene(t, oneBadRow...)
+			s.env = []string{"BY=" + by, "DEAD_BROKER=" + broker.Unreachable(t)}
+			s.play("subscribe", "failed_output")
+			s.wantCommitted(0)
+		})
+		t.Run(by+" succeeds on resuming", func(t *testing.T) {
+			s := newScene(t, oneBadRow...)
+			s.env = []string{"BY=" + by, "DEAD_BROKER=" + broker.Unreachable(t), "RESUME=1"}
+			s.play("subscribe", "failed_output")
+			s.wantCommitted(3)
+			require.NotEmpty(t, s.Values(s.other))
+		})
+	}
+}
+
+func TestPublishOutsideATargetHoldsNothing(t *testing.T) {
+	s := newScene(t, threeRows...)
+	s.env = []string{"DEAD_BROKER=" + broker.Unreachable(t)}
+	s.play("subscribe", "failed_publish_between_batches")
+	s.wantCommitted(3)
 }

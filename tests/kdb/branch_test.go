@@ -83,6 +83,19 @@ eventLoop {5000=count trade}
 	require.EqualValues(t, 5000, committed[0]+committed[1])
 }
 
+func TestKdbBranchHoldsATopicWhoseTargetsAsyncPublishIsRefused(t *testing.T) {
+	b := broker.Start(t)
+	topic, group := b.Topic(1), b.Group()
+	b.Produce(topic, 0, "one")
+	require.Equal(t, "delivery\n", play(t, withAlias(b, group, topic, `
+codes:(); .kafka.errcb:{[h;code;reason] 'codes set codes,code}
+.kafka.sub[h;'TOPIC;{[msgs] neg[h]('TOPIC;';1.5)}]
+eventLoop {(0<count codes)and any exec paused from .kafka.subs h}
+-1 raze string distinct codes;
+`)))
+	require.Zero(t, b.Committed(group, topic)[0])
+}
+
 // A secondary thread can neither set a global nor call sd1.
 func TestFirstCallSetsNoGlobal(t *testing.T) {
 	require.Equal(t, "1\n", play(t, `

@@ -19,7 +19,7 @@ func TestStartSaysWhereAPartitionBegins(t *testing.T) {
 	each(t, 2, map[string][2]string{
 		"stored":     {"`stored", "1 2 3 4"},
 		"beginning":  {"`beginning", "0 1 2 3 4"},
-		"end":        {"`end", "1#4"},
+		"end":        {"`end", "1 2 3 4"}, // a position is stored
 		"time":       {"2024.01.01D02:00:00", "2 3 4"},
 		"checkpoint": {"([] topic:1#T; partition:1#0i; offset:1#2)", "1 3 4"},
 	}, func(d *desk, c [2]string) {
@@ -51,15 +51,60 @@ func TestReplayGoesLiveWithNoGapAndNoRepeat(t *testing.T) {
 func TestReachedComesOnceTheTimeHasPassedOnAnIdleTopic(t *testing.T) {
 	d := open(t, 2)
 	d.put(`{"n":0}`)
-	d.Do("boundary:.z.p+0D00:00:02", "calls:()",
-		".kafka.sub[h;T;(`trade;`until`reached!(boundary;{`calls set calls,enlist(.z.p;count trade;count .kafka.checkpoint h)}))]")
+	d.Do("boundary:.z.p+0D00:00:01", "calls:()",
+		".kafka.sub[h;T;(`trade;`until`grace`reached!(boundary;200;{`calls set calls,enlist(.z.p;count trade;count .kafka.checkpoint h)}))]")
 	d.Eventually("0<count calls")
-	d.Match("(1b;1;2)", "(calls[0;0]>boundary),1_calls 0")
+	d.Match("(1b;1;2)", "(calls[0;0]>boundary+0D00:00:00.2),1_calls 0")
 	d.put(`{"n":1}`)
 	d.Eventually("1=exec sum lag from .kafka.offsets h")
 	d.Match("1 1", "count each(calls;trade)")
 	d.Do(".kafka.sub[h;T;`trade]")
 	d.awaitRows("trade", 2)
+}
+
+func TestMessageStampedFarAheadIsDeliveredAndStopsNothing(t *testing.T) {
+	d := open(t, 1)
+	d.putRecords(message(`{"n":0}`), &kgo.Record{Value: []byte(`{"n":1}`), Timestamp: time.Now().Add(50 * time.Minute)}, message(`{"n":2}`))
+	d.Do("calls:0", ".kafka.sub[h;T;(`trade;`until`reached!(.z.p+0D00:30;{`calls set calls+1}))]")
+	d.awaitCommit(3)
+	d.Eventually("0<count errs")
+	d.Match("(0 1 2;0;1#`clock;1#1)", "(trade`n;calls;errs`code;errs`offset)")
+}
+
+func TestCheckpointStartsASubscriptionWithOrWithoutItsTopicIDs(t *testing.T) {
+	each(t, 1, map[string]string{
+		"with":    "saved",
+		"without": "([] topic:1#T; partition:1#0i; offset:1#2)",
+	}, func(d *desk, start string) {
+		d.put(numbered(0, 2)...)
+		d.Do(".kafka.sub[h;T;(`before;" + opt("group", "0b") + ")]")
+		d.awaitRows("before", 2)
+		d.Do("saved:-9!-8!.kafka.checkpoint h")
+		d.Match("`topic`partition`offset`topicid!11 6 7 11h", "type each flip saved")
+		d.put(numbered(2, 4)...)
+		d.reopen()
+		d.Do(".kafka.sub[h;T;(`trade;`group`start!(0b;" + start + "))]")
+		d.awaitRows("trade", 2)
+		d.Match("(2 3;0)", "(trade`n;count errs)")
+	})
+}
+
+func TestKeyedTableUnderTombstonesDeleteIsWholeAfterARestart(t *testing.T) {
+	d := open(t, 1)
+	keyed := func(id int, value []byte) *kgo.Record {
+		return &kgo.Record{Key: fmt.Appendf(nil, `{"id":%d}`, id), Value: value}
+	}
+	start := func() {
+		d.Do("book:([id:`long$()] n:`long$())", ".kafka.sub[h;T;(`book;`keydecode`tombstones!`json`delete)]")
+	}
+	d.putRecords(keyed(1, []byte(`{"n":1}`)), keyed(2, []byte(`{"n":2}`)), keyed(3, []byte(`{"n":3}`)))
+	start()
+	d.awaitRows("book", 3)
+	d.reopen()
+	d.putRecords(keyed(2, nil), keyed(4, []byte(`{"n":4}`)))
+	start()
+	d.Eventually("4 in exec id from book")
+	d.Match("([id:1 3 4] n:1 3 4)", "book")
 }
 
 func TestCheckpointListsEveryPartitionAsSoonAsTheSubReturns(t *testing.T) {

@@ -188,11 +188,12 @@ func TestTargetThatClosesAndThenSignalsCommitsNothing(t *testing.T) {
 
 func TestSyncCallOnAnotherAliasDoesNotDisturbATarget(t *testing.T) {
 	d := open(t, 1)
-	out := d.newTopic("U", 1)
+	out, own := d.newTopic("U", 1), d.newTopic("V", 1)
 	d.put(numbered(0, 30)...)
-	d.Do("g:.kafka.hopen(`:pq:kafka:c2;cfg)", ".kafka.sub[h;T;({[msgs] neg[h](T;`;1.5);g(U;`;msgs`data)};"+opt("max_per_wake", "3")+")]")
+	d.Do("g:.kafka.hopen(`:pq:kafka:c2;cfg)", ".kafka.sub[h;T;({[msgs] neg[h](V;`;msgs`data);g(U;`;msgs`data)};"+opt("max_per_wake", "3")+")]")
 	d.awaitCommit(30)
-	d.Match("1#`delivery", "distinct errs`code")
+	d.Match("0", "count errs")
+	require.Equal(t, numbered(0, 30), d.broker.Values(own))
 	require.Equal(t, numbered(0, 30), d.broker.Values(out))
 }
 
@@ -223,7 +224,7 @@ func TestEachWayOfWritingATopicNamesItsOwnTarget(t *testing.T) {
 		d.broker.CreateTopic(topic, 1)
 		d.broker.Produce(topic, 0, `{"from":"`+topic+topic+`"}`)
 	}
-	d.Do(`.kafka.sub[h;"a";`+"`ta];"+`.kafka.sub[h;"b";`+"`tb]")
+	d.Do(`.kafka.sub[h;"a";` + "`ta];" + `.kafka.sub[h;"b";` + "`tb]")
 	d.Eventually("2=exec sum messages from .kafka.subs h")
 	d.Match(`(enlist"aa";enlist"bb")`, "(ta`from;tb`from)")
 	d.Do(".kafka.sub[h;`a;`other]", `.kafka.unsub[h;"a\000"]`, `.kafka.unsub[h;enlist"b"]`)
@@ -247,4 +248,17 @@ func TestForeignKeyColumnIsUpsertedWhateverItsKeysType(t *testing.T) {
 	for _, values := range []string{"`a`b", "1 2", "2024.01.02 2024.01.03"} {
 		d.Match("1b", ".kafka.i.fits[`trade;`k`n!20 7h;([] k:"+values+"; n:1 2);`$()]")
 	}
+}
+
+func TestTargetThatSubscribesAgainAndThenSignalsIsHeldOnce(t *testing.T) {
+	d := open(t, 1)
+	d.newTopic("U", 1)
+	d.put(`{"n":1}`)
+	d.Do("runs:0", "f:{[msgs] `runs set runs+1;.kafka.sub[h;T;f];'boom}", ".kafka.sub[h;T;f]")
+	d.awaitHold()
+	d.Do(".kafka.sub[h;U;`other]", "h(U;`;\"{}\")")
+	d.Eventually("2=count .kafka.offsets h")
+	d.Eventually("1=exec sum messages from .kafka.subs h")
+	d.Match("(1;1#`target)", "(runs;errs`code)")
+	require.Zero(t, d.committed()[0])
 }

@@ -274,7 +274,82 @@ static void event_loop(void) {
     CHECK(tally.sum == 6);
 }
 
-MAIN(SCENARIO(rejects_and_tombstones), SCENARIO(raw_batch_moved_out), SCENARIO(hold_and_resume), SCENARIO(skip),
+/* The topic is {"n":1} to {"n":3}. */
+static void seek(void) {
+    qk_handle h = open_alias();
+    struct tally tally = {0};
+    char checkpoint[1024];
+    FAILS(QK_ERROR, topic, qk_seek(h, topic, "end", &err));
+    OK(qk_sub(h, topic, count_rows, &tally, NULL, &err));
+    DISPATCH_UNTIL(h, tally.sum == 6);
+    FAILS(QK_ARGUMENT, "to is NULL", qk_seek(h, topic, NULL, &err));
+    FAILS(QK_ARGUMENT, "to", qk_seek(h, topic, "[{", &err));
+    snprintf(checkpoint, sizeof checkpoint, "[{\"topic\":\"%s\",\"partition\":0,\"offset\":2}]", topic);
+    const struct {
+        const char *to;
+        int64_t sum;
+    } moves[] = {{"beginning", 6}, {"\"beginning\"", 6}, {"2001-01-01T00:00:00Z", 6}, {checkpoint, 3}};
+    for (size_t i = 0; i < COUNT(moves); i++) {
+        tally = (struct tally){0};
+        OK(qk_seek(h, topic, moves[i].to, &err));
+        DISPATCH_UNTIL(h, tally.sum >= moves[i].sum);
+        CHECK(tally.sum == moves[i].sum);
+    }
+}
+
+/* An alias whose messages fail soon, since its broker is $DEAD_BROKER. */
+static qk_handle open_failing(void) {
+    static struct heard ignored;
+    char cfg[256];
+    qk_handle out;
+    snprintf(cfg, sizeof cfg, "{\"bootstrap.servers\":\"%s\",\"message.timeout.ms\":100}", getenv("DEAD_BROKER"));
+    OK(qk_open("out", cfg, &out, &err));
+    OK(qk_set_errcb(out, hear, &ignored, &err));
+    return out;
+}
+
+static qk_status pub_one(qk_handle out) {
+    qk_message message = message_of("out");
+    return qk_pub(out, other_topic, &message, 1, NULL, &err);
+}
+
+static int pass_on(qk_handle h, qk_batch *batch, void *out, qk_error *why) {
+    (void)h;
+    if (!strcmp(getenv("BY"), "append")) return qk_append(*(qk_handle *)out, other_topic, batch->rows, NULL, why);
+    return strcmp(getenv("BY"), "pub") ? QK_OK : pub_one(*(qk_handle *)out);
+}
+
+static int pass_rejects_on(qk_handle h, const char *name, qk_table *rejects, void *out, qk_error *why) {
+    (void)h, (void)name, (void)rejects, (void)why;
+    return strcmp(getenv("BY"), "rejectcb") ? QK_OK : pub_one(*(qk_handle *)out);
+}
+
+static void failed_output(void) {
+    qk_handle h = open_listening(), out = open_failing();
+    OK(qk_set_rejectcb(h, pass_rejects_on, &out, &err));
+    OK(qk_sub(h, topic, pass_on, &out, "{\"store_rejects\":true}", &err));
+    DISPATCH_UNTIL(h, heard.count);
+    CHECK(!strcmp(heard.code, "delivery") && !strcmp(heard.topic, topic) && is_paused(h));
+    if (!getenv("RESUME")) return;
+    out = open_alias();
+    OK(qk_resume(h, topic, &err));
+    int64_t messages = 0;
+    for (int tries = 0; !messages && tries < PATIENCE_SECONDS; tries++) OK(qk_dispatch(h, 1000, &messages, &err));
+}
+
+static void failed_publish_between_batches(void) {
+    qk_handle h = open_listening(), out = open_failing();
+    struct tally tally = {0};
+    OK(qk_sub(h, topic, count_rows, &tally, "{\"max_per_wake\":1}", &err));
+    DISPATCH_UNTIL(h, tally.rows);
+    OK(pub_one(out));
+    FAILS(QK_ERROR, "", qk_flush(out, PATIENCE_SECONDS * 1000, &err));
+    DISPATCH_UNTIL(h, tally.rows == 3);
+    CHECK(!heard.count);
+}
+
+MAIN(SCENARIO(seek), SCENARIO(failed_output), SCENARIO(failed_publish_between_batches),
+     SCENARIO(rejects_and_tombstones), SCENARIO(raw_batch_moved_out), SCENARIO(hold_and_resume), SCENARIO(skip),
      SCENARIO(rejectcb_holds_the_batch), SCENARIO(default_errcb), SCENARIO(routes), SCENARIO(manual_commit),
      SCENARIO(assign_and_offsets), SCENARIO(milestones),
      SCENARIO(restart_with_dead_letters), SCENARIO(deletes), SCENARIO(statistics), SCENARIO(event_loop))
