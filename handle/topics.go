@@ -1,6 +1,10 @@
 package handle
 
-import "time"
+import (
+	"time"
+
+	"github.com/qkafka/qkafka/kafka"
+)
 
 // Topics asks the broker for the names of its topics.
 func (a *Alias) Topics() ([]string, error) {
@@ -10,3 +14,6 @@ func (a *Alias) Topics() ([]string, error) {
 	}
 	return cluster.TopicNames(time.Now().Add(a.Timeout()))
 }
+
+// ResetsToEnd reports whether auto.offset.reset starts a topic with no commits at its end.
+func (a *Alias) ResetsToEnd() bool { return a.config.Reset == kafka.ResetLatest }

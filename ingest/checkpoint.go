@@ -17,14 +17,16 @@ import (
 )
 
 // checkpointVersion is the format that is written. Every earlier one must still be read.
-const checkpointVersion = 1
+const checkpointVersion = 2
 
 // checkpoint is a file of the next offset to read in each partition.
 type checkpoint struct {
 	path string
 	lock *os.File
 
-	Version int      `json:"version"`
+	Version int `json:"version"`
+	// Started has the topics and patterns that have been run, even with no partition yet.
+	Started []string `json:"started"`
 	Offsets []offset `json:"offsets"`
 }
 
@@ -32,6 +34,8 @@ type offset struct {
 	Topic     string `json:"topic"`
 	Partition *int32 `json:"partition"`
 	Offset    *int64 `json:"offset"`
+	// TopicID is empty in version 1, and from a broker that has no topic ids.
+	TopicID string `json:"topic_id,omitempty"`
 }
 
 // openCheckpoint reads the file, if there is one, and unless readOnly keeps
@@ -115,28 +119,32 @@ func (c *checkpoint) read() error {
 }
 
 // startFor returns the value of the option start for a topic or pattern, or nil
-// if the file says nothing of it.
+// if it has never been started. What the value leaves out starts at its beginning.
 func (c *checkpoint) startFor(topic string) table.Value {
-	rows := table.New("sij", "topic", "partition", "offset")
+	rows, takes := table.New("sijs", "topic", "partition", "offset", "topicid"), matcher(topic)
 	for _, o := range c.Offsets {
-		if o.Topic == topic || strings.HasPrefix(topic, "^") {
-			rows.AppendRow(o.Topic, *o.Partition, *o.Offset)
+		if takes(o.Topic) {
+			rows.AppendRow(o.Topic, *o.Partition, *o.Offset, o.TopicID)
 		}
 	}
-	if rows.Len() == 0 {
-		return nil
+	covers := func(earlier string) bool { return earlier == topic || !isPattern(topic) && matcher(earlier)(topic) }
+	// Version 1 does not say which patterns were run, so any may have been.
+	if rows.Len() > 0 || slices.ContainsFunc(c.Started, covers) || c.Version == 1 && isPattern(topic) {
+		return rows
 	}
-	return rows
+	return nil
 }
 
 // save replaces the file in one step. Topics that this run does not follow keep their entries.
-func (c *checkpoint) save(positions *table.Table) error {
+func (c *checkpoint) save(started []string, positions *table.Table) error {
 	offsets, followed := []offset{}, map[string]bool{}
 	for i := range positions.Len() {
 		topic := string(positions.Column("topic").Bytes(i))
 		followed[topic] = true
-		offsets = append(offsets, offset{topic, new(int32(positions.Column("partition").Int(i))), new(positions.Column("offset").Int(i))})
+		offsets = append(offsets, offset{topic, new(int32(positions.Column("partition").Int(i))), new(positions.Column("offset").Int(i)),
+			string(positions.Column("topicid").Bytes(i))})
 	}
+	c.Started = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Started, started))))
 	c.Version, c.Offsets = checkpointVersion, append(offsets, slices.DeleteFunc(c.Offsets, func(o offset) bool { return followed[o.Topic] })...)
 	text, err := json.MarshalIndent(c, "", " ")
 	if err != nil {

@@ -35,8 +35,10 @@ func (r *run) deliver(ctx context.Context, b *sub.Batch) error {
 			return r.sendBack(b)
 		case errors.Is(err, destination.ErrLate):
 			r.Log.Warn(fmt.Sprintf("%s: %v; it comes again if its partitions are still this member's", b.Topic, err), "code", "late")
-			return r.sendBack(b)
+			r.retype(b)
+			return nil
 		case errors.Is(err, context.Canceled):
+			r.unfinished = true
 			return err
 		case err != nil && r.passesRejects() && r.To.IsRowsFault(ctx, &b.Parts[i], err):
 			return r.narrow(b, err)
@@ -52,7 +54,7 @@ func (r *run) deliver(ctx context.Context, b *sub.Batch) error {
 	r.totals = Totals{r.totals.Messages + done.Messages, r.totals.Bytes + done.Bytes, r.totals.Rows + done.Rows, r.totals.Rejects + done.Rejects}
 	r.lastBatch = time.Now()
 	r.alias.Finish(b, len(b.Parts), nil)
-	if err := r.saveCheckpoint(); err != nil {
+	if err := r.saveCheckpoint(ctx); err != nil {
 		return err
 	}
 	return r.advanceSearch(done.Messages)
@@ -63,9 +65,13 @@ func (r *run) sendBack(b *sub.Batch) error {
 	if err := r.subscribe(); err != nil {
 		return err
 	}
+	r.retype(b)
+	return nil
+}
+
+func (r *run) retype(b *sub.Batch) {
 	r.alias.Retype(b, []sub.Target{r.target})
 	r.lastBatch = time.Now() // or a long outage would pass for an idle topic
-	return nil
 }
 
 var errReshaped = errors.New("the destination has come back with a table of another shape")
@@ -77,7 +83,12 @@ func (r *run) write(ctx context.Context, b *sub.Batch, part *sub.Part) error {
 		return nil
 	}
 	for failures := 1; ; failures++ {
-		var until time.Time
+		until, limited := r.alias.OwnedUntil(b)
+		if !limited {
+			until = time.Time{}
+		} else if !time.Now().Before(until) {
+			return destination.ErrLate
+		}
 		// A write that has begun is finished, even once the run has been told to stop.
 		err := r.To.Write(context.WithoutCancel(ctx), b.Topic, part, until)
 		if !errors.Is(err, destination.ErrDown) {
@@ -118,13 +129,15 @@ func (r *run) noteDown(err error) {
 	r.Log.Warn(err.Error(), "code", "destination")
 }
 
-func (r *run) saveCheckpoint() error {
+func (r *run) saveCheckpoint(ctx context.Context) error {
 	if r.checkpoint == nil || r.DryRun {
 		return nil
 	}
-	positions, err := r.alias.Checkpoint()
-	if err != nil {
-		return err
-	}
-	return r.checkpoint.save(positions)
+	return r.awaitBroker(ctx, func() error {
+		positions, err := r.alias.Checkpoint()
+		if err != nil {
+			return err
+		}
+		return r.checkpoint.save(r.Topics, positions)
+	})
 }

@@ -58,9 +58,11 @@ type run struct {
 	target     sub.Target
 	totals     Totals
 	behind     []string // topics not yet at the end that they had at the start
+	resumed    []string // patterns that the group has stored offsets for, so that any other topic of theirs is new
 	lastBatch  time.Time
 	rebalances int
 	search     search
+	unfinished bool   // the run was stopped in the middle of a batch
 	firstGap   string // the notice, if there has been one
 }
 
@@ -112,7 +114,7 @@ func (r *run) work(ctx context.Context, woken <-chan struct{}) (err error) {
 	if r.target, err = r.connect(ctx, 0); err != nil {
 		return err
 	}
-	if err := r.start(); err != nil {
+	if err := r.start(ctx); err != nil {
 		return err
 	}
 	r.Log.Info("started", "topics", r.Topics, "to", r.To.String())
@@ -128,6 +130,10 @@ func (r *run) work(ctx context.Context, woken <-chan struct{}) (err error) {
 		case <-ctx.Done():
 			err = ctx.Err()
 		}
+	}
+	if r.firstGap != "" && (err == nil || errors.Is(err, context.Canceled)) && !r.unfinished {
+		// No batch may have followed the gap, and the next run must not meet it again.
+		return r.saveCheckpoint(ctx)
 	}
 	return err
 }

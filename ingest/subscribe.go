@@ -3,7 +3,6 @@ package ingest
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
@@ -11,31 +10,10 @@ import (
 	"github.com/qkafka/qkafka/table/option"
 )
 
-func (r *run) start() error {
-	for _, topic := range r.Topics {
-		// A service waits for its topic, but a run that is to end would wait for ever.
-		if r.StopAtEnd && !strings.HasPrefix(topic, "^") {
-			read, err := r.alias.Read(sub.ReadRequest{Topic: topic})
-			if err != nil {
-				return err
-			}
-			read.Close()
-		}
-	}
-	if err := r.subscribe(); err != nil {
-		return err
-	}
-	if !r.Options.Has("start") {
-		return nil
-	}
-	// Where a time or the end fell must be kept, or a restart would choose anew.
-	return r.saveCheckpoint()
-}
-
 // subscribe subscribes to each topic, for batches no larger than the run has left.
 func (r *run) subscribe() error {
 	for _, topic := range r.Topics {
-		request := sub.Request{Topic: topic, Targets: []sub.Target{r.target}, Options: r.optionsFor(topic).Dict(), KeepSniff: true}
+		request := sub.Request{Topic: topic, Targets: []sub.Target{r.target}, Options: r.optionsFor(topic).Dict(), KeepSniff: true, PreferStored: true, Check: r.To.Check()}
 		if err := r.alias.Subscribe(request); err != nil {
 			return err
 		}
@@ -57,11 +35,14 @@ func (r *run) optionsFor(topic string) *option.Set {
 	set.Put("max_per_wake", table.IntAtom(table.Long, size))
 	set.Put("batch_wait", table.IntAtom(table.Long, r.BatchWait.Milliseconds()))
 	// The destination keeps its rows, so even a table of changes goes on from its offsets.
-	set.Put("group", table.BoolAtom(r.checkpoint == nil && !r.DryRun))
+	set.Put("group", table.BoolAtom(r.usesGroup()))
 	if r.checkpoint != nil {
 		if saved := r.checkpoint.startFor(topic); saved != nil {
 			set.Put("start", saved)
 		}
+	}
+	if slices.Contains(r.resumed, topic) {
+		set.Put("start", table.Sym("beginning"))
 	}
 	if r.StopAtEnd {
 		set.Put("caughtup", table.Function{})

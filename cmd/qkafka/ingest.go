@@ -13,7 +13,7 @@ import (
 )
 
 var ingestFlags = slices.Concat(decodingFlags, []optionFlag{
-	{"start", plainText, "`where` to begin: stored, beginning, end or a time; a checkpoint file outranks it"},
+	{"start", plainText, "`where` to begin while no position is stored: beginning, end or a time"},
 	{"dead_letter", plainText, "a `topic` for the messages that cannot be decoded or written"},
 })
 

@@ -47,7 +47,7 @@ A flag that is not given is taken from its QKAFKA_ variable (QKAFKA_BROKERS for
 	})
 	root.PersistentFlags().String("config", "", "a YAML `file` of flag: value")
 	root.SetGlobalNormalizationFunc(dashed)
-	root.AddCommand(brokerCommand(), pubCommand(), ingestCommand())
+	root.AddCommand(brokerCommand(), pubCommand(), ingestCommand(), seekCommand())
 	root.AddCommand(topicsCommand(), lagCommand(), metaCommand(), readCommand())
 	return root
 }

@@ -55,7 +55,7 @@ others, or none. --format raw prints each payload undecoded, on a line.`,
 		if err := putBounds(options); err != nil {
 			return err
 		}
-		request.Topic, request.Options = args[0], options.Dict()
+		request.Topic, request.Options, request.Check = args[0], options.Dict(), text.CheckFor(out.chosen())
 		return conn.look(cmd.Context(), func(alias *handle.Alias) error { return printRead(cmd.Context(), alias, request, out) })
 	}
 	return cmd

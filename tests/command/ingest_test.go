@@ -131,20 +131,20 @@ func TestIngestFailsAtAHeldBatchAndNamesTheMessage(t *testing.T) {
 func TestIngestKeepsOffsetsInACheckpointFile(t *testing.T) {
 	g := newIngestion(t, 1, objects(0, 5)...)
 	path := filepath.Join(t.TempDir(), "offsets.json")
-	// Format version 1, which every release must read.
-	stored := `{"version":1,"offsets":[{"topic":"` + g.topic + `","partition":0,"offset":%d},{"topic":"other","partition":2,"offset":9}]}`
-	require.NoError(t, os.WriteFile(path, fmt.Appendf(nil, stored, 3), 0o600))
+	stored := `{"version":1,"offsets":[{"topic":"` + g.topic + `","partition":0,"offset":3},{"topic":"other","partition":2,"offset":9}]}`
+	require.NoError(t, os.WriteFile(path, []byte(stored), 0o600))
 	g.run(0, "--checkpoint", path, "--start", "beginning", "--stop-at-end")
 	require.Equal(t, objects(3, 5), g.landed())
 	saved, err := os.ReadFile(path)
 	require.NoError(t, err)
-	require.JSONEq(t, fmt.Sprintf(stored, 5), string(saved))
+	require.JSONEq(t, fmt.Sprintf(`{"version":2,"started":[%q],"offsets":[{"topic":%[1]q,"partition":0,"offset":5,"topic_id":"id"},{"topic":"other","partition":2,"offset":9}]}`, g.topic),
+		regexp.MustCompile(`"topic_id": "\S{22}"`).ReplaceAllString(string(saved), `"topic_id":"id"`))
 
 	running := g.serve("--checkpoint", path)
 	running.await("started")
 	require.Contains(t, g.run(1, "--checkpoint", path), "another process")
 	running.stop()
-	for text, want := range map[string]string{`{"version":2}`: "later release", `{"version":1,"offsets":[{"topic":"a"}]}`: "lacks", "": "not the JSON"} {
+	for text, want := range map[string]string{`{"version":3}`: "later release", `{"version":1,"offsets":[{"topic":"a"}]}`: "lacks", "": "not the JSON"} {
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 		require.Contains(t, g.run(1, "--checkpoint", path), want)
 	}

@@ -1,0 +1,100 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/table"
+)
+
+func (r *run) start(ctx context.Context) error {
+	for _, topic := range r.Topics {
+		// A service waits for its topic, but a run that is to end would wait for ever.
+		if r.StopAtEnd && !isPattern(topic) {
+			read, err := r.alias.Read(sub.ReadRequest{Topic: topic})
+			if err != nil {
+				return err
+			}
+			read.Close()
+		}
+	}
+	if r.usesGroup() && r.startsAtEnd() {
+		if err := r.awaitBroker(ctx, r.checkEnds); err != nil {
+			return err
+		}
+	}
+	if err := r.subscribe(); err != nil {
+		return err
+	}
+	// Where a time or the end fell must be kept, or a restart would choose anew.
+	return r.saveCheckpoint(ctx)
+}
+
+func (r *run) usesGroup() bool { return r.checkpoint == nil && !r.DryRun }
+
+func (r *run) startsAtEnd() bool {
+	value, given := r.Options.Get("start")
+	word, _ := table.Text(value)
+	return word == "end" || (word == "stored" || !given) && r.alias.ResetsToEnd()
+}
+
+// checkEnds keeps a start at the end from passing over a topic that appears while
+// the service is stopped. A group can store nothing for a topic that is not there.
+func (r *run) checkEnds() error {
+	existing, err := r.alias.Topics()
+	if err != nil {
+		return err
+	}
+	for _, topic := range r.Topics {
+		takes := matcher(topic)
+		matched := slices.DeleteFunc(slices.Clone(existing), func(name string) bool { return !takes(name) })
+		if len(matched) == 0 {
+			return fmt.Errorf("%s: %w, so the group cannot store its end: give --start beginning, which waits for it, or create it first", topic, kafka.ErrNoTopic)
+		}
+		if !isPattern(topic) {
+			continue
+		}
+		lag, err := r.alias.Lag(matched)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(table.View[int64](lag.Column("committed")), func(offset int64) bool { return offset >= 0 }) {
+			r.resumed = append(r.resumed, topic)
+		}
+	}
+	return nil
+}
+
+// awaitBroker tries again while the broker is silent, unless the run is one that must end.
+func (r *run) awaitBroker(ctx context.Context, try func() error) error {
+	for {
+		err := try()
+		if !errors.Is(err, kafka.ErrTimedOut) || r.StopAtEnd || r.StopIdle > 0 {
+			return err
+		}
+		r.Log.Warn(err.Error(), "code", "broker")
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+}
+
+func isPattern(topic string) bool { return strings.HasPrefix(topic, "^") }
+
+// matcher returns a function that says whether a name is the topic, or matches the pattern.
+func matcher(topic string) func(name string) bool {
+	if !isPattern(topic) {
+		return func(name string) bool { return name == topic }
+	}
+	pattern, err := regexp.Compile(topic)
+	if err != nil {
+		return func(string) bool { return true } // subscribing says what is wrong with it
+	}
+	return pattern.MatchString
+}
