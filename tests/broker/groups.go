@@ -1,7 +1,9 @@
 package broker
 
 import (
+	"encoding/base64"
 	"errors"
+	"strings"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -14,11 +16,26 @@ func (b *Broker) Group() string { return uniqueName("group") }
 // Partitions without a commit are left out.
 func (b *Broker) Committed(group, topic string) map[int32]int64 {
 	b.t.Helper()
+	return b.committedWith(group, topic, "")
+}
+
+// CommittedInThisLog is Committed for the commits whose metadata has the topic's
+// present id, which leaves out those that came late for a deleted topic.
+func (b *Broker) CommittedInThisLog(group, topic string) map[int32]int64 {
+	b.t.Helper()
+	topics, err := b.admin.ListTopics(b.deadline(), topic)
+	require.NoError(b.t, errors.Join(err, topics.Error()), "look up topic %s", topic)
+	id := topics[topic].ID
+	return b.committedWith(group, topic, base64.RawURLEncoding.EncodeToString(id[:]))
+}
+
+func (b *Broker) committedWith(group, topic, metadata string) map[int32]int64 {
+	b.t.Helper()
 	offsets, err := b.admin.FetchOffsets(b.deadline(), group)
 	b.requireAnswer(group, err, offsets.Error())
 	committed := make(map[int32]int64)
 	for partition, offset := range offsets[topic] {
-		if offset.At >= 0 {
+		if offset.At >= 0 && strings.Contains(offset.Metadata, metadata) {
 			committed[partition] = offset.At
 		}
 	}
