@@ -43,7 +43,7 @@ func TestSeekRefusesWhatItCannotDo(t *testing.T) {
 	d := open(t, 1)
 	d.Signals(".kafka.seek[h;T;`end]", "kafka", d.topic)
 	d.Do(".kafka.sub[h;T;`trade]")
-	d.Signals(".kafka.seek[h;T;`middle]", "middle")
+	d.Signals(".kafka.seek[h;T;`middle]", "beginning, end, a timestamp or a checkpoint")
 	d.Signals(".kafka.seek[h;1;`end]", "type", "topic")
 	d.Signals(".kafka.seek[99i;T;`end]", "conn")
 }

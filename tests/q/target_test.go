@@ -252,12 +252,12 @@ func TestForeignKeyColumnIsUpsertedWhateverItsKeysType(t *testing.T) {
 
 func TestTargetThatSubscribesAgainAndThenSignalsIsHeldOnce(t *testing.T) {
 	d := open(t, 1)
-	d.newTopic("U", 1)
+	witness := d.newTopic("U", 1)
 	d.put(`{"n":1}`)
 	d.Do("runs:0", "f:{[msgs] `runs set runs+1;.kafka.sub[h;T;f];'boom}", ".kafka.sub[h;T;f]")
 	d.awaitHold()
-	d.Do(".kafka.sub[h;U;`other]", "h(U;`;\"{}\")")
-	d.Eventually("2=count .kafka.offsets h")
+	d.broker.Produce(witness, 0, `{"n":1}`)
+	d.Do(".kafka.sub[h;U;`other]")
 	d.Eventually("1=exec sum messages from .kafka.subs h")
 	d.Match("(1;1#`target)", "(runs;errs`code)")
 	require.Zero(t, d.committed()[0])
