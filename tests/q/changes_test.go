@@ -34,7 +34,7 @@ func TestTombstoneDeletesItsKeyInOffsetOrder(t *testing.T) {
 	each(t, 1, map[string]string{"one batch": "1000", "a batch each": "1"}, func(d *desk, size string) {
 		d.putRecords(keyed("a", `{"px":1}`), keyed("b", `{"px":2}`), keyed("a", ""), keyed("b", ""), keyed("b", `{"px":3}`), keyed("c", ""))
 		d.Do("quote:([sym:`$()] px:`float$())", ".kafka.sub[h;T;(`quote;`keydecode`tombstones`max_per_wake!(`string;`delete;"+size+"))]")
-		d.awaitCommit(6)
+		d.Eventually("6=exec sum messages from .kafka.subs h")
 		d.Match("([sym:1#`b] px:1#3f)", "quote")
 		d.Match("(1#`b;1#3f)", ".kafka.read[h;T]`sym`px")
 	})
@@ -110,6 +110,6 @@ func TestDeleteMatchesEveryKeyColumnEvenOneNamedI(t *testing.T) {
 	d := open(t, 1)
 	d.putRecords(keyed(`{"i":5,"k":"ab"}`, `{"v":1}`), keyed(`{"i":5,"k":"c"}`, `{"v":2}`), keyed(`{"i":0,"k":"c"}`, `{"v":3}`), keyed(`{"i":5,"k":"c"}`, ""))
 	d.Do("t:2!flip`k`i`v!(();`long$();`long$())", ".kafka.sub[h;T;(`t;`keydecode`tombstones`max_per_wake!(`json;`delete;1))]")
-	d.awaitCommit(4)
+	d.Eventually("4=exec sum messages from .kafka.subs h")
 	d.Match("1 3", "(0!t)`v")
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -127,7 +128,7 @@ func TestOutageDoesNotFloodErrcb(t *testing.T) {
 
 func TestHostKeepsItsOwnSignalHandling(t *testing.T) {
 	d := open(t, 1)
-	bare := qsession.Start(t) // the library loads at the first call, which this never makes
+	bare := qsession.Start(t, "QKAFKA_LIB="+filepath.Join(t.TempDir(), "absent.so")) // so no library loads
 	const dispositions = `raze system"grep -E 'Sig(Blk|Ign)' /proc/self/status"`
 	d.Do(`h(T;::;"{\"n\":1}")`, ".kafka.sub[h;T;`trade]")
 	d.awaitRows("trade", 1)

@@ -182,7 +182,7 @@ func TestSkipMovesTheHeldMessageToTheRejects(t *testing.T) {
 	d.Do(".kafka.skip[h;T]")
 	d.awaitCommit(3)
 	d.Match("(0 2;1#1)", "(trade`n;exec offset from reject_errors)")
-	d.Match("([] topic:T; partition:1#0i; offset:3)", ".kafka.checkpoint h")
+	d.Match("([] topic:T; partition:1#0i; offset:3)", "select topic,partition,offset from .kafka.checkpoint h")
 }
 
 func TestPatternDeliversAndListsItsTarget(t *testing.T) {

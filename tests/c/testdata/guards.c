@@ -144,7 +144,7 @@ static void wrong_arguments(void) {
     FAILS(QK_ERROR, "option commit", qk_sub(h, topic, count_rows, NULL, "{\"commit\":\"x\"}", &err));
     FAILS(QK_ERROR, "true or false", qk_sub(h, topic, count_rows, NULL, "{\"caughtup\":1}", &err));
     FAILS(QK_ERROR, "qk_set_caughtupcb", qk_sub(h, topic, count_rows, NULL, "{\"caughtup\":true}", &err));
-    OK(qk_open("a", "{}", &other, &err));
+    OK(qk_open("a", "{\"bootstrap.servers\":\"127.0.0.1:1\"}", &other, &err));
     FAILS(QK_ERROR, "group.id", qk_sub(other, topic, count_rows, NULL, NULL, &err));
 
     char long_option[4096];
