@@ -18,7 +18,7 @@ type account struct {
 	generation int
 	// numbered is every record, by its column n.
 	numbered []*record
-	byValue map[string]*message
+	byValue  map[string]*message
 	// letters is the dead-letter topic, of which lettersRead have been counted.
 	letters     string
 	lettersRead int

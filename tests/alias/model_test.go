@@ -206,9 +206,12 @@ func (m *model) failThenSubscribe(who *member) {
 // failThenTighten rejects more of a held batch than its first attempt did.
 func (m *model) failThenTighten(who *member) {
 	p := who.plan
-	p.whole, p.rejects = false, pick(m.random, "dead_letter", "dead_letter", "store_rejects")
+	p.whole, p.perWake, p.rejects = false, 1000, pick(m.random, "dead_letter", "dead_letter", "store_rejects")
 	m.subscribe(who, p)
-	m.failBatch(who)
+	m.settle()
+	who.fails = true
+	m.note("%s will fail its next batch", who)
+	m.produceTo(m.random.IntN(len(m.log)), 12) // enough to hold messages of each kind
 	m.settle()
 	p.whole = true
 	m.subscribe(who, p)
