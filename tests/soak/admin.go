@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -20,12 +21,16 @@ const (
 )
 
 // admin acts on the cluster through franz-go, so that what it sees does not
-// depend on the client under test.
-type admin struct{ *kadm.Client }
+// depend on the client under test. A topic's group has the topic's name.
+type admin struct {
+	*kadm.Client
+	seeds kgo.Opt
+}
 
 func newAdmin(brokers string) (admin, error) {
-	client, err := kgo.NewClient(kgo.SeedBrokers(strings.Split(brokers, ",")...), kgo.MetadataMinAge(glance))
-	return admin{kadm.NewClient(client)}, err
+	seeds := kgo.SeedBrokers(strings.Split(brokers, ",")...)
+	client, err := kgo.NewClient(seeds, kgo.MetadataMinAge(glance))
+	return admin{kadm.NewClient(client), seeds}, err
 }
 
 func attempt(request func(context.Context) error) error {
@@ -126,12 +131,11 @@ func (a admin) watchCommits(group string, stop <-chan struct{}) (all []mark) {
 	return all
 }
 
-// awaitCommitted waits until the group has committed at least so many messages,
-// and returns how many it has.
-func (a admin) awaitCommitted(group string, want int64) (total int64, err error) {
-	err = persist("waiting for the group's commits", func(ctx context.Context) error {
+// awaitCommitted waits until the group has committed at least so many messages.
+func (a admin) awaitCommitted(group string, want int64) error {
+	return persist("waiting for the group's commits", func(ctx context.Context) error {
 		commits, err := a.committed(ctx, group)
-		total = 0
+		var total int64
 		for _, commit := range commits {
 			total += commit.Offset
 		}
@@ -140,13 +144,81 @@ func (a admin) awaitCommitted(group string, want int64) (total int64, err error)
 		}
 		return err
 	})
-	return total, err
 }
 
-func (a admin) awaitNewCommit(group string) error {
-	total, err := a.awaitCommitted(group, 0)
-	if err == nil {
-		_, err = a.awaitCommitted(group, total+1)
+// awaitProgress waits until the group has committed, in every partition, past
+// where the topic ends now.
+func (a admin) awaitProgress(topic string) error {
+	ends, err := a.ends(topic)
+	if err != nil {
+		return err
 	}
-	return err
+	return persist("waiting for a new commit in every partition", func(ctx context.Context) error {
+		commits, err := a.committed(ctx, topic)
+		for _, commit := range commits {
+			if commit.Offset > ends[commit.Partition] {
+				delete(ends, commit.Partition)
+			}
+		}
+		if err == nil && len(ends) > 0 {
+			return fmt.Errorf("these partitions have not passed these offsets: %v", ends)
+		}
+		return err
+	})
+}
+
+func (a admin) ends(topic string) (map[int32]int64, error) {
+	ends := map[int32]int64{}
+	return ends, persist("finding where "+topic+" ends", func(ctx context.Context) error {
+		listed, err := a.ListEndOffsets(ctx, topic)
+		if err = errors.Join(err, listed.Error()); err != nil {
+			return err
+		}
+		listed.Each(func(o kadm.ListedOffset) { ends[o.Partition] = o.Offset })
+		return nil
+	})
+}
+
+// deleteTopic returns once Kafka has dropped the group's offsets too, so that
+// none is taken for a commit in the next log.
+func (a admin) deleteTopic(topic string) error {
+	if _, err := a.DeleteTopic(context.Background(), topic); err != nil {
+		return fmt.Errorf("deleting %s: %w", topic, err)
+	}
+	return persist("waiting for the group's offsets to go", func(ctx context.Context) error {
+		commits, err := a.committed(ctx, topic)
+		if len(commits) > 0 {
+			return fmt.Errorf("%d are left", len(commits))
+		}
+		return err
+	})
+}
+
+// readOutputs reads all of a pipeline's output topic, which has one partition.
+func (a admin) readOutputs(topic string) (outputs []run, err error) {
+	ends, err := a.ends(topic)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := kgo.NewClient(a.seeds, kgo.ConsumeTopics(topic))
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	for int64(len(outputs)) < ends[0] {
+		fetches := reader.PollFetches(ctx)
+		if err := fetches.Err(); err != nil {
+			return outputs, fmt.Errorf("reading %s: %w", topic, err)
+		}
+		for _, record := range fetches.Records() {
+			var r run
+			if err := json.Unmarshal(record.Value, &r); err != nil {
+				return outputs, fmt.Errorf("%s offset %d: %w", topic, record.Offset, err)
+			}
+			outputs = append(outputs, r)
+		}
+	}
+	return outputs, nil
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 )
 
@@ -16,6 +17,11 @@ const (
 	producedTwice  kind = "produced twice"
 	invented       kind = "invented"
 	repeated       kind = "repeated"
+	stale          kind = "stale"
+	fromBacklog    kind = "from before the start"
+	noGap          kind = "no gap notice"
+	falseGap       kind = "false gap notice"
+	noOutput       kind = "no output"
 )
 
 // violation is every breach of one kind.
@@ -55,6 +61,9 @@ func check(h *history) verdict {
 	c.replay()
 	c.checkNumbers()
 	c.checkCommits()
+	c.checkOwnership()
+	c.checkGaps()
+	c.checkOutputs()
 	return c.verdict
 }
 
@@ -166,20 +175,23 @@ func (c *checker) checkNumbers() {
 			switch {
 			case s.at == 0:
 				continue
-			case s.number < 0 || s.number >= c.acknowledged:
+			case int64(offset) < c.backlog[partition]:
+				c.report(fromBacklog, "partition %d offset %d", partition, offset)
+				continue
+			case s.number < c.first || s.number >= c.first+c.acknowledged:
 				c.report(invented, "message %d, at partition %d offset %d", s.number, partition, offset)
 				continue
-			case seen[s.number]:
+			case seen[s.number-c.first]:
 				c.report(producedTwice, "message %d, at partition %d offset %d", s.number, partition, offset)
 			case s.number < last:
 				c.report(outOfOrder, "message %d is after %d, at partition %d offset %d", s.number, last, partition, offset)
 			}
-			seen[s.number], last = true, s.number
+			seen[s.number-c.first], last = true, s.number
 		}
 	}
-	for number, found := range seen {
+	for i, found := range seen {
 		if !found {
-			c.report(lost, "message %d", number)
+			c.report(lost, "message %d", c.first+int64(i))
 		}
 	}
 }
@@ -188,11 +200,69 @@ func (c *checker) checkCommits() {
 	checked := map[int32]int64{}
 	for _, commit := range c.commits {
 		slots := c.slots[commit.Partition]
-		for offset := checked[commit.Partition]; offset < commit.Offset; offset++ {
+		for offset := max(checked[commit.Partition], c.backlog[commit.Partition]); offset < commit.Offset; offset++ {
 			if offset >= int64(len(slots)) || slots[offset].at == 0 || slots[offset].at > commit.At {
 				c.report(committedEarly, "partition %d offset %d", commit.Partition, offset)
 			}
 		}
 		checked[commit.Partition] = max(checked[commit.Partition], commit.Offset)
+	}
+}
+
+// checkOwnership lets a member that has lost a partition finish the batch that
+// it has, but not start one that the new owner has committed.
+func (c *checker) checkOwnership() {
+	for id, consumer := range c.consumers {
+		for _, r := range consumer.accepted {
+			if committed := c.committedBy(r.Asked, r.Partition); r.Offset < committed {
+				c.report(stale, "consumer %d was given partition %d offset %d when %d was committed", id, r.Partition, r.Offset, committed)
+			}
+		}
+	}
+}
+
+// checkGaps asks for a notice only of a consumer that read a partition across
+// the change of log. Kafka deletes a group's offsets with the topic, so another
+// may have no way to know.
+func (c *checker) checkGaps() {
+	for id, consumer := range c.consumers {
+		if c.replaces == nil && len(consumer.gaps) > 0 {
+			c.report(falseGap, "to consumer %d, of partition %d", id, consumer.gaps[0].Partition)
+		}
+	}
+	if c.replaces == nil {
+		return
+	}
+	before := &checker{history: c.replaces, slots: map[int32][]slot{}}
+	before.replay()
+	for partition, old := range before.slots {
+		id := old[len(old)-1].by
+		consumer := &c.consumers[id]
+		carriedOn := slices.ContainsFunc(consumer.accepted, func(r run) bool { return r.Partition == partition && r.Offset == 0 })
+		told := slices.ContainsFunc(consumer.gaps, func(m mark) bool { return m.Partition == partition })
+		if carriedOn && !told {
+			c.report(noGap, "to consumer %d, of partition %d", id, partition)
+		}
+	}
+}
+
+// checkOutputs wants an output for every committed input. There may be several.
+func (c *checker) checkOutputs() {
+	if !c.pipeline {
+		return
+	}
+	published := map[int64]bool{}
+	for _, r := range c.outputs {
+		for i := range r.Count {
+			published[r.Number+i] = true
+		}
+	}
+	for partition, slots := range c.slots {
+		committed := min(c.committedBy(math.MaxInt64, partition), int64(len(slots)))
+		for offset, s := range slots[:committed] {
+			if s.at != 0 && !published[s.number] {
+				c.report(noOutput, "for message %d, at partition %d offset %d", s.number, partition, offset)
+			}
+		}
 	}
 }

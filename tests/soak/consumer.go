@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/option"
@@ -17,9 +19,12 @@ import (
 
 // orders is what a consumer process is to do.
 type orders struct {
-	Cfg      map[string]string
-	Topic    string
-	Seed     uint64
+	Cfg   map[string]string
+	Topic string
+	Seed  uint64
+	Start string
+	// Output, if set, is the topic to which the target publishes each run that it accepts.
+	Output   string
 	Sabotage bool
 }
 
@@ -64,7 +69,7 @@ func consume(encodedOrders string) error {
 	if c.alias, err = open(c.Cfg, func() { woken <- struct{}{} }); err != nil {
 		return err
 	}
-	options, err := option.FromJSON([]byte(`{"meta":["topic","partition","offset"]}`))
+	options, err := option.FromJSON(fmt.Appendf(nil, `{"meta":["topic","partition","offset"],"start":%q}`, c.Start))
 	if err != nil {
 		return err
 	}
@@ -99,24 +104,27 @@ func open(cfg map[string]string, wake func()) (*handle.Alias, error) {
 
 func (c *consumer) round() (err error) {
 	c.alias.Begin()
-	for event, ok := c.alias.Next(); ok; event, ok = c.alias.Next() {
+	for {
+		asked := now() // before the call, since a stall may come just after it
+		event, ok := c.alias.Next()
 		switch {
+		case !ok:
+			return nil
 		case event.Notice != nil:
 			if event.Notice.Code == kafka.CodeTarget {
 				c.resume = time.After(upTo(c.random, longestHold))
 			}
 			err = c.log.Encode(entry{At: now(), Notice: event.Notice})
 		case event.Batch != nil:
-			err = c.deliver(event.Batch)
+			err = c.deliver(event.Batch, asked)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
-func (c *consumer) deliver(b *sub.Batch) error {
+func (c *consumer) deliver(b *sub.Batch, asked moment) error {
 	rows := b.Parts[0].Rows
 	if c.Sabotage && c.alias.Commit(rows) == nil {
 		time.Sleep(sabotageGap)
@@ -127,17 +135,38 @@ func (c *consumer) deliver(b *sub.Batch) error {
 		return nil
 	}
 	at := now()
-	if err := c.log.Encode(entry{At: at, Accepted: runsOf(rows, at)}); err != nil {
+	runs := runsOf(rows, asked, at)
+	if err := c.publish(b, runs); err != nil {
+		return err
+	}
+	if err := c.log.Encode(entry{At: at, Accepted: runs}); err != nil {
 		return err
 	}
 	c.alias.Finish(b, 0, nil)
 	return nil
 }
 
-func runsOf(rows *table.Table, at moment) (runs []run) {
+func (c *consumer) publish(b *sub.Batch, runs []run) error {
+	if c.Output == "" {
+		return nil
+	}
+	ms := &table.Messages{Topic: c.Output}
+	for _, r := range runs {
+		value, err := json.Marshal(r)
+		if err != nil {
+			return err
+		}
+		ms.Append(table.Message{Partition: -1, Time: table.NoTime}, nil, value, nil)
+	}
+	parcel := pub.ParcelOf(ms)
+	parcel.Outputs = b.Outputs
+	return c.alias.Publish(parcel, pub.Queued)
+}
+
+func runsOf(rows *table.Table, asked, at moment) (runs []run) {
 	partitions, offsets, numbers := rows.Column("partition"), rows.Column("offset"), rows.Column("n")
 	for i := range rows.Len() {
-		next := run{mark{at, int32(partitions.Int(i)), offsets.Int(i)}, numbers.Int(i), 1}
+		next := run{mark{at, int32(partitions.Int(i)), offsets.Int(i)}, numbers.Int(i), 1, asked}
 		if n := len(runs); n > 0 && runs[n-1].leadsTo(next) {
 			runs[n-1].Count++
 		} else {

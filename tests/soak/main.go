@@ -19,7 +19,7 @@ var (
 	seeds    = flag.Uint64("seeds", 20, "how many seeds to run")
 	first    = flag.Uint64("first", 1, "the first seed")
 	messages = flag.Int64("messages", 10_000_000, "the fewest messages to publish, over all seeds")
-	short    = flag.Bool("short", false, "default to one seed with every kind of fault, and one with only clean faults")
+	short    = flag.Bool("short", false, "default to two seeds that have every kind of fault between them, with shorter pauses")
 	sabotage = flag.Bool("sabotage", false, "commit before the target, to show that the checker reports loss")
 	consumed = flag.String("consume", "", "internal: be a consumer, with these orders")
 )
@@ -45,7 +45,7 @@ func soak() error {
 	if *seeds == 0 || *messages <= 0 {
 		return fmt.Errorf("-seeds and -messages must be above 0, got %d and %d", *seeds, *messages)
 	}
-	brokers, err := cluster.Start(cluster.Config{Brokers: brokerCount, Properties: map[string]string{"group.consumer.session.timeout.ms": sessionMillis}})
+	brokers, err := cluster.Start(cluster.Config{Brokers: brokerCount, Properties: map[string]string{"group.consumer.session.timeout.ms": brokerSessionMillis}})
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func soak() error {
 		if !judge(t, seed, (*messages-1)/int64(*seeds)+1) {
 			failed++
 		}
-		total += t.history.acknowledged
+		total += t.acknowledged()
 	}
 	if failed > 0 {
 		return fmt.Errorf("%d of %d seeds failed", failed, *seeds)
@@ -83,11 +83,15 @@ func soak() error {
 func judge(t *trial, seed uint64, quota int64) bool {
 	began := time.Now()
 	err := t.run(quota)
-	v := check(&t.history)
+	var v verdict
+	for h := t.log; h != nil; h = h.replaces {
+		part := check(h)
+		v.violations, v.allowedRepeats = append(v.violations, part.violations...), v.allowedRepeats+part.allowedRepeats
+	}
 	passed := err == nil && len(v.violations) == 0
-	fmt.Printf("seed %-3d %-4s %-11s %-5s %3.0f s, %d messages, %d consumers, %d allowed repeats, notices %s\n",
-		seed, either(passed, "ok", "FAIL"), t.protocol.name, either(t.clean, "clean", "rough"), time.Since(began).Seconds(),
-		t.history.acknowledged, len(t.started), v.allowedRepeats, strings.TrimPrefix(fmt.Sprint(t.notices), "map"))
+	fmt.Printf("seed %-3d %-4s %-45s %3.0f s, %d messages, %d consumers, %d allowed repeats, notices %s\n",
+		seed, either(passed, "ok", "FAIL"), t.schedule, time.Since(began).Seconds(),
+		t.acknowledged(), len(t.started), v.allowedRepeats, strings.TrimPrefix(fmt.Sprint(t.notices), "map"))
 	if passed {
 		_ = os.RemoveAll(t.folder)
 		return true

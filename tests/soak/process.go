@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"syscall"
 	"time"
 
 	"github.com/qkafka/qkafka/kafka"
@@ -35,6 +36,8 @@ func startConsumer(o orders, path string) (*process, error) {
 	defer log.Close()
 	defer complaints.Close()
 	p.input, p.command.Stdout, p.command.Stderr = input, log, complaints
+	// If the soak dies, a stalled consumer must wake to see its input end.
+	p.command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGCONT}
 	return p, p.command.Start()
 }
 
@@ -45,6 +48,15 @@ func (p *process) kill() error {
 		return fmt.Errorf("the consumer of %s had ended by itself", p.logPath)
 	}
 	return nil
+}
+
+// stallDuring keeps the process stopped until wait returns.
+func (p *process) stallDuring(wait func() error) error {
+	if err := p.command.Process.Signal(syscall.SIGSTOP); err != nil {
+		return err
+	}
+	err := wait()
+	return errors.Join(err, p.command.Process.Signal(syscall.SIGCONT))
 }
 
 // close asks for a clean close, and waits for it.
@@ -78,8 +90,12 @@ func (p *process) life(notices map[string]int) (life, error) {
 			l.cutShort = e.At
 		}
 		if n := e.Notice; n != nil {
-			if notices[n.Code]++; n.Code == kafka.CodeRebalance {
+			notices[n.Code]++
+			switch n.Code {
+			case kafka.CodeRebalance:
 				l.warnings = append(l.warnings, mark{e.At, n.ID, n.Offset})
+			case kafka.CodeGap:
+				l.gaps = append(l.gaps, mark{e.At, n.ID, n.Offset})
 			}
 		}
 	}

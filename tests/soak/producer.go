@@ -11,17 +11,26 @@ import (
 )
 
 const (
-	// The quota is spread over this many beats. A schedule that takes longer
+	// A seed's quota is spread over this many beats. A schedule that takes longer
 	// gets a trickle, so that no fault meets an idle topic.
 	beats        = 600
 	beat         = 20 * time.Millisecond
 	trickle      = 100
+	largestCall  = 50_000
 	messagesAKey = 25
 )
 
-// produce publishes numbered messages until quota are sent and calm is closed,
+// load is what to publish to one log.
+type load struct {
+	// first is the first message's number, and burst how many to publish as fast as it can.
+	first, burst int64
+	// perBeat are published until there are quota.
+	perBeat, quota int64
+}
+
+// produce publishes numbered messages until the quota is sent and calm is closed,
 // and returns how many. Unless it fails, all of them were acknowledged.
-func produce(brokers, topic string, quota int64, calm <-chan struct{}) (sent int64, err error) {
+func produce(brokers, topic string, l load, calm <-chan struct{}) (sent int64, err error) {
 	alias, err := open(map[string]string{"bootstrap.servers": brokers, keyRefresh: refreshMillis}, func() {})
 	if err != nil {
 		return 0, err
@@ -31,8 +40,8 @@ func produce(brokers, topic string, quota int64, calm <-chan struct{}) (sent int
 	ticker := time.NewTicker(beat)
 	defer ticker.Stop()
 	for ; ; <-ticker.C {
-		count := quota/beats + 1
-		if sent >= quota {
+		count := max(l.perBeat, min(l.burst-sent, largestCall))
+		if sent >= l.quota {
 			select {
 			case <-calm:
 				return sent, alias.Flush(patience)
@@ -40,7 +49,7 @@ func produce(brokers, topic string, quota int64, calm <-chan struct{}) (sent int
 				count = trickle
 			}
 		}
-		if err := alias.Publish(pub.ParcelOf(numbered(topic, sent, count)), pub.Queued); err != nil {
+		if err := alias.Publish(pub.ParcelOf(numbered(topic, l.first+sent, count)), pub.Queued); err != nil {
 			return sent, err
 		}
 		sent += count

@@ -13,6 +13,9 @@ const (
 	join            fault = "join"
 	leave           fault = "close"
 	addPartitions   fault = "add-partitions"
+	restart         fault = "restart"
+	recreate        fault = "recreate"
+	stall           fault = "stall"
 	killConsumer    fault = "kill"
 	refuseCommits   fault = "refuse-commits"
 	killBroker      fault = "kill-broker"
@@ -22,7 +25,7 @@ const (
 )
 
 var (
-	cleanFaults  = []fault{join, join, join, leave, leave, leave, addPartitions}
+	cleanFaults  = []fault{join, join, join, leave, leave, restart, addPartitions}
 	brokerFaults = []fault{killCoordinator, stopBroker, stopCoordinator, killBroker}
 )
 
@@ -30,8 +33,12 @@ const (
 	keyRefresh    = "topic.metadata.refresh.interval.ms"
 	refreshMillis = "1000"
 	sessionMillis = "6000"
-	beatMillis    = "500"
-	longestPause  = 2500 * time.Millisecond
+	// A KIP-848 member cannot know its session's length, and trusts it for 6 s.
+	brokerSessionMillis = "8000"
+	beatMillis          = "500"
+	// A pipeline's outputs linger, so that a kill is all but sure to find some unsent.
+	lingerMillis = "200"
+	longestPause = 2500 * time.Millisecond
 )
 
 type protocol struct {
@@ -53,30 +60,50 @@ func classic(assignor string) map[string]string {
 type schedule struct {
 	protocol protocol
 	// clean says that no fault excuses a repeat.
-	clean  bool
-	faults []fault
+	clean bool
+	// fromEnd has the consumers start at the end of a backlog.
+	fromEnd bool
+	// pipeline has their targets publish to another topic.
+	pipeline     bool
+	longestPause time.Duration
+	faults       []fault
 }
 
-// scheduleOf makes every fourth seed clean. With everyFault, a seed has each
-// kind of fault: it both kills the coordinator and stops a broker.
-func scheduleOf(seed uint64, everyFault bool, random *rand.Rand) schedule {
-	s := schedule{protocol: protocols[seed%uint64(len(protocols))], clean: seed%4 == 0, faults: slices.Clone(cleanFaults)}
+// scheduleOf makes every fourth seed clean, and recreates the topic in every
+// second. Of each five, two start at the end and two are pipelines, one being both.
+// A short seed that is not clean both kills the coordinator and stops a broker.
+func scheduleOf(seed uint64, short bool, random *rand.Rand) schedule {
+	s := schedule{
+		protocol: protocols[seed%uint64(len(protocols))], faults: slices.Clone(cleanFaults), longestPause: longestPause,
+		clean: seed%4 == 0, fromEnd: seed%5 == 4 || seed%5 == 0, pipeline: seed%5 == 3 || seed%5 == 0,
+	}
+	if short {
+		s.longestPause /= 3
+	}
+	if seed%2 == 0 {
+		s.faults = append(s.faults, recreate)
+	}
 	switch {
 	case s.clean:
 		s.faults = append(s.faults, cleanFaults...)
-	case everyFault:
-		s.faults = append(s.faults, killConsumer, refuseCommits, killCoordinator, stopBroker)
+	case short:
+		s.faults = append(s.faults, killConsumer, stall, refuseCommits, killCoordinator, stopBroker)
 	default:
-		s.faults = append(s.faults, killConsumer, killConsumer, refuseCommits, brokerFaults[random.IntN(len(brokerFaults))])
+		s.faults = append(s.faults, killConsumer, killConsumer, stall, refuseCommits, brokerFaults[random.IntN(len(brokerFaults))])
 	}
 	random.Shuffle(len(s.faults), func(i, j int) { s.faults[i], s.faults[j] = s.faults[j], s.faults[i] })
 	return s
 }
 
+func (s schedule) String() string {
+	return s.protocol.name + either(s.clean, " clean", " rough") + either(s.fromEnd, " from-end", "") +
+		either(s.pipeline, " pipeline", "") + either(slices.Contains(s.faults, recreate), " recreated", "")
+}
+
 // pause is the wait before a fault. Some are brief, so that rebalances overlap.
-func pause(random *rand.Rand) time.Duration {
+func (s schedule) pause(random *rand.Rand) time.Duration {
 	if random.IntN(3) == 0 {
-		return upTo(random, longestPause/10)
+		return upTo(random, s.longestPause/10)
 	}
-	return upTo(random, longestPause)
+	return upTo(random, s.longestPause)
 }
