@@ -171,8 +171,9 @@ func (g *Group) Members(deadline time.Time) (ids []string, err error) {
 	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
 	err = g.call(func() error {
-		result, err := g.admin.DescribeConsumerGroups(ctx, []string{g.name},
-			confluent.SetAdminRequestTimeout(time.Duration(millisUntil(deadline))*time.Millisecond))
+		// librdkafka aborts the process if it reaches the coordinator for a request that
+		// has timed out. So ctx ends the wait, and the request gets the longest timeout allowed.
+		result, err := g.admin.DescribeConsumerGroups(ctx, []string{g.name}, confluent.SetAdminRequestTimeout(time.Hour))
 		if err != nil {
 			return err
 		}
