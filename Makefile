@@ -111,11 +111,13 @@ build/link/%.map:
 	@$(call produce,echo '{ global: $*_*; local: *; };' >$$out)
 
 # -Bsymbolic keeps its calls to itself away from any other librdkafka in the host.
-RDKAFKA_LINK = -shared -Wl,-soname,$(RDKAFKA),--version-script=$<,-Bsymbolic,-z,defs,-z,noexecstack \
+# kafka/spin.c says why its polls are wrapped.
+RDKAFKA_LINK = $(CFLAGS) $(WARNINGS) -fPIC kafka/spin.c -Wl,--wrap=poll \
+	-shared -Wl,-soname,$(RDKAFKA),--version-script=$<,-Bsymbolic,-z,defs,-z,noexecstack \
 	-Wl,--whole-archive "$(RDKAFKA_VENDOR)/librdkafka_glibc_linux_$(shell $(GO) env GOARCH).a" \
 	-Wl,--no-whole-archive -lm -ldl -lpthread -lrt
 
-build/$(RDKAFKA): build/link/rd_kafka.map go.mod Makefile
+build/$(RDKAFKA): build/link/rd_kafka.map kafka/spin.c go.mod Makefile
 	@echo link $@
 	@$(call produce,$(CC) -o $$out $(RDKAFKA_LINK) $(LDFLAGS))
 

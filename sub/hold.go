@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/table/option"
 )
 
 // hold is why a topic is paused.
@@ -92,7 +93,7 @@ func (s *Subscriber) streamsNamed(topic string) ([]*stream, error) {
 		return s.streamsOf(s.subs[i]), nil
 	}
 	if s.owner(topic) == nil {
-		return nil, fmt.Errorf("there is no subscription to %s", topic)
+		return nil, fmt.Errorf("there is no subscription to %s", option.Redacted(topic))
 	}
 	if st := s.streams[topic]; st != nil {
 		return []*stream{st}, nil

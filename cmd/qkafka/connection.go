@@ -29,7 +29,6 @@ func addConnectionFlags(cmd *cobra.Command) *connection {
 	flags.StringArrayVarP(&c.pairs, "set", "X", nil, "a librdkafka or Schema Registry `key=value`; may be repeated")
 	flags.StringVarP(&c.properties, "properties", "F", "", "a `file` of such lines, which -X overrides")
 	flags.DurationVar(&c.timeout, "timeout", handle.DefaultTimeout, "how long to wait for a broker that makes no progress")
-	redactErrors(cmd)
 	return c
 }
 

@@ -18,13 +18,13 @@ const version = "0.1.0"
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := rootCommand().ExecuteContext(ctx)
+	cmd, err := rootCommand().ExecuteContextC(ctx)
 	stop()
 	if errors.Is(err, errInterrupted) {
 		os.Exit(128 + int(syscall.SIGINT))
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "qkafka:", err)
+		fmt.Fprintln(os.Stderr, "qkafka:", redacted(cmd, err))
 		os.Exit(1)
 	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -12,26 +11,9 @@ import (
 	"github.com/qkafka/qkafka/table/option"
 )
 
-// redactErrors keeps the user part of any address that a command was given out
-// of its errors. One in the wrong place is quoted as a bad file, number or name.
-func redactErrors(cmd *cobra.Command) {
-	type step = func(*cobra.Command, []string) error
-	redacting := func(run step) step {
-		return func(cmd *cobra.Command, args []string) error { return redacted(cmd, run(cmd, args)) }
-	}
-	if cmd.Args != nil {
-		cmd.Args = redacting(cmd.Args)
-	}
-	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return redacted(cmd, cmd.Root().FlagErrorFunc()(cmd, err))
-	})
-	cmd.PreRun = func(*cobra.Command, []string) { cmd.RunE = redacting(cmd.RunE) }
-}
-
-func redacted(cmd *cobra.Command, err error) error {
-	if err == nil {
-		return nil
-	}
+// redacted returns an error's text without the user part of any address that the
+// command was given. One in the wrong place is quoted as a bad file, number or name.
+func redacted(cmd *cobra.Command, err error) string {
 	text := err.Error()
 	hide := func(value string) {
 		if user := option.UserPart(value); user != "" {
@@ -43,8 +25,5 @@ func redacted(cmd *cobra.Command, err error) error {
 		hide(arg)
 	}
 	cmd.Flags().Visit(func(flag *pflag.Flag) { hide(flag.Value.String()) })
-	if text == err.Error() {
-		return err
-	}
-	return errors.New(text)
+	return text
 }

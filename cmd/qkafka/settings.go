@@ -38,7 +38,7 @@ func settle(cmd *cobra.Command, _ []string) (err error) {
 	if err != nil || path == "" {
 		return err
 	}
-	return redacted(cmd, applyConfig(cmd, path))
+	return applyConfig(cmd, path)
 }
 
 // applyConfig's errors quote nothing of the file but known flags, since a slip

@@ -89,7 +89,7 @@ func TestAnAddressInTheWrongPlaceKeepsItsPassword(t *testing.T) {
 	b := broker.Start(t)
 	const address = `kdb://user:hunter2"/,` + "0123456789012345678901234567890123456789012345678901234567890123456789@127.0.0.1:1/t"
 	for _, line := range []string{
-		"pub URL", "pub t URL", "read URL", "meta URL", "topics URL", "lag -G g URL", "ingest URL -G g --dry-run --to file://" + t.TempDir(),
+		"URL", "broker --topic URL", "pub URL", "pub t URL", "read URL", "meta URL", "topics URL", "lag -G g URL", "ingest URL -G g --dry-run --to file://" + t.TempDir(),
 		"pub t -b URL", "pub t -X bootstrap.servers=URL -b=", "pub t -F URL", "pub t --config URL", "pub t --timeout URL",
 		"pub t --format URL", "pub t --headers URL", "pub t --delimiter URL", "pub t -X acks=URL", "pub t -X schema.registry.url=URL",
 		"read t --schema URL", "read t --format URL", "read t --meta URL", "read t -p URL", "read t -o URL", "read t --until URL",
