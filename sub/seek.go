@@ -8,15 +8,7 @@ import (
 
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/option"
 )
-
-func parseSeek(to table.Value) (startOption, error) {
-	set := option.From(nil)
-	set.Put("to", to)
-	place := parsePlace(set, "to", "beginning, end, a timestamp or a checkpoint")
-	return place, set.Err()
-}
 
 // cursorsIn returns where a place is in each partition of a topic.
 func (place startOption) cursorsIn(cluster kafka.Cluster, name string, deadline time.Time) (kafka.Cursors, error) {
@@ -45,7 +37,7 @@ func (p *partition) isOurs() bool { return p.state != unassigned || p.grant != n
 // Seek moves the partitions that the alias has of a subscribed topic or pattern, and
 // resumes them. While a batch is running, the move waits for its end.
 func (s *Subscriber) Seek(topic string, to table.Value) error {
-	place, err := parseSeek(to)
+	place, err := parsePlace(to)
 	if err != nil {
 		return err
 	}
@@ -99,7 +91,7 @@ func (s *Subscriber) awaitOwnTopics(topic string) (topics map[string]bool, err e
 // SeekGroup moves the stored offsets of a group that has no members, in one topic.
 // It returns topic, partition, from and to.
 func (s *Subscriber) SeekGroup(topic string, to table.Value, dryRun bool) (*table.Table, error) {
-	place, err := parseSeek(to)
+	place, err := parsePlace(to)
 	if err != nil {
 		return nil, err
 	}

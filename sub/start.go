@@ -30,31 +30,34 @@ func parseStart(set *option.Set, grouped bool) startOption {
 	case word == "stored" || !given && grouped:
 		return startOption{stored: true, at: kafka.Low}
 	case given:
-		return parsePlace(set, "start", "stored, beginning, end, a timestamp or a checkpoint")
+		place, err := parsePlace(value)
+		if err != nil {
+			set.Fail("start", "%w", err)
+		}
+		return place
 	}
 	return startOption{at: kafka.Low}
 }
 
-// parsePlace reads a place in a topic: beginning, end, a timestamp or a checkpoint.
-func parsePlace(set *option.Set, name, wanted string) startOption {
-	value, _ := set.Get(name)
-	switch word, _ := table.Text(value); {
+// parsePlace reads a place in a topic.
+func parsePlace(value table.Value) (place startOption, err error) {
+	word, isText := table.Text(value)
+	stamp, isTime := option.Timestamp(value)
+	place.at = kafka.Low
+	switch {
 	case word == "beginning":
 	case word == "end":
-		return startOption{at: kafka.High}
+		place.at = kafka.High
 	case isListOfRows(value):
-		checkpoint, err := parseCursors(value, true)
-		if err != nil {
-			set.Fail(name, "%v", err)
-		}
-		return startOption{at: kafka.Low, checkpoint: checkpoint}
+		place.checkpoint, err = parseCursors(value, true)
+	case isTime && stamp != table.Timestamp.Null():
+		place.at = firstMillis(stamp)
+	case isText:
+		err = fmt.Errorf("want beginning, end, a timestamp or a checkpoint, got %.60q", option.Redacted(word))
 	default:
-		if stamp, ok := option.Timestamp(value); ok && stamp != table.Timestamp.Null() {
-			return startOption{at: firstMillis(stamp)}
-		}
-		set.Want(name, wanted)
+		err = fmt.Errorf("want beginning, end, a timestamp or a checkpoint, got %s", table.Describe(value))
 	}
-	return startOption{at: kafka.Low}
+	return place, err
 }
 
 // firstMillis returns the earliest message time that is not before a timestamp.
