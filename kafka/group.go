@@ -145,8 +145,12 @@ func (g *Group) Close() {
 var ErrNotMember = errors.New("the group has dropped this member")
 
 // Confirm asks the coordinator whether this client is still a member. librdkafka
-// does not say when it last had a heartbeat answered.
-func (g *Group) Confirm(deadline time.Time) error {
+// does not say when it last had a heartbeat answered. own is one of its partitions.
+func (g *Group) Confirm(own Partition, deadline time.Time) error {
+	// This request queues behind the heartbeats, so its answer shows that they are answered too.
+	if _, err := g.Committed([]Partition{own}, deadline); err != nil {
+		return err
+	}
 	var id string
 	_ = g.call(func() error { // Members reports a closed client
 		text := C.rd_kafka_memberid(g.handle)

@@ -50,10 +50,11 @@ type rdFeed struct {
 	// topicID is that of every partition that has passed its first check.
 	topicID string
 	// runs are in order. Only the first checked of them are known to be of that log.
-	runs      []pendingRun
-	checked   int
-	bytes     int
-	unchecked []*rdPartition
+	runs       []pendingRun
+	checked    int
+	bytes      int
+	unchecked  []*rdPartition
+	assignedAt time.Time
 	// throttled says that its partitions were unassigned for want of room.
 	throttled bool
 }
@@ -343,7 +344,7 @@ func (f *rdFetcher) plan() (stops []Partition, starts []Position) {
 	}
 	for _, p := range f.partitions {
 		if p.state == rdWaiting && !p.feed.throttled {
-			p.state = rdFetching
+			p.state, p.feed.assignedAt = rdFetching, time.Now()
 			starts = append(starts, p.At(p.fetchOffset()))
 		}
 	}

@@ -27,7 +27,7 @@ func (f *rdFetcher) admitRun(run *Run) {
 			feed.partitions[rest[0].Partition].advance(rest[n-1].Offset + 1)
 			rest = rest[n:]
 		}
-		feed.push(run, recently())
+		feed.push(run, feed.checkSince())
 		return
 	}
 	for from := 0; from < run.Len(); {
@@ -73,7 +73,7 @@ func (p *rdPartition) admitMessages(ms *table.Messages) {
 	first := 0
 	flush := func(to int) {
 		if to > first {
-			p.feed.push(copyOf(ms.Slice(first, to)), recently())
+			p.feed.push(copyOf(ms.Slice(first, to)), p.feed.checkSince())
 		}
 		first = to
 	}
@@ -120,7 +120,7 @@ func (p *rdPartition) pushGap(gap *Run) {
 // pass says that there is no message before offset, and ends a range that stops there.
 func (p *rdPartition) pass(offset int64) {
 	p.From.Offset = min(offset, p.End)
-	p.feed.push(&Run{Kind: Passed, Partition: p.Partition, Next: p.From}, recently())
+	p.feed.push(&Run{Kind: Passed, Partition: p.Partition, Next: p.From}, p.feed.checkSince())
 	if offset >= p.End {
 		p.moveTo(rdDone)
 	}
@@ -191,7 +191,7 @@ func (p *rdPartition) admitUnreadable(event *fetchEvent) {
 		p.search = &batchSearch{start: event.Offset, inside: inside, outside: max(high, inside+1), cause: event.err}
 		p.probeAgain()
 	default:
-		p.feed.push(unreadableRun(p.Partition, p.From, event.err), recently())
+		p.feed.push(unreadableRun(p.Partition, p.From, event.err), p.feed.checkSince())
 		p.moveTo(rdDone)
 	}
 }

@@ -26,7 +26,16 @@ type pendingRun struct {
 	checkSince time.Time
 }
 
-func recently() time.Time { return time.Now().Add(-checkLife) }
+// checkSince returns the earliest time whose check will do for a run that is taken now.
+// librdkafka learns a topic's id as it starts to fetch, and so meets a new log with
+// no back-off. Runs from soon after an assign therefore need a check of their own.
+func (feed *rdFeed) checkSince() time.Time {
+	now := time.Now()
+	if now.Sub(feed.assignedAt) < 2*checkLife {
+		return now
+	}
+	return now.Add(-checkLife)
+}
 
 // checkTopicIDs lets through the runs and partitions that have had their check,
 // and asks for the checks that are lacking. It returns the feeds to wake.

@@ -127,12 +127,16 @@ func (s *Subscriber) groupTopics() (topics []string) {
 // renewLease asks the coordinator, three times in each lease, whether we are still a member.
 func (s *Subscriber) renewLease() {
 	m := &s.membership
-	if !s.hasCome(m.renewAt) || !s.isDue(&m.renewal) || !s.anyPartition(func(p *partition) bool { return p.grant != notGranted }) {
+	if !s.hasCome(m.renewAt) || !s.isDue(&m.renewal) {
+		return
+	}
+	own := names(s.partitions(func(p *partition) bool { return p.grant != notGranted }))
+	if len(own) == 0 {
 		return
 	}
 	changes, asked := m.changes, time.Now()
 	request := func(deadline time.Time) (struct{}, error) {
-		return struct{}{}, s.group.Confirm(earlier(deadline, asked.Add(s.config.Lease)))
+		return struct{}{}, s.group.Confirm(own[0], earlier(deadline, asked.Add(s.config.Lease)))
 	}
 	startTask(s, &m.renewal, request, func(_ struct{}, err error) {
 		switch {

@@ -33,7 +33,7 @@ type Host interface {
 // Group is what a Subscriber needs of a kafka.Group.
 type Group interface {
 	Join(topics []string)
-	Confirm(deadline time.Time) error
+	Confirm(own kafka.Partition, deadline time.Time) error
 	Members(deadline time.Time) ([]string, error)
 	Committed(partitions []kafka.Partition, deadline time.Time) (kafka.Cursors, error)
 	Commit(cursors kafka.Cursors, deadline time.Time) error

@@ -51,6 +51,7 @@ type Options struct {
 	Check Check
 
 	types           []declaration
+	letters         map[string]byte // those of types, by column
 	path, route     path
 	columns, parent []mapping
 	ignore          ignoreList
@@ -115,6 +116,7 @@ func (p perColumn[T]) or(base perColumn[T]) perColumn[T] {
 // ParseOptions reads the decoding options. Faults are left in set for set.Err.
 func ParseOptions(set *option.Set) Options {
 	format := set.Choice("decode", "json", slices.Sorted(maps.Keys(formats))...)
+	types := parseTypes(set, "types")
 	return Options{
 		Format:       format,
 		Tombstones:   set.Choice("tombstones", "", "row", "skip", "reject", "delete"),
@@ -125,7 +127,8 @@ func ParseOptions(set *option.Set) Options {
 		Meta:         parseMeta(set),
 		Template:     parseTemplate(set),
 
-		types:           parseTypes(set, "types"),
+		types:           types,
+		letters:         lettersOf(types),
 		path:            parsePathOption(set, "path"),
 		route:           parsePathOption(set, "route"),
 		columns:         parseMappings(set, "columns"),
@@ -330,6 +333,7 @@ func (o Options) within(base *Options) Options {
 			o.types = append(o.types, d)
 		}
 	}
+	o.letters = lettersOf(o.types)
 	// The base's path has been followed by the time a record is routed.
 	if slices.Equal(o.path, base.path) {
 		o.path = nil
@@ -354,14 +358,18 @@ func (o *Options) mappingsOr(own, shared []mapping) []mapping {
 	})
 }
 
+func lettersOf(types []declaration) map[string]byte {
+	letters := make(map[string]byte, len(types))
+	for _, d := range types {
+		letters[d.name] = d.letter
+	}
+	return letters
+}
+
 // letterOf returns the letter that `types` gives a column.
 func (o *Options) letterOf(name string) (byte, bool) {
-	for _, d := range o.types {
-		if d.name == name {
-			return d.letter, true
-		}
-	}
-	return 0, false
+	letter, ok := o.letters[name]
+	return letter, ok
 }
 
 func (o *Options) drops(name string) bool {
