@@ -359,6 +359,9 @@ func (o *Options) mappingsOr(own, shared []mapping) []mapping {
 }
 
 func lettersOf(types []declaration) map[string]byte {
+	if len(types) == 0 {
+		return nil
+	}
 	letters := make(map[string]byte, len(types))
 	for _, d := range types {
 		letters[d.name] = d.letter
