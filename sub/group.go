@@ -109,7 +109,7 @@ func (m member) Revoked(names []kafka.Partition, lost bool) {
 // waits for a try at storing that, which is refused while a join is in progress.
 func (s *Subscriber) groupTopics() (topics []string) {
 	for _, sub := range s.subs {
-		if sub.source != fromGroup || sub.ends != nil && sub.ends.stage == endsUnknown {
+		if sub.source != fromGroup || s.storesOrigin(sub) && sub.origin.stage == originUnknown {
 			continue
 		}
 		if sub.pattern == nil {

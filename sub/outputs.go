@@ -59,7 +59,7 @@ func (s *Subscriber) holdForOutputs(st *stream, cause error) {
 	for _, u := range st.unconfirmed {
 		for name, from := range u.from {
 			p := st.partitions[name.ID]
-			p.notes.taken = nil
+			p.notes.taken, p.outputsFailure = nil, cause
 			if from.Before(p.next) {
 				p.moveTo(from)
 			}
@@ -119,8 +119,8 @@ func (s *Subscriber) awaitOutputs(cursors kafka.Cursors) (err error) {
 		asked := map[*stream]bool{}
 		for name, cursor := range cursors {
 			p := s.partition(name)
-			if h := p.stream.hold; h != nil && h.Code == kafka.CodeDelivery && p.next.Offset < cursor.Offset {
-				err = fmt.Errorf("%s", h.Text)
+			if p.outputsFailure != nil && cursor.SameLog(p.next) && cursor.Offset > s.deliveredTo(p) {
+				err = fmt.Errorf("those rows must be delivered again, as what their target published was not: %w", p.outputsFailure)
 			}
 			asked[p.stream] = true
 		}

@@ -76,6 +76,9 @@ type partition struct {
 	// delivered is one past the last row that another member could get again, or NoOffset.
 	delivered int64
 
+	// outputsFailure says why the rows from next on must be delivered again before they are committed.
+	outputsFailure error
+
 	notes notes
 }
 

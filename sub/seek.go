@@ -29,7 +29,7 @@ func (place startOption) cursorsIn(cluster kafka.Cluster, name string, deadline 
 func (p *partition) pin(to kafka.Cursor) {
 	p.stream.rewind()
 	p.moveTo(to)
-	p.pinned, p.notes = to, notes{}
+	p.pinned, p.notes, p.outputsFailure = to, notes{}, nil
 }
 
 func (p *partition) isOurs() bool { return p.state != unassigned || p.grant != notGranted }
@@ -65,6 +65,10 @@ func (s *Subscriber) Seek(topic string, to table.Value) error {
 			}
 		})
 	})
+	isLocating := func(p *partition) bool { return topics[p.Topic] && p.state == locating }
+	if !s.await(s.deadline(), func() bool { return !s.anyPartition(isLocating) }) {
+		return fmt.Errorf("%s has moved, but its new position is not stored yet: %w", topic, kafka.ErrTimedOut)
+	}
 	return s.commitThroughRebalance(s.dueCommits)
 }
 

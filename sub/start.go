@@ -83,7 +83,7 @@ func inLog(cursor kafka.Cursor, topic kafka.Topic) kafka.Cursor {
 type location struct {
 	topic     kafka.Topic
 	committed kafka.Cursors
-	// fresh is where to start those for which nothing is known or stored.
+	// fresh is the beginning of those for which nothing is known or stored.
 	fresh kafka.Cursors
 }
 
@@ -92,7 +92,7 @@ var errNoOffset = errors.New("the group has no offset for it, and auto.offset.re
 // locate finds where a stream's newly assigned partitions start.
 func (s *Subscriber) locate(st *stream) {
 	sub, lookUp := st.sub, st.locating
-	if sub == nil || sub.ends != nil && sub.ends.stage != endsSettled {
+	if sub == nil || sub.origin != nil && sub.origin.stage != originSettled {
 		return
 	}
 	waiting := st.inState(locating)
@@ -137,12 +137,7 @@ func (s *Subscriber) lookUpStarts(spec *spec, partitions, unknown []kafka.Partit
 	unknown = slices.DeleteFunc(unknown, func(p kafka.Partition) bool {
 		return int(p.ID) >= len(found.topic.Replicas) || spec.prefersStored() && found.committed.Of(p) != kafka.NoCursor
 	})
-	// The ends were noted at the start, so a partition that they lack is newer, and none of it is old.
-	at := spec.start.at
-	if at == kafka.High {
-		at = kafka.Low
-	}
-	found.fresh, err = kafka.CursorsAt(s.cluster, found.topic, unknown, at, deadline)
+	found.fresh, err = kafka.CursorsAt(s.cluster, found.topic, unknown, kafka.Low, deadline)
 	return found, err
 }
 
@@ -151,10 +146,10 @@ func (s *spec) prefersStored() bool {
 	return s.start.stored || s.start.at == kafka.High || s.PreferStored
 }
 
-// listedStart returns a partition's place in the checkpoint or the ends that the subscription starts from.
+// listedStart returns a partition's place in the checkpoint or the origin that the subscription starts from.
 func (sub *subscription) listedStart(p kafka.Partition) kafka.Cursor {
-	if sub.ends != nil {
-		return sub.ends.cursors.Of(p)
+	if sub.origin != nil {
+		return sub.origin.cursors.Of(p)
 	}
 	return sub.start.checkpoint.Of(p)
 }

@@ -71,8 +71,8 @@ func (st *stream) inState(wanted state) []*partition {
 	return st.matching(func(p *partition) bool { return p.state == wanted })
 }
 
-func (st *stream) hasPosition() bool {
-	return len(st.matching(func(p *partition) bool { return p.next != kafka.NoCursor })) > 0
+func (st *stream) hasBeenRead() bool {
+	return len(st.matching(func(p *partition) bool { return p.next != p.pinned })) > 0
 }
 
 func (st *stream) hasOwnPartition() bool {

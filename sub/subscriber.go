@@ -140,7 +140,7 @@ func (s *Subscriber) advance() {
 func (s *Subscriber) reconcile() {
 	s.discover()
 	for _, sub := range s.subs {
-		s.findEnds(sub)
+		s.findOrigin(sub)
 	}
 	s.renewLease()
 	if s.phase != open {
@@ -189,7 +189,7 @@ func (s *Subscriber) Close() error {
 			st.rewind()
 		}
 	})
-	s.await(s.deadline(), func() bool { return !s.hasEndsToStore() && !s.hasPendingOutputs() })
+	s.await(s.deadline(), func() bool { return !s.hasOriginToStore() && !s.hasPendingOutputs() })
 	close(s.commits.quit)
 	deadline := s.deadline()
 	err := s.commitThroughRebalance(s.dueCommits)

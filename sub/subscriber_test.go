@@ -230,3 +230,41 @@ func TestASeekInsideATargetFollowsItsBatch(t *testing.T) {
 		assert.Equal(f.t, kafka.NoCursor, f.stored("t", 1), "another member's partition")
 	})
 }
+
+func TestASubscriptionFromTheEndReturnsOnceTheEndIsKnown(t *testing.T) {
+	withFake(t, func(f *fake) {
+		start := time.Now()
+		time.AfterFunc(time.Second, f.stall("OffsetsAt t"))
+		f.subscribe("t", `{"start":"end","group":false}`)
+		assert.Equal(f.t, time.Second, time.Since(start))
+	})
+}
+
+func TestASeekThatComesBeforeThePartitionIsLocatedIsStored(t *testing.T) {
+	withFake(t, func(f *fake) {
+		f.subscribe("t", `{}`)
+		time.AfterFunc(time.Second, f.stall("Committed"))
+		f.grant("t", 0)
+		require.NoError(f.t, f.Seek("t", table.Sym("end")))
+		f.locked(func() { assert.Len(f.t, f.committed, 1) })
+	})
+}
+
+func TestAManualCommitIsRefusedUntilFailedOutputsAreMadeAgain(t *testing.T) {
+	withFake(t, func(f *fake) {
+		processed := []kafka.Position{{Partition: kafka.Partition{Topic: "t"}}}
+		f.subscribe("t", `{"commit":"manual"}`)
+		f.grant("t", 0)
+		f.send("t", 0, 0, row)
+		b := f.next()
+		b.Outputs.Add(1)
+		f.Finish(b, 1, nil)
+		b.Outputs.Done(1, errInjected)
+		require.NoError(f.t, f.Resume("t"))
+		require.ErrorIs(f.t, f.Commit(processed), errInjected)
+
+		f.send("t", 0, 0, row)
+		f.Finish(f.next(), 1, nil)
+		require.NoError(f.t, f.Commit(processed))
+	})
+}

@@ -16,8 +16,8 @@ type subscription struct {
 	decoder *sharedDecoder
 	// discovered says that the partitions which existed at its start are known.
 	discovered bool
-	// ends is nil unless it starts at the end.
-	ends           *startingEnds
+	// origin is nil unless it starts at the end or at a time.
+	origin         *origin
 	catchUp, reach *milestone
 	// spent is the messages that it has delivered in the host's round-th wake.
 	round, spent int
@@ -57,6 +57,9 @@ func (s *Subscriber) Subscribe(r Request) error {
 			}
 		})
 	})
+	if err == nil {
+		s.awaitEnd(spec.Topic)
+	}
 	return err
 }
 
@@ -96,9 +99,7 @@ func (s *Subscriber) commitsItself(sub *subscription) bool {
 // install puts a spec in force, in place of any to the same topic.
 func (s *Subscriber) install(spec *spec) *subscription {
 	sub := &subscription{spec: spec, source: s.sourceFor(spec), counts: &counts{lastOffset: table.Long.Null()}, decoder: &sharedDecoder{}}
-	if s.startsAtEnd(spec) {
-		sub.ends = &startingEnds{}
-	}
+	sub.origin = s.newOrigin(spec)
 	i := s.find(spec.Topic)
 	if i < 0 {
 		s.subs = append(s.subs, sub)
@@ -118,8 +119,8 @@ func (sub *subscription) takeOver(last *subscription) {
 	if sub.KeepSniff {
 		sub.decoder = last.decoder
 	}
-	if sub.ends != nil && last.ends != nil && sub.grouped == last.grouped {
-		sub.ends = last.ends
+	if sub.origin != nil && last.origin != nil && sub.origin.at == last.origin.at && sub.grouped == last.grouped {
+		sub.origin = last.origin
 	}
 }
 
