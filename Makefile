@@ -18,7 +18,7 @@ Q_FILES  = $(patsubst q/%,build/%,$(wildcard q/*.q))
 EXAMPLES = $(patsubst %.c,build/%,$(wildcard examples/*.c))
 
 # The longest comes first.
-KAFKA_TESTS  = $(addprefix ./tests/,q kafka alias c kdb broker)
+KAFKA_TESTS  = $(addprefix ./tests/,q kafka alias command c kdb broker)
 WARN_OF_NO_Q = command -v "$${Q:-q}" >/dev/null || echo '*** NO q FOUND by $$Q or PATH: EVERY q TEST WAS SKIPPED ***'
 
 # Folders count too, so that deleting a file rebuilds.

@@ -143,11 +143,20 @@ func (s *Subscriber) renewLease() {
 		case changes != m.changes:
 		case err == nil:
 			m.lease, m.renewAt = asked.Add(s.config.Lease), asked.Add(s.config.Lease/3)
-			s.host.Wake()
+			s.wakeIfReady()
 		case !m.holdsLease():
 			s.notifyNowAndThen(kafka.CodeRebalance, kafka.Nowhere, fmt.Errorf("no rows are delivered until the group confirms this member's partitions: %w", err))
 		}
 	})
+}
+
+func (s *Subscriber) wakeIfReady() {
+	for _, st := range s.streams {
+		if len(st.ready) > 0 && st.ready[0].result != nil {
+			s.host.Wake()
+			return
+		}
+	}
 }
 
 func earlier(a, b time.Time) time.Time {
