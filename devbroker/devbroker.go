@@ -68,8 +68,9 @@ func (cfg Config) options() []kfake.Opt {
 		kfake.MaxVersions(versionsWithoutTelemetry()),
 		// Tests of eviction should not have to wait out Kafka's 6 s minimum.
 		kfake.GroupMinSessionTimeout(0),
-		// KIP-848 members learn of a rebalance by heartbeat, by default every 5 s.
-		kfake.BrokerConfigs(map[string]string{"group.consumer.heartbeat.interval.ms": "100"}),
+		// KIP-848 members learn of a rebalance by heartbeat, by default every 5 s. One
+		// that closes during its join never leaves, and holds its partitions for a session.
+		kfake.BrokerConfigs(map[string]string{"group.consumer.heartbeat.interval.ms": "100", "group.consumer.session.timeout.ms": "15000"}),
 	}
 	if cfg.AutoCreate {
 		options = append(options, kfake.AllowAutoTopicCreation())

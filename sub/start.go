@@ -177,6 +177,10 @@ func (s *Subscriber) place(p *partition, found location, storedBefore kafka.Curs
 		return
 	}
 	from = inLog(from, found.topic)
+	if !from.SameLog(p.next) {
+		// Another member has moved on to a new log, perhaps with no position in the old one to warn it.
+		s.applyGap(p, kafka.RecreatedGap(p.Partition, from.TopicID))
+	}
 	if from != p.next {
 		p.accepted = kafka.NoCursor
 	}

@@ -276,8 +276,16 @@ func (m *model) seekBeginning(who *member) {
 }
 
 func (m *model) seekEnd(who *member) {
+	_, rebalances := who.Assignment()
 	before, after := m.seek(who, "end")
-	m.eachMessageOf(append(before, after...), (*message).settle)
+	moved := append(before, after...)
+	// During a rebalance the seek moves whichever partitions the member gets.
+	if _, now := who.Assignment(); before != nil && (now != rebalances || len(after) == 0) {
+		for p := range m.log {
+			moved = append(moved, int32(p))
+		}
+	}
+	m.eachMessageOf(moved, (*message).settle)
 }
 
 func (m *model) close(who *member) {
