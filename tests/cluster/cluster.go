@@ -1,5 +1,6 @@
-// Package cluster runs Apache Kafka for tests: KRaft nodes on loopback, in a
-// temporary folder. No JVM outlives the process that started it.
+// Package cluster runs real servers for tests, on loopback and in temporary
+// folders: Apache Kafka, Kafka Connect with Debezium, Apicurio Registry and
+// PostgreSQL. None outlives the process that started it.
 package cluster
 
 import (
@@ -175,13 +176,7 @@ func (c *Cluster) launch(n *node, arguments ...string) error {
 	if err != nil {
 		return err
 	}
-	log, err := os.Create(n.path("log"))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	java.Stdout, java.Stderr = log, log
-	n.process, err = Launch(java)
+	n.process, err = launchLogged(java, n.path("log"))
 	return err
 }
 
@@ -194,15 +189,7 @@ func (c *Cluster) serve(n *node) error {
 		return err
 	}
 	defer client.Close()
-	for deadline := time.Now().Add(startLimit); !n.listsItself(client); time.Sleep(glance) {
-		if !n.process.running() {
-			return n.explain(errors.New("ended before it served"))
-		}
-		if time.Now().After(deadline) {
-			return n.explain(fmt.Errorf("not serving after %v", startLimit))
-		}
-	}
-	return nil
+	return n.explain(n.process.await(func() bool { return n.listsItself(client) }))
 }
 
 // listsItself is true once the controller has let the node in.
@@ -217,12 +204,6 @@ func (n *node) listsItself(client *kgo.Client) bool {
 	})
 }
 
-// explain adds the end of the node's log to an error.
 func (n *node) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	const tail = 6000
-	log, _ := os.ReadFile(n.path("log"))
-	return fmt.Errorf("node %d: %w\n%s", n.id, err, log[max(len(log)-tail, 0):])
+	return explain(err, fmt.Sprint("node ", n.id), n.path("log"))
 }

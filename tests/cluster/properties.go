@@ -66,7 +66,10 @@ func (c *Cluster) properties(n *node) string {
 		"listener.security.protocol.map": strings.Join(protocols, ","),
 	})
 	maps.Copy(all, c.config.Properties)
+	return propertiesText(all)
+}
 
+func propertiesText(all map[string]string) string {
 	var text strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		fmt.Fprintf(&text, "%s=%s\n", key, all[key])
