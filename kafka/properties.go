@@ -6,6 +6,7 @@ import "C"
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 	"sync"
@@ -73,6 +74,26 @@ func IsKey(key string) bool {
 	return !errors.Is(err, errUnknownKey)
 }
 
+var javaKeys = map[string]string{
+	"sasl.jaas.config":        "give its username and password as sasl.username and sasl.password, or for Kerberos set sasl.kerberos.keytab and sasl.kerberos.principal",
+	"ssl.truststore.location": "export the certificates as PEM, and name that file in ssl.ca.location",
+	"ssl.truststore.password": "remove it, as the PEM file in ssl.ca.location needs none",
+	"ssl.truststore.type":     "remove it, and name a PEM file in ssl.ca.location",
+	"ssl.keystore.type":       "remove it, and name a PKCS #12 file in ssl.keystore.location",
+	"key.serializer":          "remove it",
+	"value.serializer":        "remove it; `encode` chooses the format",
+	"key.deserializer":        "remove it",
+	"value.deserializer":      "remove it; `decode` chooses the format",
+}
+
+// RefuseJavaKey says what to do instead of setting a key that only Java's client has.
+func RefuseJavaKey(key string) error {
+	if advice, isJava := javaKeys[key]; isJava {
+		return fmt.Errorf("%s is for Java's client: %s", key, advice)
+	}
+	return nil
+}
+
 // conf returns the settings as an object, which the caller owns.
 func (s settings) conf() (*C.rd_kafka_conf_t, error) {
 	conf := C.rd_kafka_conf_new()
@@ -86,6 +107,9 @@ func (s settings) conf() (*C.rd_kafka_conf_t, error) {
 			continue
 		}
 		C.rd_kafka_conf_destroy(conf)
+		if err := RefuseJavaKey(key); err != nil {
+			return nil, fmt.Errorf("cfg %w", err)
+		}
 		return nil, refusal(key, why.String(), result == C.RK_CONF_UNKNOWN)
 	}
 	return conf, nil

@@ -73,6 +73,9 @@ func (c *connection) cfg() (*option.Set, error) {
 			if !ok {
 				return nil, fmt.Errorf("%s line %d: want key=value, in UTF-8, one to a line (%s)", c.properties, i+1, pemHint)
 			}
+			if err := kafka.RefuseJavaKey(key); err != nil {
+				return nil, fmt.Errorf("%s line %d: %w", c.properties, i+1, err)
+			}
 			if !cfg.Has(key) && !isKey(key) {
 				return nil, fmt.Errorf("%s line %d: %w (%s)", c.properties, i+1, errNoSuchKey, pemHint)
 			}

@@ -52,6 +52,20 @@ func TestQuotedBrokersAreNamed(t *testing.T) {
 	assert.Contains(t, run(t, "", nil, "pub", "t", "-F", properties).Stderr, "without quotes")
 }
 
+func TestJavaLoginIsToldWhatToSet(t *testing.T) {
+	const login = "sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required "
+	const user = `username="u" password="hunter2";`
+	b := broker.Start(t)
+	for _, flags := range [][]string{{"-F", fileHolding(t, login+user)}, {"-F", fileHolding(t, login+"\\\n"+user)}, {"-X", login + user}} {
+		got := run(t, "a\n1", nil, append([]string{"pub", "t", "-b", b.Addr()}, flags...)...)
+		assert.Contains(t, got.Stderr, "sasl.username and sasl.password")
+		assert.NotContains(t, got.Stderr, "hunter2")
+	}
+	mended := "sasl.username=u\nsasl.password=p\nclient.dns.lookup=use_all_dns_ips\nsession.timeout.ms=45000\nacks=all\n"
+	got := run(t, "a\n1", nil, "pub", b.Topic(1), "-b", b.Addr(), "-F", fileHolding(t, mended))
+	assert.Zero(t, got.Status, got.Stderr)
+}
+
 func TestSecretsStayOutOfErrors(t *testing.T) {
 	b := broker.Start(t)
 	for _, flags := range [][]string{
