@@ -23,6 +23,9 @@ var fileFlags = []optionFlag{
 	{"decimal", plainText, "the decimal `mark` in CSV, point or comma; the other is between thousands"},
 	{"delimiter", plainText, "the `character` between CSV fields, if the header should not decide"},
 	{"names", list, "the `columns` of CSV that has no header"},
+	{"nulls", list, "the `values` that mean null in any CSV column"},
+	{"totals", plainText, "the `action` for a CSV row of totals: skip or keep"},
+	{"unguard", switched, "take off the apostrophe that read and ingest put before CSV text"},
 }
 
 var publishFlags = []optionFlag{

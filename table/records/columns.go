@@ -7,6 +7,7 @@ import (
 
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/cell"
+	"github.com/qkafka/qkafka/table/csv"
 	"github.com/qkafka/qkafka/table/json"
 	"github.com/qkafka/qkafka/table/tape"
 )
@@ -33,13 +34,18 @@ type sighting struct {
 type columns struct {
 	list               []*column
 	notation           notation
+	quoting            quoting
+	nulls              []string
+	unguard            bool
 	undelimited        bool // the header is one field, and no delimiter was named
 	surveying, retyped bool
+	written            bool // a row has gone out
 	tape               tape.Tape
 }
 
 func (cs *columns) name(names []string, o Options) error {
 	cs.notation = notation{comma: o.Decimal == "comma", grouped: o.Decimal == "point", unsure: o.Decimal == "" && o.Delimiter == ";", dateFormat: o.DateFormat}
+	cs.nulls, cs.unguard = o.Nulls, o.Unguard
 	first := make(map[string]int, len(names))
 	for i, name := range slices.Backward(names) {
 		first[name] = i
@@ -68,15 +74,25 @@ func (cs *columns) name(names []string, o Options) error {
 
 // see settles the columns' types by a row, or says why it has no place in them.
 func (cs *columns) see(row []field, line int) error {
+	if err := cs.readQuotes(row); err != nil {
+		return err
+	}
 	for i, c := range cs.list {
-		switch f := row[i]; {
+		if cs.isNull(row[i]) {
+			row[i] = field{}
+		}
+		switch f := cs.quoting.meant(row[i]); {
 		case c.name == "" && f.isFilled():
-			return fmt.Errorf("field %d has the value %.40q, but no name in the header (%s)", i+1, f.text, titleHint)
-		case cs.undelimited && !f.quoted && bytes.ContainsAny(f.text, ";\t|"):
+			return fmt.Errorf("field %d has the value %.40q, but no name in the header (%s; %s)", i+1, f.text, namesHint, titleHint)
+		case cs.undelimited && !row[i].quoted && bytes.ContainsAny(f.text, ";\t|"):
 			return fmt.Errorf("the header is one field, but this line looks like more: give `delimiter` (%s)", titleHint)
 		case c.name == "" || c.verbatim || c.declared != nil:
 		default:
-			if k := cs.notation.kindOf(f); k != null && c.first[k].line == 0 {
+			k := cs.notation.kindOf(f)
+			if f.quoted && len(f.text) == 0 && len(row) > 1 { // alone on a line, it is how a null is written
+				k = missing
+			}
+			if k != null && c.first[k].line == 0 {
 				c.first[k] = sighting{line, string(f.text)}
 				if err := cs.retype(c, k); err != nil {
 					c.first[k] = sighting{}
@@ -88,22 +104,53 @@ func (cs *columns) see(row []field, line int) error {
 	return nil
 }
 
-// retype fits a column to the first value of a kind. Codes make numbers text, as
-// 007 does 123, but a stray word among numbers is more likely a mistake.
+// isNull reports whether a field is null whatever its column holds. A writer that
+// quotes its text, as R does, means no text by an unquoted NA.
+func (cs *columns) isNull(f field) bool {
+	return cs.nulls != nil && slices.Contains(cs.nulls, string(bytes.TrimSpace(f.text))) ||
+		cs.quoting == textQuoted && !f.quoted && string(f.text) == "NA"
+}
+
+// retype fits a column to the first value of a kind.
 func (cs *columns) retype(c *column, k kind) error {
 	keepText := fmt.Sprintf("`types` %s=C keeps the column as text", c.name)
-	switch {
-	case k == otherMark && !c.kind.isText():
+	if k == otherMark && !c.kind.isText() {
 		return fmt.Errorf("could be read in two ways: give `decimal` comma or point; %s", keepText)
-	case k == otherMark, k == c.kind, c.kind.isText() && (k.isText() || k != date && c.first[code].line > 0):
-		return nil
-	case c.kind == null:
-	case k != code || c.kind != number || c.written && !cs.surveying:
-		other := c.first[c.kind]
-		return fmt.Errorf("is %s, but line %d has %s, %.40q; %s", kindNames[k], other.line, kindNames[c.kind], other.text, keepText)
 	}
-	c.kind, cs.retyped = k, cs.retyped || c.written
+	joined, fits := c.join(k)
+	if joined == c.kind && fits {
+		return nil
+	}
+	sameOutput := c.kind.isAsWritten() && joined.isAsWritten() || c.kind == casedBoolean && joined == boolean
+	other := c.first[c.kind]
+	switch sent := c.written && !cs.surveying && !sameOutput; {
+	case fits && sent && c.kind.isAsWritten():
+		return fmt.Errorf("is %s, but %.40q on line %d has been sent as text: declare the column in `types`", kindNames[k], other.text, other.line)
+	case !fits || sent:
+		return fmt.Errorf("is %s, but line %d has %s, %.40q; `nulls` lists values that mean null, and %s",
+			kindNames[k], other.line, kindNames[c.kind], other.text, keepText)
+	}
+	c.kind, cs.retyped = joined, cs.retyped || c.written && !sameOutput
 	return nil
+}
+
+// join returns the kind that holds both a column's values and one of kind k. Codes make
+// numbers text, as 007 does 123, but a stray word among numbers is more likely a mistake.
+func (c *column) join(k kind) (joined kind, fits bool) {
+	switch was := c.kind; {
+	case was == null, was == missing:
+		return k, true
+	case k == was, k == missing, k == otherMark, was == number && k == infinite, was == boolean && k == casedBoolean:
+		return was, true
+	case was.isText():
+		return was, k.isText() || k == infinite || k == casedBoolean || k != date && c.first[code].line > 0
+	case was == infinite:
+		return k, k == number || k.isText()
+	case was == casedBoolean:
+		return k, k == boolean || k.isText()
+	default:
+		return k, was == number && k == code
+	}
 }
 
 func (cs *columns) write(out *table.Vector, row []field) (err error) {
@@ -112,28 +159,32 @@ func (cs *columns) write(out *table.Vector, row []field) (err error) {
 		if c.name == "" {
 			continue
 		}
-		if dst, err = cs.appendValue(append(append(dst, opener), c.key...), c, row[i]); err != nil {
+		if dst, err = cs.appendValue(append(append(dst, opener), c.key...), c, cs.quoting.meant(row[i])); err != nil {
 			return fmt.Errorf("column %s: %w", c.name, err)
 		}
 		opener = ','
 	}
-	out.Data = append(dst, '}')
+	out.Data, cs.written = append(dst, '}'), true
 	return nil
 }
 
 func (cs *columns) appendValue(dst []byte, c *column, f field) ([]byte, error) {
-	if c.kind.isText() || c.kind == null && c.declared == nil {
+	if c.kind.isAsWritten() || c.kind == null && c.declared == nil {
 		if len(f.text) == 0 && !f.quoted || c.kind == null {
 			return append(dst, "null"...), nil
 		}
 		c.written = true
+		if cs.unguard {
+			f.text = csv.Unguarded(f.text)
+		}
 		if dst, ok := json.AppendString(dst, f.text); ok {
 			return dst, nil
 		}
 		return dst, errNotText
 	}
 	text := bytes.TrimSpace(f.text)
-	if len(text) == 0 {
+	spelt := spelling(text)
+	if len(text) == 0 || spelt == missing {
 		return append(dst, "null"...), nil
 	}
 	switch c.written = true; {
@@ -141,6 +192,10 @@ func (cs *columns) appendValue(dst []byte, c *column, f field) ([]byte, error) {
 		return cs.appendConverted(dst, c, c.declared, text)
 	case c.kind == date:
 		return cs.appendConverted(dst, c, table.NewVector(table.Date), text)
+	case spelt == casedBoolean:
+		return append(dst, bytes.ToLower(text)...), nil
+	case spelt == infinite:
+		return cs.appendConverted(dst, c, table.NewVector(table.Float), text)
 	default:
 		return append(dst, cs.notation.withPoint(text)...), nil
 	}

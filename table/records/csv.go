@@ -9,7 +9,10 @@ import (
 	"github.com/qkafka/qkafka/table/csv"
 )
 
-const titleHint = "if a title is above the header, `skip` passes over lines"
+const (
+	titleHint = "if a title is above the header, `skip` passes over lines"
+	namesHint = "`skip` 1 with `names` replaces the header"
+)
 
 var errLoneReturn = errors.New("a line ends in CR alone: save the file with LF or CRLF line ends")
 
@@ -21,6 +24,8 @@ type field struct {
 
 func (f field) isFilled() bool { return len(bytes.TrimSpace(f.text)) > 0 }
 
+func (f field) isBare() bool { return !f.quoted && f.isFilled() }
+
 func (f field) isSpaced() bool { return !f.quoted && len(f.text) > 0 && f.text[0] == ' ' }
 
 // csvParser makes an object of each row.
@@ -28,7 +33,8 @@ type csvParser struct {
 	options  Options
 	columns  *columns
 	splitter *csv.Splitter
-	names    []string
+	header   []string
+	rows     int     // of data so far
 	spaced   bool    // the header has a space after each delimiter, which is then no part of a value
 	fields   []field // of the rows at hand, end to end
 	lines    []int
@@ -43,7 +49,7 @@ func (p *csvParser) parse(w *window, into *Batch) error {
 	// All rows at hand are seen before one is written, so that they agree on types.
 	fault := p.split(w)
 	for i, line := range p.lines {
-		if err := p.columns.write(into.Records.Elem, p.fields[i*len(p.names):][:len(p.names)]); err != nil {
+		if err := p.columns.write(into.Records.Elem, p.fields[i*len(p.header):][:len(p.header)]); err != nil {
 			return AtLine(line, err)
 		}
 		into.endRecord(line)
@@ -71,8 +77,6 @@ func (p *csvParser) split(w *window) error {
 			return w.fault(start-taken, err)
 		}
 		line, before := w.lineAt(start-taken), len(p.fields)
-		w.take(end - taken)
-		taken = end
 		for _, place := range places {
 			f := field{text[place.Start:place.End], place.Quoted}
 			if place.Escaped {
@@ -81,6 +85,22 @@ func (p *csvParser) split(w *window) error {
 				return AtLine(line, errLoneReturn)
 			}
 			p.fields = append(p.fields, f)
+		}
+		label, atEnd := p.totalLabel(p.fields[before:]), false
+		if label != nil {
+			atEnd = len(bytes.TrimLeft(text[end:], "\r\n\t \""+p.options.Delimiter)) == 0
+		}
+		if atEnd && !w.ended {
+			return nil // only the next line can tell
+		}
+		w.take(end - taken)
+		taken = end
+		if label != nil && (atEnd || !plainTotal.Match(label)) {
+			if p.options.Totals == "" {
+				return AtLine(line, fmt.Errorf("%q looks like a row of totals: give `totals` skip, or keep if it is data", label))
+			}
+			p.fields = p.fields[:before]
+			continue
 		}
 		switch isData, err := p.admit(p.fields[before:], line); {
 		case err != nil:
@@ -98,21 +118,23 @@ func (p *csvParser) admit(row []field, line int) (isData bool, err error) {
 	if !slices.ContainsFunc(row, field.isFilled) {
 		return false, nil
 	}
-	if p.names == nil {
-		if p.names = p.options.Names; p.names == nil {
-			p.names, err = namesOf(row)
+	if p.header == nil {
+		if p.columns.quoting == unknownQuoting {
+			p.columns.quoting = quotingOf(row)
+		}
+		p.header = p.options.Names
+		if p.header == nil {
+			for i := 0; p.options.Unguard && i < len(row); i++ {
+				row[i].text = csv.Unguarded(row[i].text)
+			}
+			p.header, err = namesOf(row)
 			p.spaced = !slices.ContainsFunc(row[1:], func(f field) bool { return !f.isSpaced() })
-		}
-		if err == nil {
-			err = p.columns.name(p.names, p.options)
-		}
-		if err != nil || p.options.Names == nil {
 			return false, err
 		}
 	}
-	if len(row) != len(p.names) {
-		return false, fmt.Errorf("want %d fields as in the header, got %d (quote a value that holds the `delimiter` %q; %s)",
-			len(p.names), len(row), p.options.Delimiter, titleHint)
+	if len(row) != len(p.header) {
+		return false, fmt.Errorf("want %d fields as in the header, got %d (quote a value that holds the `delimiter` %q; %s; %s)",
+			len(p.header), len(row), p.options.Delimiter, namesHint, titleHint)
 	}
 	for i := 1; p.spaced && i < len(row); i++ {
 		if row[i].isSpaced() {
@@ -120,8 +142,18 @@ func (p *csvParser) admit(row []field, line int) (isData bool, err error) {
 		}
 	}
 	// Files that were joined repeat their header, but a lone word could be a value.
-	if len(row) > 1 && slices.EqualFunc(row, p.names, func(f field, name string) bool { return string(bytes.TrimSpace(f.text)) == name }) {
+	if len(row) > 1 && slices.EqualFunc(row, p.header, func(f field, name string) bool { return string(bytes.TrimSpace(f.text)) == name }) {
 		return false, nil
+	}
+	p.rows++
+	if p.rows == 1 {
+		names := p.header
+		if p.options.Names == nil && row[0].isFilled() {
+			names = withIndex(names)
+		}
+		if err := p.columns.name(names, p.options); err != nil {
+			return false, err
+		}
 	}
 	return true, p.columns.see(row, line)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/qkafka/qkafka/table/csv"
@@ -69,11 +70,23 @@ func namesOf(header []field) ([]string, error) {
 		case !utf8.Valid(name) || bytes.IndexByte(name, 0) >= 0:
 			return nil, errNotText
 		case !f.quoted && kindOfBare(name) == number:
-			return nil, fmt.Errorf("want a header, got the number %.40s: `names` gives the columns of a file that has none", name)
+			return nil, fmt.Errorf("want a header, got the number %.40s: `names` gives the columns of a file that has none, and %s", name, namesHint)
 		case len(name) > 0 && seen[string(name)]:
 			return nil, fmt.Errorf("the header has %.60q twice", name)
 		}
 		names, seen[string(name)] = append(names, string(name)), true
 	}
 	return names, nil
+}
+
+// withIndex names a first column that has no name, where pandas and R write row labels.
+func withIndex(header []string) []string {
+	if header[0] != "" {
+		return header
+	}
+	name := "index"
+	if slices.Contains(header, name) {
+		name = "level_0" // as pandas does
+	}
+	return append([]string{name}, header[1:]...)
 }

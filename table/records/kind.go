@@ -21,12 +21,38 @@ const (
 	word      // any other text
 	code      // digits that are meant as text: 007, or any in quotes
 	otherMark // a number, perhaps, but not with the decimal mark in use
+	// These are text in a column that has other text, where NA and TRUE may be tickers.
+	missing      // NA and the like, which are null among numbers, booleans and dates
+	infinite     // Inf and the like
+	casedBoolean // True or TRUE
 	kinds
 )
 
-var kindNames = [kinds]string{number: "a number", boolean: "a boolean", date: "a date", word: "text", code: "text"}
+var kindNames = [kinds]string{
+	number: "a number", boolean: "a boolean", date: "a date", word: "text", code: "text",
+	missing: "text", infinite: "a number", casedBoolean: "a boolean",
+}
+
+// spelled holds the words that spreadsheets, pandas, R and databases write for values.
+var spelled = map[string]kind{
+	"NA": missing, "N/A": missing, "n/a": missing, "#N/A": missing, "<NA>": missing, "NaN": missing, "nan": missing,
+	"NaT": missing, "None": missing, "NULL": missing, "null": missing, `\N`: missing,
+	"Inf": infinite, "-Inf": infinite, "inf": infinite, "-inf": infinite, "Infinity": infinite, "-Infinity": infinite,
+	"True": casedBoolean, "False": casedBoolean, "TRUE": casedBoolean, "FALSE": casedBoolean,
+}
+
+// spelling returns the kind of a word in spelled, or else null.
+func spelling(text []byte) kind {
+	if len(text) == 0 || text[len(text)-1] <= '9' { // spares numbers the look-up
+		return null
+	}
+	return spelled[string(text)]
+}
 
 func (k kind) isText() bool { return k == word || k == code }
+
+// isAsWritten reports whether a column of this kind goes out as text.
+func (k kind) isAsWritten() bool { return k.isText() || k == missing || k == infinite }
 
 var (
 	commaNumber = regexp.MustCompile(`^-?(0|[1-9]\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?$`)
@@ -46,9 +72,11 @@ type notation struct {
 
 func (n *notation) kindOf(f field) kind {
 	text := bytes.TrimSpace(f.text)
-	switch {
+	switch k := spelling(text); {
 	case len(text) == 0:
 		return null
+	case k != null && !f.quoted:
+		return k
 	case n.dateFormat != "" && n.isDate(text):
 		return date
 	case text[0] > '9' && (f.quoted || text[0] != 't' && text[0] != 'f'):

@@ -29,6 +29,9 @@ type Options struct {
 	Types      map[string]table.Type
 	Letters    table.Value // Types as they were given
 	DateFormat string
+	Nulls      []string // values that mean null in any column
+	Totals     string   // what to do with a row of totals: skip, keep, or "" to refuse it
+	Unguard    bool     // take off the apostrophe that CSV output puts before text
 }
 
 // ParseOptions reads the options. Faults are left in set for set.Err.
@@ -37,6 +40,7 @@ func ParseOptions(set *option.Set) Options {
 		Format: set.Choice("format", "", "json", "csv"), Skip: int(set.Int("skip", 0, 0)),
 		Delimiter: set.Text("delimiter", ""), Decimal: set.Choice("decimal", "", "point", "comma"),
 		DateFormat: set.Text("dateformat", ""), Types: parseTypes(set),
+		Totals: set.Choice("totals", "", "skip", "keep"), Unguard: set.Bool("unguard", false),
 	}
 	o.Letters, _ = set.Get("types")
 	if err := csv.CheckDelimiter(o.Delimiter); err != nil && o.Delimiter != "" {
@@ -48,6 +52,11 @@ func ParseOptions(set *option.Set) Options {
 	if value, given := set.Get("names"); given {
 		if o.Names, given = option.Texts(value); !given {
 			set.Want("names", "a name for each column")
+		}
+	}
+	if value, given := set.Get("nulls"); given {
+		if o.Nulls, given = option.Texts(value); !given {
+			set.Want("nulls", "a list of texts")
 		}
 	}
 	return o
@@ -120,7 +129,7 @@ func (r *Reader) Survey() { r.columns.surveying, r.checked = true, checkedLines{
 // any record already returned would now be written otherwise.
 func (r *Reader) Restart(file io.Reader) (retyped bool) {
 	retyped = r.columns.retyped
-	*r = Reader{options: r.options, window: newWindow(file), checked: r.checked, columns: columns{list: r.columns.list}}
+	*r = Reader{options: r.options, window: newWindow(file), checked: r.checked, columns: columns{list: r.columns.list, quoting: r.columns.quoting}}
 	return retyped
 }
 
@@ -145,7 +154,7 @@ func (r *Reader) Next() (*Batch, error) {
 // WhyEmpty explains a file that has ended without giving a record.
 func (r *Reader) WhyEmpty() error {
 	switch p, isCSV := r.parser.(*csvParser); {
-	case isCSV && p.names != nil && r.options.Names == nil:
+	case isCSV && p.header != nil && r.options.Names == nil:
 		return errors.New("the input has no records: it was read as CSV, and has only a header; " +
 			"give JSON objects, or `names` for CSV that has no header")
 	case r.options.Skip > 0:
@@ -170,8 +179,8 @@ func (r *Reader) parse(into *Batch) error {
 			return nil
 		case o.Format == "csv" || o.Format == "" && first != '{' && first != '[':
 			r.parser = &csvParser{options: o, columns: &r.columns}
-		case o.Types != nil || o.Names != nil || o.DateFormat+o.Delimiter+o.Decimal != "":
-			return errors.New("JSON goes out as it was written: `types`, `dateformat`, `names`, `delimiter` and `decimal` are for CSV")
+		case o.Types != nil || o.Names != nil || o.Nulls != nil || o.Unguard || o.DateFormat+o.Delimiter+o.Decimal+o.Totals != "":
+			return errors.New("JSON goes out as it was written: `types`, `dateformat`, `names`, `delimiter`, `decimal`, `nulls`, `totals` and `unguard` are for CSV")
 		default:
 			r.parser = &jsonParser{checked: r.checked}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/csv"
 )
 
 // ErrColumnsChanged is the error for a table that does not fit the CSV header
@@ -58,10 +59,7 @@ func (w *csvWriter) head(names []string) error {
 	})
 }
 
-var (
-	needsQuotes   = [256]bool{',': true, '"': true, '\n': true, '\r': true}
-	startsFormula = [256]bool{'=': true, '+': true, '-': true, '@': true, '\t': true, '\r': true}
-)
+var needsQuotes = [256]bool{',': true, '"': true, '\n': true, '\r': true}
 
 // appendCSVText quotes empty text, to tell it from a null.
 func appendCSVText(dst, text []byte) []byte {
@@ -69,8 +67,8 @@ func appendCSVText(dst, text []byte) []byte {
 	if quoted {
 		dst = append(dst, '"')
 	}
-	if len(text) > 0 && startsFormula[text[0]] {
-		dst = append(dst, '\'')
+	if csv.NeedsGuard(text) {
+		dst = append(dst, csv.Guard)
 	}
 	if !quoted {
 		return append(dst, text...)

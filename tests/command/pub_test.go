@@ -28,15 +28,18 @@ func fileHolding(t *testing.T, text string) string {
 func TestPubKeepsValues(t *testing.T) {
 	b := broker.Start(t)
 	for name, tc := range map[string]struct{ flags, text, want string }{
-		"JSON as written": {"", `{"a": 1.50, "b":99999999999999999999}`, `{"a": 1.50, "b":99999999999999999999}`},
-		"CSV":             {"", "a,b,c,d\n007,1.50,01/02/2024,true", `{"a":"007","b":1.50,"c":"01/02/2024","d":true}`},
-		"spaced":          {"", "a, b\nx, 007", `{"a":"x","b":"007"}`},
-		"spaces in text":  {"", "a,b\nx, y ", `{"a":"x","b":" y "}`},
-		"title":           {"--skip 1", "Trades\na\n1", `{"a":1}`},
-		"no header":       {"--names a,b", "x,1", `{"a":"x","b":1}`},
-		"decimal comma":   {"--decimal comma", "a;b\n1.234,50;x,y", `{"a":1234.50,"b":"x,y"}`},
-		"dates":           {"--dateformat %d/%m/%Y", "a,b\n01/02/2024,20240102", `{"a":"2024-02-01","b":20240102}`},
-		"types":           {"--types a=j,b=C,c=s", "a,b,c\n007,1.50,2", `{"a":7,"b":"1.50","c":"2"}`},
+		"JSON as written":  {"", `{"a": 1.50, "b":99999999999999999999}`, `{"a": 1.50, "b":99999999999999999999}`},
+		"CSV":              {"", "a,b,c,d\n007,1.50,01/02/2024,true", `{"a":"007","b":1.50,"c":"01/02/2024","d":true}`},
+		"spaced":           {"", "a, b\nx, 007", `{"a":"x","b":"007"}`},
+		"spaces in text":   {"", "a,b\nx, y ", `{"a":"x","b":" y "}`},
+		"title":            {"--skip 1", "Trades\na\n1", `{"a":1}`},
+		"no header":        {"--names a,b", "x,1", `{"a":"x","b":1}`},
+		"decimal comma":    {"--decimal comma", "a;b\n1.234,50;x,y", `{"a":1234.50,"b":"x,y"}`},
+		"dates":            {"--dateformat %d/%m/%Y", "a,b\n01/02/2024,20240102", `{"a":"2024-02-01","b":20240102}`},
+		"pandas":           {"", ",sym,px,buy\n0,IBM,1.5,True", `{"index":0,"sym":"IBM","px":1.5,"buy":true}`},
+		"nulls and totals": {"--nulls -,? --totals skip", "a,b\n?,1\nTotal,1", `{"a":null,"b":1}`},
+		"guarded":          {"--unguard", "a\n'=1", `{"a":"=1"}`},
+		"types":            {"--types a=j,b=C,c=s", "a,b,c\n007,1.50,2", `{"a":7,"b":"1.50","c":"2"}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			topic := b.Topic(1)
