@@ -23,7 +23,7 @@ WARN_OF_NO_Q = command -v "$${Q:-q}" >/dev/null || echo '*** NO q FOUND by $$Q o
 
 # Folders count too, so that deleting a file rebuilds.
 GO_FOLDERS = $(filter-out build/ docs/ examples/ licenses/ q/ scripts/ tests/,$(wildcard */))
-GO_INPUTS := go.mod Makefile q/embed.go q/kafka_changes.q \
+GO_INPUTS := go.mod Makefile q/embed.go q/kafka_changes.q q/kafka_upsert.q \
 	$(shell find $(GO_FOLDERS) \( -name '.*' -o -name testdata -o -name '*_test.go' \) -prune -o -print)
 
 # $(call produce,command) runs a command that writes $$out, then renames that to

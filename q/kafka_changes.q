@@ -21,6 +21,9 @@
   if[count changes`deletes;
     gone:find[current target;keyColumns#changes`deletes];
     if[count gone:gone where not null gone;deleteRows[target;gone]]];
+  blank:{[column] $[type[column]within 1 76h;column count[column]#0N;count[column]#enlist$[type[item:first column]within 1 19h;0#item;::]]};
+  if[count dropped:changes[`dropped]inter cols current target;
+    target set count[keyColumns]!flip{[blank;columns;name] @[columns;name;blank]}[blank]/[flip 0!current target;dropped]];
   if[not count cells:changes`unchanged;:rows];
   old:flip 0!current target;
   places:find[current target;keyColumns#rows];

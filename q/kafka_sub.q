@@ -195,7 +195,7 @@
   if[(99h=type changes)and not()~shape;rows:.kafka.i.applyChanges[target;rows;changes]];
   if[not count rows;:(::)];
   $[()~shape;target set$[99h=type changes;changes[`keycols]xkey rows;rows];
-    .kafka.i.fits[target;shape;rows;loose];target upsert rows;
+    .kafka.i.fits[target;shape;rows;loose];.kafka.i.upsert[target;rows];
     .kafka.i.widen[target;rows;$[sub[`made]i;distinct cols[rows],key shape;loose]]];
   if[not shape~after:.kafka.i.shape target;
     if[99h=type current:.kafka.i.subs name;

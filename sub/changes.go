@@ -1,16 +1,18 @@
 package sub
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/decode"
 )
 
-// removes reports whether a part takes rows out of its target.
+// removes reports whether a part takes rows or values out of its target.
 func removes(part decode.Part) bool {
-	return part.Changes != nil && (part.Changes.Truncate || part.Changes.Deletes.Len() > 0)
+	return part.Changes != nil && (part.Changes.Truncate || part.Changes.Deletes.Len() > 0 || len(part.Changes.Dropped) > 0)
 }
 
 // Unchanged lists, as column and row, the cells of a part with Changes for which
@@ -23,6 +25,18 @@ func (p *Part) Unchanged() *table.Table {
 		}
 	}
 	return cells
+}
+
+// reportDropped tells the host of the columns that a batch makes null.
+func (s *Subscriber) reportDropped(ms *table.Messages, result *decode.Result) {
+	if len(result.Parts) == 0 || result.Parts[0].Changes == nil {
+		return
+	}
+	for _, name := range result.Parts[0].Changes.Dropped {
+		at := kafka.PositionOf(ms, result.Taken-1)
+		s.host.Notify(kafka.Notice{Code: kafka.CodeSchema, Position: at, Text: fmt.Sprintf(
+			"%s by offset %d: the source has dropped column %s, so it is null in every row", at.Partition, at.Offset, name)})
+	}
 }
 
 // fold replaces a whole read's chunks of changes with the rows that they leave.

@@ -49,6 +49,7 @@ func (s *Subscriber) decodeNext(st *stream, hasRoom bool) {
 		s.update(func() {
 			st.decoding, sub.decoder.busy = nil, false
 			s.reportNewKeys(&ms, result.NewKeys)
+			s.reportDropped(&ms, result)
 			if slices.Contains(st.ready, b) {
 				b.keepFirst(taken, spans)
 				b.fill(result, skipped != nil)

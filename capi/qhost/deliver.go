@@ -120,8 +120,8 @@ func changesOf(part sub.Part) table.Value {
 	if c == nil {
 		return nil
 	}
-	return table.NewDict([]string{"keycols", "truncate", "deletes", "unchanged"},
-		table.Symbols(c.Keys...), table.BoolAtom(c.Truncate), qipc.Rows(c.Deletes), part.Unchanged())
+	return table.NewDict([]string{"keycols", "truncate", "deletes", "unchanged", "dropped"},
+		table.Symbols(c.Keys...), table.BoolAtom(c.Truncate), qipc.Rows(c.Deletes), part.Unchanged(), table.Symbols(c.Dropped...))
 }
 
 func miscOf(b *sub.Batch, part sub.Part) table.Value {

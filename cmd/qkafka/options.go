@@ -54,7 +54,7 @@ var decodingFlags = []optionFlag{
 	{"message", plainText, "the Protobuf message's `name`"},
 	{"serializer", plainText, "the `language` of the Protobuf producers, java or go, where their frames differ"},
 	{"keydecode", plainText, "the `format` of message keys, to make them columns"},
-	{"cdc", plainText, "the `kind` of change events: debezium"},
+	{"cdc", plainText, "the `kind` of change events: debezium or flat"},
 	{"scale", byColumn, "the scale of base64 decimals, as `column=digits`,... or one number"},
 }
 

@@ -34,7 +34,10 @@ var (
 	callUnpadded string
 )
 
-var applyChanges = qText(allOrNothing + "[" + q.ApplyChanges() + "]")
+var (
+	applyChanges = qText(allOrNothing + "[" + q.ApplyChanges() + ";" + q.Upsert() + "]")
+	upsertByKey  = qText(q.Upsert())
+)
 
 func qText(source string) table.Value { return table.String(strings.Join(strings.Fields(source), " ")) }
 
@@ -176,6 +179,9 @@ func (k *kdb) upsert(ctx context.Context, part *sub.Part, until time.Time) error
 	if doesMoreThanUpsert(part) {
 		return k.send(ctx, until, applyChanges, part.Rows, changesOf(part))
 	}
+	if len(k.target.Keys) > 0 {
+		return k.send(ctx, until, upsertByKey, part.Rows, nil)
+	}
 	// kdb+ does not look a keyword up by its symbol.
 	return k.send(ctx, until, qText(upsert), part.Rows, nil)
 }
@@ -210,7 +216,7 @@ func (k *kdb) send(ctx context.Context, until time.Time, function table.Value, r
 
 func doesMoreThanUpsert(part *sub.Part) bool {
 	c := part.Changes
-	return c != nil && (c.Truncate || c.Deletes.Len() > 0 || len(c.Unchanged) > 0)
+	return c != nil && (c.Truncate || c.Deletes.Len() > 0 || len(c.Unchanged) > 0 || len(c.Dropped) > 0)
 }
 
 // changesOf has the keys that an in-process function finds in misc. It is nil if there are none.
@@ -223,6 +229,6 @@ func changesOf(part *sub.Part) table.Value {
 	if len(c.Deletes.Columns) == 0 {
 		deletes = table.Of() // kdb+ has no table without columns
 	}
-	return table.NewDict([]string{"keycols", "truncate", "deletes", "unchanged"},
-		table.Symbols(c.Keys...), table.BoolAtom(c.Truncate), deletes, part.Unchanged())
+	return table.NewDict([]string{"keycols", "truncate", "deletes", "unchanged", "dropped"},
+		table.Symbols(c.Keys...), table.BoolAtom(c.Truncate), deletes, part.Unchanged(), table.Symbols(c.Dropped...))
 }

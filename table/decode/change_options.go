@@ -25,7 +25,7 @@ func (o *Options) HasChanges() bool { return o.Tombstones == "delete" || o.CDC !
 func (o *Options) decodesKeys() bool { return o.keyFormat != "" || o.HasChanges() }
 
 func parseKeyFormat(set *option.Set) string {
-	return set.Choice("keydecode", "", slices.Sorted(maps.Keys(formats))...)
+	return set.Choice("keydecode", "", append(slices.Sorted(maps.Keys(formats)), slices.Sorted(maps.Keys(javaKeySizes))...)...)
 }
 
 func parseScales(set *option.Set) perColumn[scale] {

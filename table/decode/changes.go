@@ -19,6 +19,9 @@ type Changes struct {
 	// Unchanged gives, by column, the rows of Part.Rows whose cell the source
 	// did not send. It is null there, and the host keeps its old one.
 	Unchanged map[string][]int64
+	// Dropped names the columns that the source table has lost. The host makes
+	// them null in every row before it upserts.
+	Dropped []string
 }
 
 type action uint8
@@ -35,6 +38,8 @@ const (
 type change struct {
 	action    action
 	unchanged []string
+	dropped   []string // the columns that this row is the first to lack
+	place     place
 }
 
 // foldChanges turns a part that has a row for each change into their net effect.
@@ -44,13 +49,22 @@ func foldChanges(part Part, keys []string, changes []change) Part {
 	var deleted []int
 	var key []byte
 	wasDeleted := map[string]bool{}
+	truncate := -1
+	for row, c := range changes {
+		if c.action == truncateRows {
+			truncate, net.Truncate = row, true
+		}
+	}
 	for row, c := range changes {
 		key = appendKey(key[:0], keyTable, row)
+		for _, name := range c.dropped {
+			l.blank(name)
+			net.Dropped = append(net.Dropped, name)
+		}
 		switch {
+		case net.Truncate && c.place.precedes(changes[truncate].place, row < truncate):
 		case c.action == upsertRow:
 			l.upsert(key, row, c.unchanged)
-		case c.action == truncateRows:
-			l, net.Truncate, deleted, wasDeleted = newLedger(), true, nil, map[string]bool{}
 		case c.action == deleteRow, c.action == moveRow && !slices.Equal(key, appendKey(nil, keyTable, row+1)):
 			if l.remove(key); !wasDeleted[string(key)] {
 				wasDeleted[string(key)], deleted = true, append(deleted, row)
@@ -99,6 +113,9 @@ func State(parts []Part) (*table.Table, error) {
 	for _, part := range parts {
 		if part.Changes.Truncate {
 			l = newLedger()
+		}
+		for _, name := range part.Changes.Dropped {
+			l.blank(name)
 		}
 		if err := l.apply(part, first); err != nil {
 			return nil, err

@@ -2,8 +2,10 @@ package decode
 
 import (
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/qkafka/qkafka/table"
@@ -14,6 +16,22 @@ import (
 
 // placeholder is what Debezium sends for a large value that an update left alone.
 const placeholder = "__debezium_unavailable_value"
+
+// placeholderUUID stands for it in an array of uuids.
+const placeholderUUID = "b68a35a7-17ad-35b3-af2a-ae46edb4545a"
+
+// deletedFlag marks the last state of a deleted row in a flattened event.
+const deletedFlag = "__deleted"
+
+// maxSeconds is above every count that a time column would guess to be seconds.
+const maxSeconds = 1e11
+
+var placeholderGUID, _ = cell.ParseGUID([]byte(placeholderUUID))
+
+// placeholderMap is an hstore's, which comes as JSON in a string by default.
+const placeholderMap = `{"` + placeholder + `":"` + placeholder + `"}`
+
+var placeholderHex = hex.EncodeToString([]byte(placeholder))
 
 var placeholderBase64 = base64.StdEncoding.EncodeToString([]byte(placeholder))
 
@@ -40,7 +58,12 @@ func (k *keyed) landEvent(d *Decoder, root int) error {
 	if t.Nodes[event].Kind == tape.Null {
 		return d.landTombstone()
 	}
-	b.root, k.described = event, described
+	b.root, k.described, k.keyChanged = event, described, false
+	k.place = place{b.messages.List[b.index].Partition, noPosition}
+	if k.flat {
+		return k.landFlat(event)
+	}
+	k.place.position = positionOf(t, event)
 	op, isHeartbeat := "", t.Nodes[event].Bits == 1 && t.Member(event, "ts_ms") >= 0
 	if at := t.Member(event, "op"); at >= 0 {
 		op = string(t.Text(at))
@@ -50,47 +73,145 @@ func (k *keyed) landEvent(d *Decoder, root int) error {
 		d.counts.passed++
 		return nil
 	case op == "t":
-		k.unchanged = nil
-		if err := b.endRow(); err != nil {
-			return err
-		}
-		return k.note(truncateRows, noKey)
+		return k.landTruncate()
 	case op == "c" || op == "r" || op == "u" || op == "d":
-		return k.landRowEvent(event, op)
+		return k.landRowEvent(d, event, op)
 	default:
-		return fmt.Errorf("want a Debezium event whose op is c, r, u, d, t or m, got %s", cell.Show(t, event))
+		return fmt.Errorf("want a Debezium event whose op is c, r, u, d, t or m, got %s (`cdc` flat reads the rows of ExtractNewRecordState)", cell.Show(t, event))
 	}
 }
 
-func (k *keyed) landRowEvent(event int, op string) error {
-	t := &k.builder.tape
-	key, err := k.readKey()
-	switch {
-	case err != nil:
+func (k *keyed) landRowEvent(d *Decoder, event int, op string) error {
+	b := k.builder
+	t := &b.tape
+	key, err := k.readEventKey()
+	if err != nil {
 		return err
-	case key == noKey && len(k.builder.options.Keys) == 0:
-		return errNullKey
-	case op == "d" && key != noKey:
+	}
+	if op == "d" && key != noKey {
+		if k.hasHeader(newKeyHeader) {
+			k.large.move(b.messages.Key(b.index), k.place.position)
+		}
 		return k.landKeyAlone(key)
-	case op == "d":
-		return k.landImage(event, "before", key, deleteRow)
+	}
+	truncated, err := k.isTruncated()
+	if err != nil {
+		return err
+	}
+	if truncated {
+		d.counts.passed++
+		return nil
+	}
+	side := "after"
+	if op == "d" {
+		side = "before"
+	}
+	row, err := k.image(event, side)
+	if err != nil {
+		return err
+	}
+	if op == "d" {
+		return k.landDelete(row, key)
 	}
 	// With no message key, an update of the key columns is not split in two.
 	if before := t.Member(event, "before"); op == "u" && key == noKey && before >= 0 && t.Nodes[before].Kind == tape.Object {
-		if err := k.landImage(event, "before", key, moveRow); err != nil {
+		k.keyChanged = k.keysDiffer(before, row)
+		if err := k.landImage(before, key, moveRow); err != nil {
 			return err
 		}
 	}
-	return k.landImage(event, "after", key, upsertRow)
+	whole := k.hasEveryField(event)
+	if whole {
+		k.blankDroppedFields(row)
+	}
+	if err := k.landImage(row, key, upsertRow); err != nil {
+		return err
+	}
+	if whole {
+		k.changes[len(k.changes)-1].dropped = k.droppedColumns(row)
+	}
+	k.now.latest[k.place.partition] = max(k.now.latest[k.place.partition], k.place.position)
+	if key != noKey {
+		k.large.keep(b.messages.Key(b.index), k.cells)
+	}
+	return nil
 }
 
-// landImage lands the row as it was before or after the event.
-func (k *keyed) landImage(event int, side string, key int, a action) error {
-	b := k.builder
-	at := b.tape.Member(event, side)
-	if at < 0 || b.tape.Nodes[at].Kind != tape.Object {
-		return fmt.Errorf("want an object in the event's %s, got %s", side, cell.Show(&b.tape, event))
+func (k *keyed) readEventKey() (int, error) {
+	key, err := k.readKey()
+	if err == nil && key == noKey && len(k.builder.options.Keys) == 0 {
+		return noKey, errNullKey
 	}
+	return key, err
+}
+
+func (k *keyed) keysDiffer(before, after int) bool {
+	t := &k.builder.tape
+	return slices.ContainsFunc(k.keys, func(name string) bool {
+		a, b := t.Member(before, name), t.Member(after, name)
+		return a >= 0 && b >= 0 && t.Nodes[a].Kind != tape.Null && cell.Show(t, a) != cell.Show(t, b)
+	})
+}
+
+// image finds the row as it was before or after the event. MongoDB's is JSON in a string.
+func (k *keyed) image(event int, side string) (int, error) {
+	t := &k.builder.tape
+	at := t.Member(event, side)
+	if at >= 0 && (t.Nodes[at].Kind == tape.Text || t.Nodes[at].Kind == tape.String) {
+		document := &k.document
+		document.Reset(t.Text(at))
+		if err := k.builder.scanner.Parse(document); err != nil {
+			return 0, fmt.Errorf("the event's %s: %w", side, err)
+		}
+		if len(document.Nodes) > 0 && document.Next(0) == len(document.Nodes) {
+			at, k.described = copyValue(t, document, 0), true
+		}
+	}
+	if at < 0 || t.Nodes[at].Kind != tape.Object {
+		return 0, fmt.Errorf("want an object in the event's %s, got %s", side, cell.Show(t, event))
+	}
+	return at, nil
+}
+
+// landFlat lands a row that ExtractNewRecordState has taken out of its event.
+func (k *keyed) landFlat(row int) error {
+	t := &k.builder.tape
+	key, err := k.readEventKey()
+	switch {
+	case err != nil:
+		return err
+	case t.Nodes[row].Kind != tape.Object:
+		return fmt.Errorf("want a row, got %s", cell.Show(t, row))
+	case t.Member(row, "op") >= 0 && t.Member(row, "before") >= 0 && t.Member(row, "after") >= 0 && t.Member(row, "source") >= 0:
+		return errors.New("want a row, got a whole event (`cdc` debezium reads those)")
+	case isFlaggedDeleted(t, row):
+		return k.landDelete(row, key)
+	}
+	if flag := t.Member(row, deletedFlag); flag >= 0 && k.builder.byName[deletedFlag] == nil {
+		rest := len(t.Nodes)
+		t.Nodes = append(append(t.Nodes, t.Nodes[row:flag]...), t.Nodes[t.Next(flag):t.Next(row)]...)
+		t.Close(rest, int(t.Nodes[row].Bits)-1)
+		row = rest
+	}
+	return k.landImage(row, key, upsertRow)
+}
+
+func isFlaggedDeleted(t *tape.Tape, row int) bool {
+	at := t.Member(row, deletedFlag)
+	return at >= 0 && (t.Nodes[at].Kind == tape.Bool && t.Nodes[at].Bits == 1 || string(t.Text(at)) == "true")
+}
+
+// landDelete removes the message's key, or if it has none, that of the row.
+func (k *keyed) landDelete(row, key int) error {
+	if key != noKey {
+		return k.landKeyAlone(key)
+	}
+	return k.landImage(row, key, deleteRow)
+}
+
+// landImage lands a row as it was before or after an event.
+func (k *keyed) landImage(at, key int, a action) error {
+	b := k.builder
 	if err := k.landKey(key); err != nil {
 		return err
 	}
@@ -114,7 +235,10 @@ func isPlaceholder(t *tape.Tape, at int) bool {
 	n := &t.Nodes[at]
 	switch {
 	case !n.IsContainer():
-		return string(t.Text(at)) == placeholder || string(t.Text(at)) == placeholderBase64
+		text := string(t.Text(at))
+		return text == placeholder || text == placeholderBase64 || text == placeholderHex || text == placeholderMap
+	case n.Size == 2 && n.Kind == tape.Array && (string(t.Text(at+1)) == placeholderUUID || string(t.Text(at+1)) == string(placeholderGUID[:])):
+		return true
 	case n.Size == 2:
 		return (n.Kind == tape.Array || string(t.Key(at+1)) == placeholder) && isPlaceholder(t, at+1)
 	case n.Kind != tape.Array || int(n.Size) != 1+len(placeholder):
@@ -155,6 +279,12 @@ func (k *keyed) putEventValue(c *column, at int) error {
 	case typ == table.Date && !c.sniffed && !hasUnit && (kind == tape.Number || kind == tape.Array):
 		defer func(unit cell.Unit) { c.convert.Epoch = unit }(c.convert.Epoch)
 		c.convert.Epoch = cell.Units["d"]
+	case (typ == table.Timestamp || typ == table.Datetime) && c.convert.Epoch <= 0 && !c.sniffed:
+		for i := at; i < t.Next(at); i++ {
+			if count, ok := wholeOf(&t.Nodes[i]); ok && count != 0 && count > -maxSeconds && count < maxSeconds {
+				return c.fault(fmt.Errorf("the unit of %d is unknown, since Debezium does not count seconds (`epoch` gives it)", count))
+			}
+		}
 	}
-	return c.put(t, at, len(b.source), &b.undo)
+	return k.putCell(c, at)
 }

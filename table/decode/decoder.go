@@ -117,6 +117,9 @@ func (d *Decoder) decodeAlone(ms *table.Messages, size, shares int, rejected []R
 		clear(d.keyed.keyReader.schemas.failures)
 	}
 	r := d.run(ms, room{scale, shares}, d.options.MaxCells, rejected)
+	if r.Err == nil && d.keyed != nil && d.keyed.large.foundLate() {
+		r = d.run(ms.Slice(0, r.Taken), room{scale, shares}, 0, rejected)
+	}
 	if r.Err != nil {
 		r.NewKeys, d.newKeys = d.newKeys, nil
 		return r
@@ -141,6 +144,9 @@ func (d *Decoder) decodeAlone(ms *table.Messages, size, shares int, rejected []R
 func (d *Decoder) run(ms *table.Messages, expected room, maxCells int, rejected []Reject) *Result {
 	r := &Result{Taken: ms.Len()}
 	d.messages, d.counts = ms, counts{}
+	if d.keyed != nil {
+		d.keyed.begin(ms)
+	}
 	for _, b := range d.builders {
 		if b != nil {
 			b.begin(expected)

@@ -26,7 +26,9 @@ const (
 // message is taken back like any other. The end of the batch folds those rows.
 type keyed struct {
 	builder   *builder
-	debezium  bool
+	debezium  bool // either kind of cdc
+	flat      bool
+	keySize   int      // of a key that is one of Java's numbers
 	keyReader *Decoder // only its parser, schemas and tape are used
 	keyLetter byte     // see format.payloadLetter
 	rawKey    *column  // the message column msgkey, if it is delivered
@@ -36,7 +38,16 @@ type keyed struct {
 	changes   []change // one for each of the builder's rows
 	deletedAs []layout // the key columns, when deletes were first handed out
 
+	before, now history   // at the start of the batch, and at the message at hand
+	starts      []history // of the last batches
+	large       largeCells
+	document    tape.Tape // a row that came as JSON in a string
+
 	// The row at hand.
+	place                   place
+	cells                   rowCells
+	decimalKeys             []string // the key's fields that are decimals of any length
+	keyChanged              bool     // by an update with no message key
 	phase                   phase
 	described, keyDescribed bool // a schema has given the types
 	fromKey, fromValue      []string
@@ -54,7 +65,12 @@ func newKeyed(b *builder, o *Options) (*keyed, error) {
 		}
 	}
 	k := &keyed{builder: b, debezium: o.CDC != "", keyLetter: formats[name].payloadLetter, keys: o.Keys, keysKept: len(o.Keys) > 0}
+	k.flat, k.keySize = o.CDC == "flat", javaKeySizes[name]
 	k.freeKeyColumn()
+	if k.keySize > 0 {
+		k.keyReader = &Decoder{}
+		return k, nil
+	}
 	return k, k.planKeyReader(name, o)
 }
 
@@ -77,18 +93,23 @@ func (k *keyed) put(c *column, at int) error {
 		return c.fault(errors.New("two fields of the message key fill it"))
 	case k.phase == inKey:
 		k.fromKey = append(k.fromKey, c.name)
-	case slices.Contains(k.fromKey, c.name), k.phase == inOldRow && !isKey:
+		if n := &t.Nodes[at]; c.sniffed && n.Kind == tape.Number && slices.Contains(k.decimalKeys, string(t.Key(at))) {
+			*n = tape.Node{Kind: tape.String, Size: n.Size, Key: n.Key, Text: n.Text}
+		}
+	case slices.Contains(k.fromKey, c.name):
+		return k.checkTextKey(c, at)
+	case k.phase == inOldRow && !isKey:
 		return nil
 	case k.debezium && isPlaceholder(t, at):
-		k.unchanged = append(k.unchanged, c.name)
-		return nil
+		return k.putUnchanged(c)
 	case isKey && t.Nodes[at].Kind != tape.Null:
 		k.fromValue = append(k.fromValue, c.name)
 	}
 	if k.debezium {
+		k.noteIfLarge(c, at)
 		return k.putEventValue(c, at)
 	}
-	return c.put(t, at, len(b.source), &b.undo)
+	return k.putCell(c, at)
 }
 
 // landRoot lands one top-level value of the message at hand.
@@ -102,6 +123,9 @@ func (k *keyed) landRoot(d *Decoder, root int) error {
 		return err
 	}
 	return d.records.each(&b.tape, root, func(at int) error {
+		if b.options.HasChanges() && isFlaggedDeleted(&b.tape, at) {
+			return k.landDelete(at, key)
+		}
 		if err := k.landKey(key); err != nil {
 			return err
 		}
@@ -130,6 +154,7 @@ func (k *keyed) landTombstone(d *Decoder) error {
 	if d.enlist(k.builder); d.messages.Value(d.index) == nil {
 		d.tape.Reset(nil)
 	}
+	k.place = place{d.messages.List[d.index].Partition, noPosition}
 	key, err := k.readKey()
 	if err != nil || key == noKey && k.debezium {
 		// With no key, the delete event before the tombstone has said it all.
@@ -139,6 +164,7 @@ func (k *keyed) landTombstone(d *Decoder) error {
 }
 
 func (k *keyed) landKeyAlone(key int) error {
+	k.large.keep(k.builder.messages.Key(k.builder.index), nil)
 	if err := k.landKey(key); err != nil {
 		return err
 	}
@@ -161,7 +187,7 @@ func (k *keyed) note(a action, key int) error {
 			return err
 		}
 	}
-	k.changes = append(k.changes[:len(b.source)-1], change{a, k.unchanged})
+	k.changes = append(k.changes[:len(b.source)-1], change{action: a, unchanged: k.unchanged, place: k.place})
 	return nil
 }
 
@@ -192,6 +218,10 @@ func (k *keyed) checkKey(key int) error {
 
 // settle keeps or forgets the key columns that the message at hand has named.
 func (k *keyed) settle(keep bool) {
+	if b := k.builder; k.debezium {
+		m := &b.messages.List[b.index]
+		k.now.offsets[m.Partition] = m.Offset
+	}
 	if k.keysKept = k.keysKept || keep && k.keys != nil; !k.keysKept {
 		k.keys = nil
 	}

@@ -10,6 +10,9 @@ import (
 // noRow is the row of a key that is gone, or of a cell that was never sent.
 const noRow = -1
 
+// nullRow is the row of a cell whose column was dropped.
+const nullRow = -2
+
 // ledger follows which row of a table holds the last state of each key. Keys
 // stay in the order of their insertion, as in a keyed table of q's.
 type ledger struct {
@@ -38,6 +41,17 @@ func (l *ledger) upsert(key []byte, row int, unchanged []string) {
 		next.earlier[name] = l.entries[place].rowOf(name)
 	}
 	l.entries[place] = next
+}
+
+// blank makes a column null in every row so far.
+func (l *ledger) blank(column string) {
+	for i := range l.entries {
+		e := &l.entries[i]
+		if e.earlier == nil {
+			e.earlier = map[string]int{}
+		}
+		e.earlier[column] = nullRow
+	}
 }
 
 func (e entry) rowOf(column string) int {
@@ -78,6 +92,11 @@ func (l *ledger) current(all *table.Table) (state *table.Table, last []int, unse
 func takeRows(v *table.Vector, rows []int) *table.Vector {
 	taken := v.Empty()
 	for len(rows) > 0 {
+		if rows[0] == nullRow {
+			taken.AppendNull()
+			rows = rows[1:]
+			continue
+		}
 		n := 1
 		for n < len(rows) && rows[n] == rows[0]+n {
 			n++

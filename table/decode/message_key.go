@@ -50,6 +50,8 @@ func (k *keyed) readKey() (int, error) {
 	switch {
 	case data == nil:
 		return noKey, nil
+	case k.keySize > 0:
+		return addJavaKey(t, data, k.keySize)
 	case k.keyLetter == 'C':
 		return t.Add(tape.Node{Kind: tape.String, Text: t.Store(data)}), nil
 	case k.keyLetter == 'X':
@@ -66,11 +68,12 @@ func (k *keyed) readKey() (int, error) {
 		}
 	}
 	if err := r.parser.Parse(parsed); err != nil {
-		return noKey, keyFault(r.explainFrame(err))
+		return noKey, keyFault(explainJavaKey(r.explainFrame(err), data))
 	}
 	if len(parsed.Nodes) == 0 || parsed.Next(0) != len(parsed.Nodes) {
 		return noKey, keyFault(errors.New("want one value"))
 	}
+	k.decimalKeys = unboundedDecimals(k.decimalKeys[:0], r.parser, parsed)
 	at, described := 0, false
 	if k.debezium {
 		var err error
@@ -108,6 +111,7 @@ func copyValue(t, from *tape.Tape, at int) int {
 func (k *keyed) landKey(at int) error {
 	b := k.builder
 	k.fromKey, k.fromValue, k.unchanged, k.phase = k.fromKey[:0], k.fromValue[:0], nil, inKey
+	k.cells = nil
 	var err error
 	switch {
 	case at == noKey:

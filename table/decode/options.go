@@ -21,7 +21,7 @@ var Inheritable = []string{"decode", "types", "path", "ignore", "columns", "pare
 type Options struct {
 	Format     string // json, csv, q, bytes or string; "" is json
 	Tombstones string // row, skip, reject or delete; "" is row, or delete under CDC
-	CDC        string // "" or debezium
+	CDC        string // "", debezium or flat
 	// Keys names a keyed target's key columns. Nil leaves them to the message key.
 	Keys []string
 
@@ -120,7 +120,7 @@ func ParseOptions(set *option.Set) Options {
 	return Options{
 		Format:       format,
 		Tombstones:   set.Choice("tombstones", "", "row", "skip", "reject", "delete"),
-		CDC:          set.Choice("cdc", "", "debezium"),
+		CDC:          set.Choice("cdc", "", "debezium", "flat"),
 		IgnoreErrors: set.Bool("ignore_errors", false),
 		StoreRejects: set.Bool("store_rejects", set.Has("rejects_table")),
 		RejectsTable: set.Text("rejects_table", "reject_errors"),
