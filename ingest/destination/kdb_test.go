@@ -187,3 +187,17 @@ func TestALateWriteToAKeyedTableIsRefusedByTheRemote(t *testing.T) {
 		q.Match("5", "count t")
 	}
 }
+
+func TestATextKeyMatchesItsRow(t *testing.T) {
+	q, url := remote(t, `t:([note:("one";"two")] id:1 2)`)
+	d, _ := connect(t, Config{URL: url})
+	rows := table.New("Cj", "note", "id")
+	rows.AppendRow("one", 5)
+	rows.AppendRow("new", 6)
+	require.NoError(t, write(t, d, "topic", partOf(rows, nil)))
+	q.Match(`([note:("one";"two";"new")] id:5 2 6)`, "t")
+
+	changes := &decode.Changes{Keys: []string{"note"}, Deletes: rows.Slice(0, 0), Dropped: []string{"id"}}
+	require.NoError(t, write(t, d, "topic", partOf(rows, changes)))
+	q.Match(`([note:("one";"two";"new")] id:5 0N 6)`, "t")
+}

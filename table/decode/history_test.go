@@ -84,7 +84,7 @@ func TestKeysAndFlatEventsChangeNoValue(t *testing.T) {
 		"a rounded key":         {options: typed("types", dict{"id", "f"}), pairs: []pair{wide}, rejects: "type C"},
 		"that key as text":      {options: typed("types", dict{"id", "C"}), pairs: []pair{wide}, want: `id:C["9007199254740993.5"] v:j[1]`},
 		"seconds":               {options: typed("types", dict{"v", "p"}), pairs: []pair{early}, rejects: "`epoch`"},
-		"the unit given":        {options: typed("types", dict{"v", "p"}, "epoch", "ms"), pairs: []pair{early}, want: `id:j[1] v:p["1970-02-01T00:00:00Z"]`},
+		"the unit given":        {options: typed("types", dict{"v", "p"}, "epoch", "ms"), pairs: []pair{early}, want: `id:j[1] v:p["1970-02-01T00:00:00.000000000"]`},
 		"a rendered key":        {options: text, keys: []string{"sym"}, pairs: []pair{{`Struct{sym=IBM}`, `{"sym":"IBM"}`}}, rejects: "Struct{sym=IBM}"},
 		"the same key":          {options: text, keys: []string{"sym"}, pairs: []pair{{`IBM`, `{"sym":"IBM"}`}}, want: `sym:C["IBM"]`},
 		"a Java long":           {options: dict{"keydecode", "long"}, pairs: []pair{{"\x00\x00\x00\x00\x00\x00\x01\x00", `{"v":1}`}}, want: `msgkey:j[256] v:j[1]`},

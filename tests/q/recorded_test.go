@@ -42,8 +42,8 @@ func TestRecordedEventsGiveTheSourceTable(t *testing.T) {
 
 func TestAnyTypeOfKeyMatchesItsRow(t *testing.T) {
 	each(t, 1, map[string]string{
-		"a string": "([k:()] n:`long$(); v:`long$())", "a guid": "([k:`guid$()] n:`long$(); v:`long$())",
-		"a guid and a null": "([k:`guid$(); n:`long$()] v:`long$())", "a symbol and a null": "([k:`$(); n:`long$()] v:`long$())",
+		"a string": "([k:()] n:`long$(); v:`long$())", "a guid": "([k:0#0Ng] n:`long$(); v:`long$())",
+		"a guid and a null": "([k:0#0Ng; n:`long$()] v:`long$())", "a symbol and a null": "([k:`$(); n:`long$()] v:`long$())",
 	}, func(d *desk, empty string) {
 		row := func(k, v int) string {
 			return fmt.Sprintf(`{"k":"a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a1%d","v":%d}`, k, v)
