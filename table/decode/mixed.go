@@ -145,13 +145,12 @@ func itemsOf(t *tape.Tape, at int, wideAsText bool, convert *cell.Converter) (*t
 		if err != nil {
 			return nil, err
 		}
-		list.Items = append(list.Items, item)
-	}
-	// With symbol keys, q would fold these into a table with no columns, and so no rows.
-	if !slices.ContainsFunc(list.Items, func(item table.Value) bool { return !table.IsEmptyDict(item) }) {
-		for i := range list.Items {
-			list.Items[i] = table.PlainEmptyDict
+		// With symbol keys, q would fold it into a table with no columns, and so no rows:
+		// in a list of its like, or when the dictionary that holds it becomes a table's row.
+		if table.IsEmptyDict(item) {
+			item = table.PlainEmptyDict
 		}
+		list.Items = append(list.Items, item)
 	}
 	return list, nil
 }
