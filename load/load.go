@@ -55,6 +55,7 @@ func eachParcel(ctx context.Context, alias *handle.Alias, topic string, file *os
 	if err := errors.Join(reading.Err(), err); err != nil {
 		return err
 	}
+	options.BareInfinity = packer.decoding != nil
 	reader := records.NewReader(file, options)
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
 		if reader, err = checked(ctx, file, info.Size(), options, packer); err != nil {

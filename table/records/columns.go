@@ -36,6 +36,7 @@ type columns struct {
 	notation           notation
 	quoting            quoting
 	nulls              []string
+	bareInfinity       bool
 	unguard            bool
 	undelimited        bool // the header is one field, and no delimiter was named
 	surveying, retyped bool
@@ -45,7 +46,7 @@ type columns struct {
 
 func (cs *columns) name(names []string, o Options) error {
 	cs.notation = notation{comma: o.Decimal == "comma", grouped: o.Decimal == "point", unsure: o.Decimal == "" && o.Delimiter == ";", dateFormat: o.DateFormat}
-	cs.nulls, cs.unguard = o.Nulls, o.Unguard
+	cs.nulls, cs.unguard, cs.bareInfinity = o.Nulls, o.Unguard, o.BareInfinity
 	first := make(map[string]int, len(names))
 	for i, name := range slices.Backward(names) {
 		first[name] = i
@@ -83,7 +84,7 @@ func (cs *columns) see(row []field, line int) error {
 		}
 		switch f := cs.quoting.meant(row[i]); {
 		case c.name == "" && f.isFilled():
-			return fmt.Errorf("field %d has the value %.40q, but no name in the header (%s; %s)", i+1, f.text, namesHint, titleHint)
+			return fmt.Errorf("field %d has the value %.40q, but no name in the header (%s; %s)", i+1, f.text, titleHint, namesHint)
 		case cs.undelimited && !row[i].quoted && bytes.ContainsAny(f.text, ";\t|"):
 			return fmt.Errorf("the header is one field, but this line looks like more: give `delimiter` (%s)", titleHint)
 		case c.name == "" || c.verbatim || c.declared != nil:
@@ -194,6 +195,8 @@ func (cs *columns) appendValue(dst []byte, c *column, f field) ([]byte, error) {
 		return cs.appendConverted(dst, c, table.NewVector(table.Date), text)
 	case spelt == casedBoolean:
 		return append(dst, bytes.ToLower(text)...), nil
+	case spelt == infinite && cs.bareInfinity:
+		return append(append(dst, text[:bytes.IndexAny(text, "Ii")]...), "Infinity"...), nil
 	case spelt == infinite:
 		return cs.appendConverted(dst, c, table.NewVector(table.Float), text)
 	default:

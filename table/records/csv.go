@@ -11,7 +11,7 @@ import (
 
 const (
 	titleHint = "if a title is above the header, `skip` passes over lines"
-	namesHint = "`skip` 1 with `names` replaces the header"
+	namesHint = "if the header lacks a name, `skip` 1 with `names` replaces it"
 )
 
 var errLoneReturn = errors.New("a line ends in CR alone: save the file with LF or CRLF line ends")
@@ -134,7 +134,7 @@ func (p *csvParser) admit(row []field, line int) (isData bool, err error) {
 	}
 	if len(row) != len(p.header) {
 		return false, fmt.Errorf("want %d fields as in the header, got %d (quote a value that holds the `delimiter` %q; %s; %s)",
-			len(p.header), len(row), p.options.Delimiter, namesHint, titleHint)
+			len(p.header), len(row), p.options.Delimiter, titleHint, namesHint)
 	}
 	for i := 1; p.spaced && i < len(row); i++ {
 		if row[i].isSpaced() {

@@ -70,7 +70,7 @@ func namesOf(header []field) ([]string, error) {
 		case !utf8.Valid(name) || bytes.IndexByte(name, 0) >= 0:
 			return nil, errNotText
 		case !f.quoted && kindOfBare(name) == number:
-			return nil, fmt.Errorf("want a header, got the number %.40s: `names` gives the columns of a file that has none, and %s", name, namesHint)
+			return nil, fmt.Errorf("want a header, got the number %.40s: `names` gives the columns of a file that has none, or with `skip` 1 replaces its header", name)
 		case len(name) > 0 && seen[string(name)]:
 			return nil, fmt.Errorf("the header has %.60q twice", name)
 		}

@@ -32,6 +32,9 @@ type Options struct {
 	Nulls      []string // values that mean null in any column
 	Totals     string   // what to do with a row of totals: skip, keep, or "" to refuse it
 	Unguard    bool     // take off the apostrophe that CSV output puts before text
+
+	// BareInfinity writes Infinity without quotes. That is not JSON, but our decoder takes it for a number.
+	BareInfinity bool
 }
 
 // ParseOptions reads the options. Faults are left in set for set.Err.

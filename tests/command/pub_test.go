@@ -219,3 +219,11 @@ func TestPubRestsWhileTheBrokerStalls(t *testing.T) {
 	require.Error(t, cmd.Run())
 	assert.Less(t, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime(), stall/8)
 }
+
+func TestPubEncodesAnInfinityAsAFloat(t *testing.T) {
+	b := broker.Start(t)
+	topic := b.Topic(1)
+	got := run(t, "a\n1.5\n-inf\n", nil, "pub", "-b", b.Addr(), topic, "--encode=q")
+	require.Zero(t, got.Status, got.Stderr)
+	assert.Contains(t, string(b.Records(topic)[1].Value), "\x09\x00\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\xf0\xff")
+}
