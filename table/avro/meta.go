@@ -22,9 +22,13 @@ var schemaOfLetter = map[byte]string{
 	'n': `{"type":"long","connect.name":"` + nanoTime + `"}`, // Avro's own times stop at microseconds
 }
 
+// blankOfLetter holds the default of each type that has no null.
+var blankOfLetter = map[byte]string{'b': "false", 'x': "0", 'c': `" "`, 'C': `""`, 'X': `""`}
+
 var legalName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // SchemaOf returns a record with a field for each column, nullable where its type has a null.
+// Each field has a default, or a registry would refuse an added column as not BACKWARD compatible.
 func SchemaOf(rows *table.Table) (string, error) {
 	fields := make([]string, len(rows.Names))
 	for i, name := range rows.Names {
@@ -40,14 +44,14 @@ func SchemaOf(rows *table.Table) (string, error) {
 		if !legalName.MatchString(name) {
 			return "", fmt.Errorf("column %s: an Avro name is letters, digits and _, and starts with no digit", name)
 		}
-		otherwise := ""
-		if !strings.Contains("bxcCX", string(letter)) {
-			schema, otherwise = `["null",`+schema+`]`, `,"default":null`
+		otherwise, lacksNull := blankOfLetter[letter]
+		if !lacksNull {
+			schema, otherwise = `["null",`+schema+`]`, "null"
 		}
 		if !isAtom {
-			schema, otherwise = `{"type":"array","items":`+schema+`}`, ""
+			schema, otherwise = `{"type":"array","items":`+schema+`}`, "[]"
 		}
-		fields[i] = fmt.Sprintf(`{"name":%q,"type":%s%s}`, name, schema, otherwise)
+		fields[i] = fmt.Sprintf(`{"name":%q,"type":%s,"default":%s}`, name, schema, otherwise)
 	}
 	return `{"type":"record","name":"Row","namespace":"qkafka","fields":[` + strings.Join(fields, ",") + `]}`, nil
 }
