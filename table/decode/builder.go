@@ -115,7 +115,7 @@ func (b *builder) landRecord(at int) error {
 func (b *builder) landMembers(fs *fields, at int) error {
 	t := &b.tape
 	if t.Nodes[at].Kind != tape.Object {
-		return nil
+		return b.checkPositional(at)
 	}
 	fs.serial++
 	prev, suspects := &fs.start, len(b.suspects)
@@ -141,6 +141,17 @@ func (b *builder) landMembers(fs *fields, at int) error {
 	return b.checkCase(fs, suspects)
 }
 
+// checkPositional refuses a record that is an array if a path of `columns` starts with a key.
+func (b *builder) checkPositional(at int) error {
+	for _, m := range b.options.columns {
+		if len(m.path) > 0 && !m.path.positional() && !b.options.drops(m.name) {
+			_, err := enter(&b.tape, at, tape.Object)
+			return &Error{Column: m.name, Err: err}
+		}
+	}
+	return nil
+}
+
 func (b *builder) landField(f *field, at int) error {
 	if f.leftOut {
 		b.leftOut++
@@ -154,16 +165,51 @@ func (b *builder) landField(f *field, at int) error {
 		}
 	}
 	if f.inner != nil {
-		if err := b.landMembers(f.inner, at); err != nil {
+		if err := b.landInner(f.inner, at); err != nil {
 			return err
 		}
 	}
 	return b.landPicks(f.picks, at)
 }
 
+// landInner lands the members of a value that `columns` reaches into.
+func (b *builder) landInner(fs *fields, at int) error {
+	if b.isUnchanged(at) {
+		for _, f := range fs.list {
+			if f.feeds == "" {
+				continue
+			}
+			if err := b.landField(f, at); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	object, err := enter(&b.tape, at, tape.Object)
+	if err != nil {
+		return &Error{Column: fs.list[0].feeds, Err: err}
+	}
+	if object < 0 {
+		return nil
+	}
+	return b.landMembers(fs, object)
+}
+
+// isUnchanged reports whether a value is Debezium's placeholder, which then stands for each of its parts too.
+func (b *builder) isUnchanged(at int) bool {
+	return b.keyed != nil && b.keyed.debezium && isPlaceholder(&b.tape, at)
+}
+
 func (b *builder) landPicks(picks []pick, at int) error {
 	for _, p := range picks {
-		if found := p.path.find(&b.tape, at); found >= 0 {
+		found, err := at, error(nil)
+		if !b.isUnchanged(at) {
+			found, err = p.path.find(&b.tape, at)
+		}
+		if err != nil {
+			return p.column.fault(err)
+		}
+		if found >= 0 {
 			if err := b.put(p.column, found); err != nil {
 				return err
 			}
@@ -176,7 +222,11 @@ func (b *builder) landParents() error {
 	for i, p := range b.parents {
 		// Searching once for each root keeps a message of many rows linear.
 		if b.parentsOf != b.roots {
-			b.parentValues[i] = p.path.find(&b.tape, b.root)
+			found, err := p.path.find(&b.tape, b.root)
+			if err != nil {
+				return p.column.fault(err)
+			}
+			b.parentValues[i] = found
 		}
 		if at := b.parentValues[i]; at >= 0 {
 			if err := b.put(p.column, at); err != nil {

@@ -64,50 +64,63 @@ func (p path) String() string {
 // positional reports whether the path starts from an array.
 func (p path) positional() bool { return len(p) > 0 && p[0].kind != byKey }
 
+// container returns the kind of value that the step is taken in.
+func (s *step) container() tape.Kind {
+	if s.kind == byKey {
+		return tape.Object
+	}
+	return tape.Array
+}
+
 // follow takes the steps before the first (::). It returns where they lead, or
-// -1, and the rest of the path.
-func (p path) follow(t *tape.Tape, at int) (int, path) {
+// -1 after a null or an absent part, and the rest of the path.
+func (p path) follow(t *tape.Tape, at int) (_ int, _ path, err error) {
 	for ; len(p) > 0 && at >= 0; p = p[1:] {
-		switch s := &p[0]; {
+		s := &p[0]
+		if t.Nodes[at].Kind != s.container() {
+			at, err = enter(t, at, s.container())
+		}
+		switch {
+		case at < 0:
 		case s.kind == byKey:
 			at = t.Member(at, s.key)
 		case s.kind == byIndex:
 			at = t.Item(at, s.index)
-		case t.Nodes[at].Kind == tape.Array:
-			return at, p
 		default:
-			at = -1
+			return at, p, nil
 		}
 	}
-	return at, nil
+	return at, nil, err
 }
 
 // find returns the place of the value that the path leads to, or -1. What (::)
 // gathers is added to the tape as an array.
-func (p path) find(t *tape.Tape, at int) int {
-	at, rest := p.follow(t, at)
+func (p path) find(t *tape.Tape, at int) (int, error) {
+	at, rest, err := p.follow(t, at)
 	if len(rest) == 0 {
-		return at
+		return at, err
 	}
 	return rest[1:].gather(t, at)
 }
 
-func (p path) gather(t *tape.Tape, array int) int {
+func (p path) gather(t *tape.Tape, array int) (int, error) {
 	gathered := t.Add(tape.Node{Kind: tape.Array})
 	for i, end := array+1, t.Next(array); i < end; i = t.Next(i) {
-		switch at, rest := p.follow(t, i); {
+		// The item takes the place of whatever finding it adds to the tape.
+		place := len(t.Nodes)
+		switch at, err := p.find(t, i); {
+		case err != nil:
+			return -1, err
 		case at < 0:
-			t.Add(tape.Node{Kind: tape.Null})
-		case len(rest) > 0:
-			rest[1:].gather(t, at)
+			t.Nodes = append(t.Nodes[:place], tape.Node{Kind: tape.Null, Size: 1})
 		case t.Nodes[at].Size == 1:
-			t.Nodes = append(t.Nodes, t.Nodes[at])
+			t.Nodes = append(t.Nodes[:place], t.Nodes[at])
 		default:
-			t.Nodes = append(t.Nodes, t.Nodes[at:t.Next(at)]...)
+			t.Nodes = append(t.Nodes[:place], t.Nodes[at:t.Next(at)]...)
 		}
 	}
 	t.Close(gathered, int(t.Nodes[array].Bits))
-	return gathered
+	return gathered, nil
 }
 
 // selector finds the records in a value.
@@ -124,7 +137,13 @@ func (s *selector) each(t *tape.Tape, at int, visit func(record int) error) erro
 }
 
 func (s *selector) walk(t *tape.Tape, at int, p path, visit func(record int) error) error {
-	at, rest := p.follow(t, at)
+	at, rest, err := p.follow(t, at)
+	if at >= 0 && len(s.path) > 0 {
+		at, err = openEmbedded(t, at)
+	}
+	if err != nil {
+		return fmt.Errorf("nothing at `path` %s: %w (`ignore` passes by messages that are not data)", s.path, err)
+	}
 	if at < 0 {
 		return fmt.Errorf("nothing at `path` %s (`ignore` passes by messages that are not data)", s.path)
 	}
@@ -132,7 +151,6 @@ func (s *selector) walk(t *tape.Tape, at int, p path, visit func(record int) err
 		return s.record(t, at, visit)
 	}
 	for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
-		var err error
 		if len(rest) > 0 {
 			err = s.walk(t, i, rest[1:], visit)
 		} else {
@@ -166,5 +184,8 @@ func (s *selector) isList(t *tape.Tape, at int) bool {
 			return false
 		}
 	}
-	return slices.ContainsFunc(s.probes, func(p path) bool { return p.find(t, at+1) >= 0 })
+	return slices.ContainsFunc(s.probes, func(p path) bool {
+		found, _ := p.find(t, at+1) // a path that does not fit is an answer here
+		return found >= 0
+	})
 }

@@ -3,6 +3,8 @@ package decode
 import (
 	"errors"
 	"fmt"
+
+	"github.com/qkafka/qkafka/table/tape"
 )
 
 // router picks the builder for each record. A nil builder passes records by.
@@ -71,24 +73,47 @@ func (d *Decoder) routeHeader() (found []byte) {
 }
 
 // routeValue looks in the record, then in the value around it, then in the headers.
-func (d *Decoder) routeValue(record int) []byte {
-	at := d.router.path.find(&d.tape, record)
-	if d.router.inRecord = at >= 0; at >= 0 {
-		return textOf(&d.tape, at)
+func (d *Decoder) routeValue(record int) ([]byte, error) {
+	at, err := d.router.find(&d.tape, record)
+	d.router.inRecord = at >= 0
+	switch {
+	case err != nil:
+		return nil, err
+	case at >= 0:
+		return textOf(&d.tape, at), nil
+	case d.outerRouteOf == d.roots:
+		return d.outerRoute, nil
 	}
-	if d.outerRouteOf != d.roots {
-		if at := d.router.path.find(&d.tape, d.root); at >= 0 {
-			d.outerRoute = textOf(&d.tape, at)
-		} else {
-			d.outerRoute = d.routeHeader()
-		}
-		d.outerRouteOf = d.roots
+	switch at, err = d.router.find(&d.tape, d.root); {
+	case err != nil:
+		return nil, err
+	case at >= 0:
+		d.outerRoute = textOf(&d.tape, at)
+	default:
+		d.outerRoute = d.routeHeader()
 	}
-	return d.outerRoute
+	d.outerRouteOf = d.roots
+	return d.outerRoute, nil
+}
+
+// find returns the place of the route's value in one of the places that may hold it, or -1.
+func (r *router) find(t *tape.Tape, at int) (int, error) {
+	if t.Nodes[at].Kind != r.path[0].container() {
+		return -1, nil
+	}
+	found, err := r.path.find(t, at)
+	if err != nil {
+		return -1, fmt.Errorf("`route` %s: %w", r.path, err)
+	}
+	return found, nil
 }
 
 func (d *Decoder) routeRecord(record int) error {
-	b, err := d.router.pick(d.routeValue(record))
+	value, err := d.routeValue(record)
+	if err != nil {
+		return err
+	}
+	b, err := d.router.pick(value)
 	switch {
 	case err != nil:
 		return err
