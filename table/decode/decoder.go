@@ -278,7 +278,7 @@ func (d *Decoder) landTombstone() error {
 
 func (d *Decoder) landParsed() error {
 	t := &d.tape
-	if err := d.parser.Parse(t); err != nil {
+	if err := d.parse(); err != nil {
 		if err = d.explainFrame(err); d.router != nil {
 			return d.routeUnparsed(err)
 		}

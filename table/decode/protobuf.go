@@ -51,7 +51,11 @@ func compileProtobuf(schema *registry.Schema, indexes []byte, o *Options, t *tap
 func chooseMessage(file protoreflect.FileDescriptor, indexes []byte, o *Options) (protoreflect.MessageDescriptor, error) {
 	switch {
 	case indexes != nil:
-		return protobuf.Select(file, indexes, o.serializer)
+		message, err := protobuf.Select(file, indexes, o.serializer)
+		if err == nil && o.message != "" && message != protobuf.Named(file, o.message) {
+			return nil, fmt.Errorf("the frame says that the message is %s, and the option message says %s", message.FullName(), o.message)
+		}
+		return message, err
 	case o.message == "":
 		return protobuf.Select(file, []byte{0}, "")
 	}

@@ -53,12 +53,24 @@ type schemas struct {
 	*schemaFormat
 	options  *Options
 	header   string
-	bare     parser            // for messages with no frame; nil if they must have one
-	parsers  map[string]parser // by frame
-	failures map[string]error  // by frame, for one batch: a schema may yet be registered
+	suffix   string               // after the topic, it makes the subject
+	topic    string               // of the message at hand
+	local    *localSchema         // nil unless the option schema stands in for the registry
+	bare     parser               // for messages with no frame; nil if they must have one
+	parsers  map[[2]string]parser // by topic and frame, since an id's meaning depends on the subject
+	failures map[string]error     // by frame, for one batch: a schema may yet be registered
 	// Neighbouring messages mostly share their schema.
 	lastFrame  []byte
 	lastParser parser
+}
+
+func newSchemas(format *schemaFormat, o *Options, bare parser) *schemas {
+	s := &schemas{schemaFormat: format, options: o, header: valueIDHeader, suffix: "-value",
+		bare: bare, parsers: map[[2]string]parser{}, failures: map[string]error{}}
+	if o.idHeader == keyIDHeader {
+		s.header, s.suffix = keyIDHeader, "-key"
+	}
+	return s
 }
 
 // failedParser rejects a message as any parser would, so that a route by header still applies.
@@ -80,7 +92,9 @@ func (d *Decoder) planSchemas() (err error) {
 	case o.message != "" && (o.schema == "" || format.kind != registry.Protobuf):
 		return errors.New("option message: it needs decode `protobuf` and the option schema")
 	case o.schema != "":
-		switch d.parser, err = format.compile(&registry.Schema{Kind: format.kind, Text: o.schema}, nil, o, &d.tape); {
+		local := &localSchema{schema: &registry.Schema{Kind: format.kind, Text: o.schema}}
+		d.parser, err = format.compile(local.schema, nil, o, &d.tape)
+		switch {
 		case errors.Is(err, errNoMessage):
 			return fmt.Errorf("option message: %w", err)
 		case err != nil && namesFile(o.schema):
@@ -88,12 +102,13 @@ func (d *Decoder) planSchemas() (err error) {
 		case err != nil:
 			return fmt.Errorf("option schema: %w", err)
 		}
+		d.schemas = newSchemas(format, o, d.parser)
+		d.schemas.local = local
 	case format != nil && o.Registry != nil:
 		if o.CDC != "" && format == jsonSchemas {
 			format = eventSchemas()
 		}
-		d.schemas = &schemas{schemaFormat: format, options: o, header: cmp.Or(o.idHeader, valueIDHeader),
-			bare: d.parser, parsers: map[string]parser{}, failures: map[string]error{}}
+		d.schemas = newSchemas(format, o, d.parser)
 	case needed:
 		return fmt.Errorf("option decode: %s needs %s in cfg, or the option schema", o.Format, registry.URLKey)
 	}
@@ -104,6 +119,14 @@ func (d *Decoder) planSchemas() (err error) {
 // d.parser. It fails only if the registry is unavailable.
 func (d *Decoder) unframe() (err error) {
 	s, t := d.schemas, &d.tape
+	if s.local != nil {
+		d.parser = s.chooseForm(t)
+		return nil
+	}
+	if s.topic != d.messages.Topic {
+		s.topic, s.lastParser = d.messages.Topic, nil
+		clear(s.failures)
+	}
 	var header []byte
 	if d.messages.List[d.index].HeadersLen > 0 {
 		header = s.headerOf(d.messages.Headers(d.index))
@@ -151,29 +174,36 @@ func (s *schemas) parserOf(b []byte, t *tape.Tape) (parser, []byte, error) {
 		size += more
 	}
 	frame := b[:size]
-	p := s.parsers[string(frame)]
+	if s.local != nil {
+		// Every id has the one schema, so all share a parser.
+		frame = append(make([]byte, idSizes[0]), frame[idSizes[b[0]]:]...)
+	}
+	p := s.parsers[[2]string{s.topic, string(frame)}]
 	if p == nil {
 		schema, err := s.fetch(frame)
 		if err != nil {
 			return nil, b, err
 		}
-		if p, err = s.compile(schema, frame[idSizes[b[0]]:], s.options, t); err != nil {
-			p = failedParser{fmt.Errorf("%s: %w", schemaName(frame), err)}
+		if p, err = s.compile(schema, frame[idSizes[frame[0]]:], s.options, t); err != nil {
+			p = failedParser{fmt.Errorf("%s: %w", s.nameOf(frame), err)}
 		}
-		s.parsers[string(frame)] = p
+		s.parsers[[2]string{s.topic, string(frame)}] = p
 	}
-	s.lastFrame, s.lastParser = append(s.lastFrame[:0], frame...), p
+	s.lastFrame, s.lastParser = append(s.lastFrame[:0], b[:size]...), p
 	return p, b[size:], nil
 }
 
 // fetch returns the schema that a frame names, if it is of the format's kind.
 func (s *schemas) fetch(frame []byte) (schema *registry.Schema, err error) {
+	if s.local != nil {
+		return s.local.schema, nil
+	}
 	id := frame[:idSizes[frame[0]]]
 	if err := s.failures[string(id)]; err != nil {
 		return nil, err
 	}
 	if id[0] == 0 {
-		schema, err = s.options.Registry.ByID(int32(binary.BigEndian.Uint32(id[1:])))
+		schema, err = s.options.Registry.ByID(int32(binary.BigEndian.Uint32(id[1:])), s.subject())
 	} else {
 		schema, err = s.options.Registry.ByGUID([16]byte(id[1:]))
 	}
@@ -181,29 +211,26 @@ func (s *schemas) fetch(frame []byte) (schema *registry.Schema, err error) {
 		err = fmt.Errorf("it is %s, which needs decode `%s`", schema.Kind, strings.ToLower(schema.Kind))
 	}
 	if err != nil {
-		err = fmt.Errorf("%s: %w", schemaName(id), err)
+		err = fmt.Errorf("%s: %w", s.nameOf(id), err)
 		s.failures[string(id)] = err
 	}
 	return schema, err
 }
 
-func schemaName(frame []byte) string {
+// subject is the one that Confluent's serializers use by default, or "" where no topic is known.
+func (s *schemas) subject() string {
+	if s.topic == "" {
+		return ""
+	}
+	return s.topic + s.suffix
+}
+
+func (s *schemas) nameOf(frame []byte) string {
+	if s.local != nil {
+		return "option schema"
+	}
 	if frame[0] == 0 {
 		return fmt.Sprintf("schema %d", binary.BigEndian.Uint32(frame[1:]))
 	}
 	return "schema " + string(cell.AppendGUID(nil, frame[1:idSizes[1]]))
-}
-
-// explainFrame improves on a parser's fault where the cause is a frame that nothing took off.
-func (d *Decoder) explainFrame(fault error) error {
-	switch {
-	case d.schemas != nil || !looksFramed(d.tape.Source):
-		return fault
-	case d.options.Format == "json":
-		return fmt.Errorf("it is in the Schema Registry's framing: put %s in cfg, and set decode to `avro` or `protobuf` unless it is JSON", registry.URLKey)
-	case d.options.schema != "" && d.tape.Source[0] == 0:
-		return fmt.Errorf("%w (`schema` reads bare messages; those in the registry's framing need %s in cfg instead)", fault, registry.URLKey)
-	default:
-		return fault
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"sync"
@@ -26,6 +27,9 @@ const (
 	// latestLife is how long a subject's latest version is taken on trust.
 	latestLife    = 30 * time.Second
 	maxReferences = 1000
+
+	idsPath   = "/schemas/ids/"
+	guidsPath = "/schemas/guids/"
 )
 
 // Schema is a schema with all that it refers to. Callers share it and must not change it.
@@ -43,6 +47,7 @@ type Reference struct{ Name, Text string }
 // document is any answer of the registry.
 type document struct {
 	ID         int32  `json:"id"`
+	Subject    string `json:"subject"`
 	Kind       string `json:"schemaType"`
 	Schema     string `json:"schema"`
 	References []link `json:"references"`
@@ -73,12 +78,17 @@ type dated struct {
 	expires time.Time
 }
 
-// ByID returns the schema with an id.
-func (c *Client) ByID(id int32) (*Schema, error) {
+// ByID returns the schema with an id. Each context of a registry has its own ids,
+// and the subject tells it which is meant. With "" it looks in the default one.
+func (c *Client) ByID(id int32, subject string) (*Schema, error) {
 	if id < 0 {
 		return nil, ErrNotFound
 	}
-	schema, err := c.schemaAt("/schemas/ids/" + strconv.Itoa(int(id)))
+	path := idsPath + strconv.Itoa(int(id))
+	if subject != "" {
+		path += "?subject=" + url.QueryEscape(subject)
+	}
+	schema, err := c.schemaAt(path)
 	if err == nil {
 		schema.ID = id
 	}
@@ -87,7 +97,7 @@ func (c *Client) ByID(id int32) (*Schema, error) {
 
 // ByGUID returns the schema with a GUID.
 func (c *Client) ByGUID(id [16]byte) (*Schema, error) {
-	return c.schemaAt(fmt.Sprintf("/schemas/guids/%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]))
+	return c.schemaAt(fmt.Sprintf(guidsPath+"%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]))
 }
 
 // Latest returns the newest version of a subject, as of the last half minute.
@@ -123,6 +133,9 @@ func (c *Client) Register(subject, kind, text string) (*Schema, error) {
 	return schema, nil
 }
 
+// contextOf returns the ":.name:" that starts a subject outside the default context.
+var contextOf = regexp.MustCompile(`^:\.[^:]*:`).FindString
+
 func versionsOf(subject string) string { return "/subjects/" + url.PathEscape(subject) + "/versions" }
 
 func (c *Client) schemaAt(path string) (*Schema, error) {
@@ -156,6 +169,9 @@ func (c *Client) resolve(root *document) (*Schema, error) {
 // follow adds what from refers to. A link is marked before it is followed, which ends any cycle.
 func (c *Client) follow(from *document, schema *Schema, seen map[link]bool) error {
 	for _, l := range from.References {
+		if contextOf(l.Subject) == "" {
+			l.Subject = contextOf(from.Subject) + l.Subject
+		}
 		if seen[l] {
 			continue
 		}

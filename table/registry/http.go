@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 )
 
 const maxAnswer = 32 << 20
@@ -34,17 +35,32 @@ func IsUnavailable(err error) bool {
 // ErrNotFound is the registry's own word that it has no such schema, subject or version.
 var ErrNotFound = errors.New("the schema registry does not have it")
 
+var (
+	errNoSuchPath = errors.New("HTTP 404 Not Found")
+	errNoGUIDs    = fmt.Errorf("%w: it knows no schema by GUID, as Confluent's does from version 8", ErrNotFound)
+)
+
 // call asks each server in turn, from the last that answered, until one does.
 func (c *Client) call(method, path string, body []byte, answer *document) (err error) {
 	first := int(c.preferred.Load())
 	for i := range c.servers {
 		at := (first + i) % len(c.servers)
-		if err = c.ask(c.servers[at], method, path, body, answer); !IsUnavailable(err) {
+		err = c.ask(c.servers[at], method, path, body, answer)
+		if errors.Is(err, errNoSuchPath) && strings.HasPrefix(path, guidsPath) && c.knowsIDs(c.servers[at]) {
+			return errNoGUIDs
+		}
+		if !IsUnavailable(err) {
 			c.preferred.Store(int32(at))
 			break
 		}
 	}
 	return err
+}
+
+// knowsIDs reports whether a server answers as a registry does, which a proxy
+// or a wrong address that gives 404 for everything does not.
+func (c *Client) knowsIDs(s server) bool {
+	return !IsUnavailable(c.ask(s, http.MethodGet, idsPath+"1", nil, &document{}))
 }
 
 func (c *Client) ask(s server, method, path string, body []byte, answer *document) error {
@@ -76,6 +92,8 @@ func (c *Client) ask(s server, method, path string, body []byte, answer *documen
 	// A bare 404 may come from a proxy or a wrong path, and must not cost a message.
 	case status == http.StatusNotFound && answer.ErrorCode >= 40401 && answer.ErrorCode <= 40403:
 		return ErrNotFound
+	case status == http.StatusNotFound:
+		return unavailable(errNoSuchPath)
 	case method == http.MethodPost && (status == http.StatusConflict || status == http.StatusUnprocessableEntity):
 		return fmt.Errorf("the schema registry does not accept the schema: %.500s", answer.Message)
 	default:

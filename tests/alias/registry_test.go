@@ -13,7 +13,7 @@ import (
 )
 
 func TestAvroWaitsForItsRegistryAndSkipsNothing(t *testing.T) {
-	s, server := newScene(t, 1), registrytest.Start(t)
+	s, server := newScene(t, 1), registrytest.StartOrForward(t)
 	server.Demand("Basic dTpw")
 	h := s.host(cfg{registry.URLKey: server.URL, "basic.auth.user.info": "u:p"})
 	rows := table.New("j", "n")
@@ -32,4 +32,17 @@ func TestAvroWaitsForItsRegistryAndSkipsNothing(t *testing.T) {
 	server.SetDown(false)
 	assert.Equal(t, span(0, 3), longs(g.await(3), "n"))
 	assert.Equal(t, span(0, 3), longs(h.read(s.topic, ""), "n"))
+}
+
+func TestRegistryTakesAddedColumns(t *testing.T) {
+	s, server := newScene(t, 1), registrytest.StartOrForward(t)
+	h := s.host(cfg{registry.URLKey: server.URL})
+	narrow, wide := table.New("j", "n"), table.New("jCb", "n", "note", "ok")
+	narrow.AppendRow(0)
+	wide.AppendRow(1, "x", true)
+	register := `{"encode":"avro","register":true}`
+	require.NoError(t, h.Append(s.topic, narrow, parse(t, register), nil))
+	require.NoError(t, h.Append(s.topic, wide, parse(t, register), nil))
+	g := h.subscribe(s.topic, `{"decode":"avro","ignore_errors":true}`)
+	assert.Equal(t, span(0, 2), longs(g.await(2), "n"))
 }

@@ -9,8 +9,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -40,20 +44,41 @@ func (e entry) sameSchema(other entry) bool {
 	return cmp.Or(e.Kind, registry.Avro) == cmp.Or(other.Kind, registry.Avro) && e.Schema == other.Schema && slices.Equal(e.References, other.References)
 }
 
+// context returns the ":.name:" that starts the subject, or "" in the default context.
+func (e entry) context() string { return e.Subject[:strings.LastIndexByte(e.Subject, ':')+1] }
+
 // Server is a running registry.
 type Server struct {
 	URL string
 
 	mu            sync.Mutex
 	entries       []entry
+	upstream      http.Handler // nil unless a real registry answers
+	noGUIDs       bool
 	down          bool
 	authorization string
 	requests      int
 }
 
 // Start runs a registry until the test ends.
-func Start(t testing.TB) *Server {
-	s := &Server{}
+func Start(t testing.TB) *Server { return serve(t, &Server{}) }
+
+// StartOrForward is Start, but if QKAFKA_TEST_REGISTRY holds the address of a
+// real registry, that answers the requests. So Add and DropGUIDs do not apply.
+func StartOrForward(t testing.TB) *Server {
+	address := os.Getenv("QKAFKA_TEST_REGISTRY")
+	if address == "" {
+		return Start(t)
+	}
+	target, err := url.Parse(address)
+	require.NoError(t, err)
+	return serve(t, &Server{upstream: &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(target)
+		r.Out.Header.Del("Authorization") // it is for Demand
+	}}})
+}
+
+func serve(t testing.TB, s *Server) *Server {
 	server := httptest.NewServer(s.Handler())
 	t.Cleanup(server.Close)
 	s.URL = server.URL
@@ -79,6 +104,13 @@ func (s *Server) SetDown(down bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.down = down
+}
+
+// DropGUIDs makes the registry one of version 7, which has no path for GUIDs.
+func (s *Server) DropGUIDs() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.noGUIDs = true
 }
 
 // Demand refuses requests whose Authorization header is not this. "" admits all.
@@ -107,8 +139,9 @@ func GUID(id int32) (guid [16]byte) {
 }
 
 func (s *Server) add(e entry) entry {
-	e.ID, e.Version = int32(len(s.entries)+1), 1
-	for _, old := range s.entries {
+	peers := slices.DeleteFunc(slices.Clone(s.entries), func(old entry) bool { return old.context() != e.context() })
+	e.ID, e.Version = int32(len(peers)+1), 1
+	for _, old := range peers {
 		if old.sameSchema(e) {
 			if e.ID = old.ID; old.Subject == e.Subject {
 				return old
@@ -124,6 +157,16 @@ func (s *Server) add(e entry) entry {
 	e.GUID = fmt.Sprintf("%08x-0000-0000-0000-000000000000", e.ID)
 	s.entries = append(s.entries, e)
 	return e
+}
+
+// contextOf returns the first context in which a subject has an id, or else the default one.
+func (s *Server) contextOf(id int32, subject string) string {
+	for _, e := range s.entries {
+		if e.ID == id && e.Subject == e.context()+subject {
+			return e.context()
+		}
+	}
+	return ""
 }
 
 // Handler returns the API, for a test that serves it in its own way.
@@ -142,7 +185,9 @@ func (s *Server) Handler() http.Handler {
 			refuse(w, missing)
 		})
 	}
-	find("GET /schemas/ids/{id}", 40403, func(r *http.Request, _, e entry) bool { return r.PathValue("id") == strconv.Itoa(int(e.ID)) })
+	find("GET /schemas/ids/{id}", 40403, func(r *http.Request, _, e entry) bool {
+		return r.PathValue("id") == strconv.Itoa(int(e.ID)) && e.context() == s.contextOf(e.ID, r.FormValue("subject"))
+	})
 	find("GET /schemas/guids/{guid}", 40403, func(r *http.Request, _, e entry) bool { return r.PathValue("guid") == e.GUID })
 	find("GET /subjects/{subject}/versions/{version}", 40401, func(r *http.Request, _, e entry) bool {
 		return r.PathValue("subject") == e.Subject && slices.Contains([]string{"latest", "-1", strconv.Itoa(e.Version)}, r.PathValue("version"))
@@ -169,6 +214,10 @@ func (s *Server) Handler() http.Handler {
 			refuse(w, 50301)
 		case s.authorization != "" && r.Header.Get("Authorization") != s.authorization:
 			refuse(w, 40101)
+		case s.upstream != nil:
+			s.upstream.ServeHTTP(w, r)
+		case s.noGUIDs && strings.HasPrefix(r.URL.Path, "/schemas/guids/"):
+			reply(w, http.StatusNotFound, map[string]any{"error_code": http.StatusNotFound, "message": "HTTP 404 Not Found"})
 		default:
 			mux.ServeHTTP(w, r)
 		}
