@@ -92,7 +92,7 @@ const (
 )
 
 // routeOptions are those that a route can have of its own.
-var routeOptions = []string{"types", "template", "meta", "columns", "parent", "epoch", "dateformat", "timestampformat"}
+var routeOptions = []string{"types", "template", "meta", "columns", "parent", "epoch", "dateformat", "timestampformat", "nulls", "scale"}
 
 func parseRequest(r Request) (*spec, error) {
 	set := option.From(r.Options)

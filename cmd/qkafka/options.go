@@ -44,6 +44,7 @@ var decodingFlags = []optionFlag{
 	{"meta", list, "message `columns` to keep: topic, partition, offset, msgtime, msgkey, headers"},
 	{"ignore", list, "`payloads` that are not data, or JSON of keys to values"},
 	{"epoch", byColumn, "what numbers in time columns count, as `column=unit`,... or one unit"},
+	{"nulls", list, "`values` that mean null, such as NA, or JSON of columns to values"},
 	{"dateformat", plainText, "a strptime `pattern` for dates"},
 	{"timestampformat", plainText, "a strptime `pattern` for timestamps"},
 	{"tombstones", plainText, "`what` a null value becomes: row, skip, reject or delete"},

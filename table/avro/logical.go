@@ -9,6 +9,7 @@ import (
 	twmb "github.com/twmb/avro"
 
 	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/cell"
 )
 
 // Scale turns a Whole into what its q type stores.
@@ -33,7 +34,6 @@ var (
 	days        = clock{table.Date, 1, true}
 	dayMillis   = clock{table.Time, 1, true}
 	dayMicros   = clock{table.Timespan, 1e3, false}
-	dayNanos    = clock{table.Timespan, 1, false}
 	epochMillis = clock{table.Timestamp, 1e6, false}
 	epochMicros = clock{table.Timestamp, 1e3, false}
 	epochNanos  = clock{table.Timestamp, 1, false}
@@ -41,17 +41,24 @@ var (
 
 const nanoTime = "io.debezium.time.NanoTime"
 
-// clocks is by logicalType or connect.name.
+// clocks is by logicalType.
 var clocks = map[string]clock{
 	"date": days, "time-millis": dayMillis, "time-micros": dayMicros,
 	"timestamp-millis": epochMillis, "timestamp-micros": epochMicros, "timestamp-nanos": epochNanos,
 	"local-timestamp-millis": epochMillis, "local-timestamp-micros": epochMicros, "local-timestamp-nanos": epochNanos,
+}
 
-	"io.debezium.time.Date": days, "io.debezium.time.Time": dayMillis, "io.debezium.time.MicroTime": dayMicros, nanoTime: dayNanos,
-	"io.debezium.time.Timestamp": epochMillis, "io.debezium.time.MicroTimestamp": epochMicros, "io.debezium.time.NanoTimestamp": epochNanos,
-
-	"org.apache.kafka.connect.data.Date": days, "org.apache.kafka.connect.data.Time": dayMillis,
-	"org.apache.kafka.connect.data.Timestamp": epochMillis,
+// clockOf returns the clock of a logicalType or a connect.name.
+func clockOf(name string) (clock, bool) {
+	switch named := cell.ConnectTypes[name]; {
+	case named.Unit == 0:
+		c, ok := clocks[name]
+		return c, ok
+	case named.Type == table.Date, named.Type == table.Time:
+		return clock{named.Type, 1, true}, true
+	default:
+		return clock{named.Type, int64(named.Unit), false}, true
+	}
 }
 
 // applyLogical gives t the meaning that its annotations do. One that is unknown,
@@ -59,30 +66,36 @@ var clocks = map[string]clock{
 func (t *Type) applyLogical(n *twmb.SchemaNode) {
 	connectName, _ := n.Props["connect.name"].(string)
 	become := func(column table.Type, name string) { t.Column, t.Elem, t.name = column, table.Mixed, name }
+	parameters, _ := n.Props["connect.parameters"].(map[string]any)
 	unit := int64(1)
 	for _, name := range []string{connectName, n.LogicalType} {
-		switch c, isClock := clocks[name]; {
+		switch c, isClock := clockOf(name); {
 		case isClock && t.Kind == Whole && c.narrow == t.narrow:
 			become(c.column, name)
 			unit = c.unit
-		case name == "io.debezium.time.ZonedTimestamp" && t.Kind == String:
-			become(table.Timestamp, name)
+		case !isClock && cell.ConnectTypes[name].Type != table.Mixed && t.Kind == String:
+			become(cell.ConnectTypes[name].Type, name)
 		case name == "uuid" && (t.Kind == String || t.Kind == Fixed && t.size == 16):
 			become(table.GUID, name)
 		case name == "decimal" && (t.Kind == Bytes || t.Kind == Fixed) && n.Precision > 0:
 			become(table.Float, fmt.Sprintf("decimal(%d,%d)", n.Precision, n.Scale))
 			t.decimal, t.precision, t.places = true, n.Precision, n.Scale
-		case name == "org.apache.kafka.connect.data.Decimal" && t.Kind == Bytes:
-			parameters, _ := n.Props["connect.parameters"].(map[string]any)
+		case name == cell.ConnectDecimal && t.Kind == Bytes:
 			if places, err := strconv.ParseInt(fmt.Sprint(parameters["scale"]), 10, 32); err == nil {
 				become(table.Float, name)
 				t.decimal, t.places = true, int(places)
 			}
-		case name == "io.debezium.data.VariableScaleDecimal" && len(t.Fields) == 2 &&
+		case name == cell.VariableDecimal && len(t.Fields) == 2 &&
 			t.Fields[0].Type.name == "int" && t.Fields[1].Type.name == "bytes":
 			become(table.Float, name)
 			t.decimal = true
 		}
+	}
+	switch width := n.Props["connect.type"]; {
+	case t.Column == table.Int && (width == "int8" || width == "int16"):
+		t.Column = table.Short
+	case t.decimal && connectName == cell.ConnectDecimal:
+		t.Column = cell.DecimalType(fmt.Sprint(parameters[cell.PrecisionParameter]), t.places)
 	}
 	if t.Kind == Whole {
 		t.Scale = scaleOf(t.Column, unit, t.narrow)
@@ -102,13 +115,16 @@ func scaleOf(column table.Type, unit int64, narrow bool) Scale {
 		widest = math.MaxInt32
 	}
 	s.least, s.most = s.epoch-reach, s.epoch+min(reach, widest-s.epoch)
+	if column == table.Date {
+		s.least, s.most = max(s.least, cell.FirstDay+1), min(s.most, cell.LastDay-1)
+	}
 	return s
 }
 
 // appendBeyond appends the text of a Whole that its q type cannot hold.
 func (t *Type) appendBeyond(dst []byte, n int64) []byte {
 	switch t.Column {
-	case table.Int, table.Long:
+	case table.Long:
 		return strconv.AppendInt(dst, n, 10)
 	case table.Timestamp:
 		perSecond := 1e9 / t.unit

@@ -172,7 +172,7 @@ func (r *Reader) add(t *Type, key tape.Span, depth int) {
 			return
 		}
 		places := r.long()
-		n = r.decimal(r.take(r.long()), int(places))
+		n = r.decimal(t.Column, r.take(r.long()), int(places))
 	}
 	n.Key = key
 	r.tape.Add(n)
@@ -186,6 +186,12 @@ func (r *Reader) whole(t *Type) tape.Node {
 	if t.narrow && int64(int32(n)) != n {
 		r.fail(fmt.Errorf("%d is too large for an Avro int", n))
 	}
+	if t.Column == table.Short || t.Column == table.Int {
+		return cell.WholeNode(t.Column, n)
+	}
+	if sign := cell.InfinitySign(n, t.Column == table.Date); sign != 0 && (t.Column == table.Date || t.Column == table.Timestamp) {
+		return tape.AtomNode(t.Column, uint64(sign*t.Column.Infinity()))
+	}
 	start := len(r.tape.Scratch)
 	r.tape.Scratch = t.appendBeyond(r.tape.Scratch, n)
 	return tape.TypedText(t.Column, r.tape.ScratchFrom(start))
@@ -194,7 +200,7 @@ func (r *Reader) whole(t *Type) tape.Node {
 func (r *Reader) text(t *Type, text tape.Span) tape.Node {
 	switch {
 	case t.decimal:
-		return r.decimal(text, t.places)
+		return r.decimal(t.Column, text, t.places)
 	case t.Elem == table.Char:
 		return tape.Node{Kind: tape.String, Text: text}
 	case t.Elem == table.Byte:
@@ -208,7 +214,7 @@ func (r *Reader) text(t *Type, text tape.Span) tape.Node {
 	}
 }
 
-func (r *Reader) decimal(unscaled tape.Span, places int) (n tape.Node) {
+func (r *Reader) decimal(column table.Type, unscaled tape.Span, places int) (n tape.Node) {
 	t, start := r.tape, len(r.tape.Scratch)
 	if size := len(t.Bytes(unscaled)); size == 0 || size > cell.MaxDecimalBytes {
 		r.fail(fmt.Errorf("a decimal takes 1 to %d bytes, got %d", cell.MaxDecimalBytes, size))
@@ -216,8 +222,10 @@ func (r *Reader) decimal(unscaled tape.Span, places int) (n tape.Node) {
 	}
 	t.Scratch = cell.AppendDecimal(t.Scratch, t.Bytes(unscaled), places)
 	tape.ScanNumber(t.Scratch, start, &n)
-	// A decimal is a float even where it has no places.
-	n.Flags, n.Text = n.Flags|tape.Fraction, t.ScratchFrom(start)
+	n.Text = t.ScratchFrom(start)
+	if column == table.Float {
+		n.Flags |= tape.Fraction // even where it has no places
+	}
 	return n
 }
 

@@ -1,5 +1,5 @@
 // Package cell converts between single values and q's types, for every format
-// alike. A value converts exactly, or not at all.
+// alike. Floats take the nearest value; other types convert exactly, or not at all.
 package cell
 
 import (
@@ -37,9 +37,9 @@ const (
 	notWhole
 	losesDigits
 	holdsNUL
-	noSuchDate
 	notMidnight
-	notFirstDay
+	notFirstDay // from outOfRange to here, another type is the cure
+	noSuchDate
 	unknownZone
 	needsEpoch
 	needsDaytime
@@ -48,14 +48,14 @@ const (
 )
 
 var reasons = [...]string{
-	outOfRange:           "out of range; `types` can choose a wider type",
-	reserved:             "q's null or infinity at that width; `types` can choose a wider type",
-	notWhole:             "not a whole number; `types` can choose float",
-	losesDigits:          "digits would be lost; `types` can choose a finer type",
-	holdsNUL:             "a symbol cannot hold NUL; `types` can choose C",
+	outOfRange:           "out of range",
+	reserved:             "q's null or infinity at that width",
+	notWhole:             "not a whole number",
+	losesDigits:          "digits would be lost",
+	holdsNUL:             "a symbol cannot hold NUL",
 	noSuchDate:           "no such date or time",
-	notMidnight:          "not midnight; `types` can choose p",
-	notFirstDay:          "not the first of a month; `types` can choose d",
+	notMidnight:          "not midnight",
+	notFirstDay:          "not the first of a month",
 	unknownZone:          "a zone must be UTC or an offset",
 	needsEpoch:           "`epoch` gives a number's unit",
 	needsDaytime:         "`epoch` unit daytime takes a timestamp's time of day",
@@ -79,31 +79,42 @@ type Converter struct {
 // Append adds the value at t.Nodes[at] to v, which is of any type but Mixed. It
 // returns a *Mismatch if that cannot be exact, and v may then hold part of a list.
 func (c *Converter) Append(v *table.Vector, t *tape.Tape, at int) error {
+	refused, why := c.append(v, t, at)
+	if why == accepted {
+		return nil
+	}
+	want := v
+	for i := at; i < refused && want.Type == table.List; i++ {
+		want = want.Elem
+	}
+	return &Mismatch{Want: TypeName(want), Got: Show(t, refused), Why: c.explain(why, v, t, at)}
+}
+
+// append returns the place of the value or item that it refuses, and why.
+func (c *Converter) append(v *table.Vector, t *tape.Tape, at int) (int, refusal) {
 	n := &t.Nodes[at]
 	why := wrongKind
 	switch {
 	case n.Kind == tape.Null:
 		v.AppendNull()
-		return nil
+		return at, accepted
 	case n.Kind == tape.Atom:
 		why = c.atom(v, n, t.Bytes(n.Text))
 	case t.BareText && n.Kind == tape.Number && (v.Type == table.Char || v.Type == table.GUID):
 		why = c.scalar(v, &tape.Node{Kind: tape.Text}, t.Bytes(n.Text))
 	case n.Kind == tape.Array && v.Type == table.List && v.Elem.Type != table.Char:
 		for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
-			if err := c.Append(v.Elem, t, i); err != nil {
-				return err
+			refused, why := c.append(v.Elem, t, i)
+			if why != accepted {
+				return refused, why
 			}
 		}
 		v.EndItem()
-		return nil
+		return at, accepted
 	case !n.IsContainer() || v.Type == table.List:
 		why = c.scalar(v, n, t.Bytes(n.Text))
 	}
-	if why == accepted {
-		return nil
-	}
-	return &Mismatch{Want: TypeName(v), Got: Show(t, at), Why: reasons[why]}
+	return at, why
 }
 
 // TypeName names the type of a column's items for an error.

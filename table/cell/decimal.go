@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"bytes"
 	"math/big"
 	"slices"
 	"strconv"
@@ -16,10 +17,16 @@ const (
 // AppendDecimal appends the exact text of a big-endian two's complement number with
 // so many places. It writes an exponent if the places are negative or very many.
 func AppendDecimal(dst, unscaled []byte, places int) []byte {
-	if places < 0 || places > maxPlaces {
-		return strconv.AppendInt(append(AppendPlainDecimal(dst, unscaled, 0), 'e'), -int64(places), 10)
+	if places >= 0 && places <= maxPlaces {
+		return AppendPlainDecimal(dst, unscaled, places)
 	}
-	return AppendPlainDecimal(dst, unscaled, places)
+	start := len(dst)
+	dst = AppendPlainDecimal(dst, unscaled, 0)
+	// Debezium gives numeric(5,-2) 2046 places, all of them zeros.
+	if zeros := len(dst) - start - len(bytes.TrimRight(dst[start:], "0")); places > 0 && zeros >= places {
+		return dst[:len(dst)-places]
+	}
+	return strconv.AppendInt(append(dst, 'e'), -int64(places), 10)
 }
 
 // AppendPlainDecimal is AppendDecimal with zeros for an exponent, so the caller must bound places.

@@ -1,6 +1,8 @@
 package cell
 
 import (
+	"bytes"
+	"fmt"
 	"math"
 	"math/bits"
 	"strconv"
@@ -26,9 +28,14 @@ func asNumber(n *tape.Node, text []byte, quoted *tape.Node) *tape.Node {
 	if len(text) > 1 && text[0] == '+' && text[1] != '-' {
 		start = 1
 	}
-	if tape.ScanNumber(text, start, quoted) != len(text) {
+	if tape.ScanNumber(text, start, quoted) == len(text) {
+		return quoted
+	}
+	word, ok := nonFiniteWords[string(text)]
+	if !ok {
 		return nil
 	}
+	tape.ScanNumber(word, 0, quoted)
 	return quoted
 }
 
@@ -66,6 +73,7 @@ func storedFloat(t table.Type, n *tape.Node, text []byte) (int64, refusal) {
 		f = math.Float64frombits(n.Bits)
 	} else if !ok {
 		var err error
+		text = withEarlyPoint(text)
 		if f, err = strconv.ParseFloat(unsafe.String(unsafe.SliceData(text), len(text)), 8*t.Width()); err != nil {
 			return 0, outOfRange
 		}
@@ -74,6 +82,22 @@ func storedFloat(t table.Type, n *tape.Node, text []byte) (int64, refusal) {
 		return int64(math.Float32bits(float32(f))), accepted
 	}
 	return int64(math.Float64bits(f)), accepted
+}
+
+// withEarlyPoint returns a number with few digits before its point. ParseFloat
+// can lose count of those beyond 800, and then gives a value that is far too small.
+func withEarlyPoint(text []byte) []byte {
+	const safe = 700
+	if len(text) <= safe {
+		return text
+	}
+	mantissa, power, _ := bytes.Cut(bytes.ToLower(text), []byte("e"))
+	whole, fraction, _ := bytes.Cut(mantissa, []byte("."))
+	if len(whole) <= safe {
+		return text
+	}
+	exp, _ := strconv.ParseInt(string(power), 10, 40) // 0 if there is none, and the limit if beyond it
+	return fmt.Appendf(nil, "%s.%s%se%d", whole[:safe], whole[safe:], fraction, exp+int64(len(whole)-safe))
 }
 
 func storedInt(t table.Type, n *tape.Node) (int64, refusal) {

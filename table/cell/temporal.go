@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"bytes"
 	"math"
 	"math/bits"
 
@@ -49,6 +50,11 @@ func (c *Converter) temporal(t table.Type, n *tape.Node, text []byte) (int64, re
 	if number != nil && number.Flags&tape.NonFinite != 0 {
 		return storedInfinity(t, number)
 	}
+	if number != nil && t < table.Timespan {
+		if sign := numberSign(number, c.Epoch); sign != 0 {
+			return storedInfinite(t, sign), accepted
+		}
+	}
 	var m moment
 	var why refusal
 	switch {
@@ -59,10 +65,16 @@ func (c *Converter) temporal(t table.Type, n *tape.Node, text []byte) (int64, re
 	default:
 		m, why = c.instant(number, text)
 	}
-	if why != accepted {
+	switch {
+	case why != accepted && isZeroDate(text):
+		return storedNull(t), accepted
+	case why != accepted:
 		return 0, why
+	case t >= table.Timespan:
+		return m.stored(t)
+	default:
+		return m.storedInstant(t, text)
 	}
-	return m.stored(t)
 }
 
 func (c *Converter) instant(number *tape.Node, text []byte) (moment, refusal) {
@@ -265,12 +277,17 @@ func (c *Converter) Sniff(text []byte) (t table.Type, narrow bool) {
 	}
 	if why == wrongKind && len(text) >= dateLen && text[0]-'0' < 10 {
 		m, why = c.parseInstant(text)
-		isDate = len(text) == dateLen
+		isDate = len(bytes.TrimSuffix(text, []byte("Z"))) == dateLen
 	}
-	if why != accepted {
+	switch {
+	case why != accepted && !isZeroDate(text):
 		return table.Char, false
+	case why != accepted && len(text) == dateLen:
+		return table.Date, false
+	case why != accepted:
+		return table.Timestamp, false
 	}
-	_, asTimestamp := m.nanoseconds()
+	_, asTimestamp := m.storedInstant(table.Timestamp, text)
 	if _, asDate := m.stored(table.Date); isDate && asDate == accepted {
 		return table.Date, asTimestamp != accepted
 	}

@@ -78,7 +78,14 @@ func parseShortDate(text []byte, months bool) (moment, refusal) {
 	return moment{seconds: days * daySeconds}, why
 }
 
+// fixDateLen is the length of the date in FIX's 20240102-10:57:42.
+const fixDateLen = len("20240102")
+
 func (c *Converter) parseDate(text []byte) (days int64, end int, why refusal) {
+	if n, last := digits(text, 0, fixDateLen); last == fixDateLen && has(text, last, '-') && has(text, last+3, ':') {
+		days, why = daysOf(n/10000, n/100%100, n%100)
+		return days, last, why
+	}
 	year, month, end := parseYearMonth(text)
 	day := pair(text, end+1)
 	if end == 0 || day < 0 || text[end] != text[end-3] {
@@ -99,10 +106,10 @@ func (c *Converter) parseInstant(text []byte) (moment, refusal) {
 			return moment{}, why
 		}
 	}
-	if i == len(text) {
+	if i == len(text) || i == len(text)-1 && text[i] == 'Z' {
 		return moment{seconds: days * daySeconds}, accepted
 	}
-	if sep := text[i]; sep != 'T' && sep != 'D' && sep != ' ' && sep != 't' {
+	if sep := text[i]; sep != 'T' && sep != 'D' && sep != ' ' && sep != 't' && i != fixDateLen {
 		return moment{}, wrongKind
 	}
 	hour := pair(text, i+1)
@@ -218,6 +225,7 @@ func parseZone(zone []byte) (int64, refusal) {
 }
 
 // parseSpan reads a time of day or a length of time, such as 10:57 or -1D02:03:04.5.
+// A time of day with a zone becomes that of UTC.
 func parseSpan(text []byte) (moment, refusal) {
 	text, negative := bytes.CutPrefix(text, []byte("-"))
 	hours, i := digits(text, 0, 9)
@@ -232,10 +240,17 @@ func parseSpan(text []byte) (moment, refusal) {
 		hours, i = hours*24+hour, i+3
 	}
 	m, i, why := parseClock(text, i)
+	m.seconds += hours * 3600
 	if why == accepted && i < len(text) {
-		why = wrongKind
+		offset, zoneFault := parseZone(text[i:])
+		if zoneFault != accepted || negative || m.seconds > daySeconds {
+			return m, wrongKind
+		}
+		if offset != 0 {
+			_, m.seconds = floorDivide(m.seconds-offset, daySeconds)
+		}
 	}
-	if m.seconds += hours * 3600; negative {
+	if negative {
 		m = m.negated()
 	}
 	return m, why

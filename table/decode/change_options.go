@@ -59,8 +59,6 @@ func (o *Options) checkChanges() error {
 		return errors.New("option route: cannot go with keydecode, cdc or tombstones delete; give each table a topic of its own")
 	case o.CDC == "" && o.Tombstones == "delete" && o.keyFormat == "":
 		return errors.New("option tombstones: delete needs `keydecode`, to tell which row a key stands for")
-	case o.CDC == "" && (o.scales.all.known || o.scales.byName != nil):
-		return errors.New("option scale: needs `cdc`")
 	case o.CDC == "":
 		return nil
 	case o.Tombstones == "row":

@@ -120,7 +120,6 @@ func TestChangeOptionsThatContradictAreRefused(t *testing.T) {
 		"delete needs `keydecode`": {"tombstones", "delete"},
 		"option route":             {"cdc", "debezium", "route", "kind"},
 		"option path":              {"cdc", "debezium", "path", "after"},
-		"option scale":             {"scale", 2},
 	} {
 		_, err := decode.New(options(t, given))
 		require.ErrorContains(t, err, want)

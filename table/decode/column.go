@@ -42,6 +42,10 @@ type column struct {
 	fill     func(v *table.Vector, ms *table.Messages, indexes []int32)
 	lastSize size
 	spent    *table.Vector // the last batch's, where its memory is to be used again
+
+	nulls      *nullSet
+	scale      scale // unknown under `cdc`, whose events are read by their own rules
+	scaleNamed bool  // `scale` names this column
 }
 
 // columnState is what a message can change, and a rejected one must put back.
@@ -62,6 +66,12 @@ func newColumn(name string, o *Options) *column {
 	c := &column{name: name, convert: cell.Converter{Epoch: o.epoch.of(name),
 		DateFormat: o.dateFormat.of(name), TimestampFormat: o.timestampFormat.of(name)}}
 	c.hidden = o.Only != nil && name != "offset" && !slices.Contains(o.Only, name)
+	if !slices.Contains(o.Meta, name) {
+		c.nulls = o.nulls.of(name)
+	}
+	if o.CDC == "" {
+		c.scale, c.scaleNamed = o.scales.of(name), o.scales.byName[name].known
+	}
 	c.declare(layoutOf(o.declared(name)))
 	return c
 }
@@ -79,6 +89,8 @@ func (c *column) setShape(s shape) {
 
 func (c *column) chooseShortcut() {
 	switch l := c.layout; {
+	case c.scaleNamed, c.nulls != nil && (c.nulls.scalars || l.typ > table.Float):
+		c.shortcut = noShortcut // each value must be looked at
 	case l.typ == table.Float:
 		c.shortcut = takesFloat
 	case l.typ == table.Long && c.sniffed && c.shape.values&sawWide == 0:
@@ -160,6 +172,16 @@ func (c *column) putText(text []byte, row int) bool {
 
 // put lands any value in row. A change to a sniffed type is noted in log.
 func (c *column) put(t *tape.Tape, at, row int, log *undoLog) error {
+	if c.nulls != nil || c.scale.known {
+		var err error
+		at, err = c.rewrite(t, at)
+		if err != nil {
+			return c.fault(err)
+		}
+		if t.Exact && c.nulls != nil && t.Nodes[at].Kind == tape.Null {
+			return nil
+		}
+	}
 	switch n := &t.Nodes[at]; n.Kind {
 	case tape.Null:
 		if !t.Exact && !t.Typed || !c.sniffed {
@@ -276,7 +298,7 @@ func (c *column) finish(rows int) *table.Vector {
 
 // markDelivered keeps later widening from altering what the user now has.
 func (c *column) markDelivered() {
-	if c.shape.values == sawBlank {
+	if c.shape.values != 0 && c.shape.values.within(sawBlank|sawInfinity) {
 		c.setShape(shape{values: sawText})
 	}
 	c.delivered = c.layout

@@ -2,45 +2,68 @@ package decode
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
-	"math"
+	"strconv"
 	"time"
 
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/cell"
+	"github.com/qkafka/qkafka/table/json"
 	"github.com/qkafka/qkafka/table/tape"
 )
 
 // Kafka Connect's JSON may wrap a payload with its schema. The payload's nodes
 // are then rewritten where they stand, to what the schema says they mean.
 
-// clock is a logical type that counts time.
-type clock struct {
-	typ  table.Type
-	unit cell.Unit
+// connectWidths holds the types that no name refines. q's byte has no sign, so int8 is a short.
+var connectWidths = map[string]layout{
+	"boolean": {typ: table.Bool}, "int8": {typ: table.Short}, "int16": {typ: table.Short}, "int32": {typ: table.Int},
+	"int64": {typ: table.Long}, "float": {typ: table.Real}, "double": {typ: table.Float},
+	"string": stringLayout, "bytes": {typ: table.List, elem: table.Byte},
 }
 
-var connectClocks = map[string]clock{
-	"org.apache.kafka.connect.data.Date":      {table.Date, cell.Units["d"]},
-	"org.apache.kafka.connect.data.Time":      {table.Time, cell.Units["ms"]},
-	"org.apache.kafka.connect.data.Timestamp": {table.Timestamp, cell.Units["ms"]},
-	"io.debezium.time.Date":                   {table.Date, cell.Units["d"]},
-	"io.debezium.time.Time":                   {table.Time, cell.Units["ms"]},
-	"io.debezium.time.MicroTime":              {table.Timespan, cell.Units["us"]},
-	"io.debezium.time.NanoTime":               {table.Timespan, cell.Units["ns"]},
-	"io.debezium.time.MicroDuration":          {table.Timespan, cell.Units["us"]},
-	"io.debezium.time.NanoDuration":           {table.Timespan, cell.Units["ns"]},
-	"io.debezium.time.Timestamp":              {table.Timestamp, cell.Units["ms"]},
-	"io.debezium.time.MicroTimestamp":         {table.Timestamp, cell.Units["us"]},
-	"io.debezium.time.NanoTimestamp":          {table.Timestamp, cell.Units["ns"]},
-	"io.debezium.time.ZonedTimestamp":         {table.Timestamp, 0},
-	"io.debezium.time.IsoTimestamp":           {table.Timestamp, 0},
+var errNoEnvelope = errors.New("want Kafka Connect's object of schema and payload (the format `json` reads JSON without them)")
+
+// connectParser leaves only the payloads on the tape.
+type connectParser struct {
+	json.Scanner
+	scales perColumn[scale]
+	isKey  bool
 }
 
-// postgresInfinities is how Debezium writes the two infinite timestamps.
-var postgresInfinities = map[string]int64{
-	"9223372036825200000": math.MaxInt64, "infinity": math.MaxInt64,
-	"-9223372036832400000": -math.MaxInt64, "-infinity": -math.MaxInt64,
+func newConnectParser(o *Options) parser {
+	if o.CDC != "" {
+		return &json.Scanner{} // an event's envelope is opened as it lands
+	}
+	return &connectParser{scales: o.scales, isKey: o.idHeader == keyIDHeader}
+}
+
+func (p *connectParser) Parse(t *tape.Tape) error {
+	if err := p.Scanner.Parse(t); err != nil {
+		return err
+	}
+	kept := 0
+	for root := 0; root < len(t.Nodes); {
+		next := t.Next(root)
+		payload, _, err := openEnvelope(t, root, p.scales)
+		if err != nil {
+			return err
+		}
+		n := &t.Nodes[payload]
+		if payload == root && n.Kind != tape.Null {
+			return errNoEnvelope
+		}
+		if !p.isKey && !n.IsContainer() && n.Kind != tape.Null {
+			n.Key = t.Store([]byte(payloadColumn))
+			t.Nodes[kept] = tape.Node{Kind: tape.Object, Size: 1 + n.Size, Bits: 1}
+			kept++
+		}
+		kept += copy(t.Nodes[kept:], t.Nodes[payload:t.Next(payload)])
+		root = next
+	}
+	t.Nodes = t.Nodes[:kept]
+	return nil
 }
 
 // openEnvelope returns the payload of the value at, which is that value itself
@@ -55,6 +78,7 @@ func openEnvelope(t *tape.Tape, at int, scales perColumn[scale]) (payload int, d
 	case t.Member(schema, "type") < 0:
 		return at, false, nil
 	default:
+		t.Typed = true
 		return payload, true, connectReader{t, scales}.read(schema, payload)
 	}
 }
@@ -71,40 +95,90 @@ func (r connectReader) textOf(object int, key string) []byte {
 	return nil
 }
 
+// layoutOf returns the column that a schema's values make.
+func (r connectReader) layoutOf(schema int) layout {
+	if schema < 0 {
+		return layout{}
+	}
+	name, kind := r.textOf(schema, "name"), r.textOf(schema, "type")
+	switch named := cell.ConnectTypes[string(name)]; {
+	case named.Type != table.Mixed:
+		return layout{typ: named.Type}
+	case string(name) == cell.VariableDecimal:
+		return layout{typ: table.Float}
+	case string(name) == cell.ConnectDecimal:
+		return layout{typ: cell.DecimalType(string(r.parameter(schema, cell.PrecisionParameter)), parseScale(r.parameter(schema, "scale")).digits)}
+	case string(kind) == "array":
+		if item := r.layoutOf(r.Member(schema, "items")); item.isListable() {
+			return layout{typ: table.List, elem: item.typ}
+		}
+	}
+	return connectWidths[string(kind)]
+}
+
+func (r connectReader) parameter(schema int, key string) []byte {
+	if parameters := r.Member(schema, "parameters"); parameters >= 0 {
+		return r.textOf(parameters, key)
+	}
+	return nil
+}
+
 func (r connectReader) read(schema, at int) error {
-	n := &r.Nodes[at]
-	if schema < 0 || n.Kind == tape.Null || isPlaceholder(r.Tape, at) {
+	if schema < 0 || isPlaceholder(r.Tape, at) {
 		return nil
 	}
-	name := r.textOf(schema, "name")
-	if c, ok := connectClocks[string(name)]; ok {
-		return r.readClock(c, at)
-	}
-	switch kind := string(r.textOf(schema, "type")); {
-	case string(name) == "io.debezium.data.VariableScaleDecimal":
-		return r.fault(at, readScaledDecimal(r.Tape, at))
-	case string(name) == "org.apache.kafka.connect.data.Decimal" && n.Kind == tape.Text:
-		return r.fault(at, readDecimal(r.Tape, at, at, r.scaleOf(schema, at)))
-	case string(name) == "io.debezium.data.Uuid" && n.Kind == tape.Text:
-		id, ok := cell.ParseGUID(r.Text(at))
-		if !ok {
-			return r.mismatch(at, "guid")
+	n, name, column := &r.Nodes[at], r.textOf(schema, "name"), r.layoutOf(schema)
+	switch named, kind := cell.ConnectTypes[string(name)], r.textOf(schema, "type"); {
+	case n.Kind == tape.Null:
+		r.replace(at, tape.TypedNull(column.typ, column.elem))
+	case named.Type != table.Mixed && n.Kind == tape.Text:
+		r.replace(at, tape.TypedText(named.Type, n.Text))
+	case named.Type != table.Mixed:
+		return r.fault(at, r.readCount(named, at))
+	case string(name) == cell.VariableDecimal:
+		if err := readScaledDecimal(r.Tape, at); err != nil {
+			return r.fault(at, err)
 		}
-		n.Kind, n.Flags, n.Text = tape.Atom, tape.Flags(table.GUID), r.Store(id[:])
-	case kind == "bytes" && n.Kind == tape.Text:
+		return r.fault(at, r.readWidth(column.typ, at))
+	case string(name) == cell.ConnectDecimal && n.Kind == tape.Text:
+		if err := readDecimal(r.Tape, at, at, r.scaleOf(schema, at)); err != nil {
+			return r.fault(at, err)
+		}
+		return r.fault(at, r.readWidth(column.typ, at))
+	case string(kind) == "bytes" && n.Kind == tape.Text:
 		data, err := base64.StdEncoding.AppendDecode(nil, r.Text(at))
 		if err != nil {
 			return r.mismatch(at, "base64")
 		}
 		n.Kind, n.Text = tape.Bytes, r.Store(data)
-	case (kind == "float" || kind == "double") && n.Kind == tape.Text:
-		return r.fault(at, readNumber(r.Tape, at, r.Text(at))) // NaN and the infinities are quoted
+	case n.Kind == tape.Number, column.typ.IsFloat() && n.Kind == tape.Text: // NaN and the infinities are quoted
+		return r.fault(at, r.readWidth(column.typ, at))
 	case n.Kind == tape.Text:
 		n.Kind = tape.String
-	case kind == "struct" && n.Kind == tape.Object:
+	case string(kind) == "struct" && n.Kind == tape.Object:
 		return r.readFields(r.Member(schema, "fields"), at)
 	case n.IsContainer():
-		return r.readItems(schema, at, kind == "map")
+		if n.Kind == tape.Array {
+			n.Exp = tape.TypedArray(column.elem).Exp
+		}
+		return r.readItems(schema, at, string(kind) == "map")
+	}
+	return nil
+}
+
+// readWidth gives a number the type that its schema does.
+func (r connectReader) readWidth(typ table.Type, at int) error {
+	n := &r.Nodes[at]
+	whole, isLong := cell.Long(n)
+	switch {
+	case typ == table.Real, typ == table.Long && !isLong:
+		r.replace(at, tape.TypedText(typ, n.Text))
+	case n.Kind == tape.Text:
+		return readNumber(r.Tape, at, r.Text(at))
+	case typ == table.Float:
+		n.Flags |= tape.Fraction
+	case (typ == table.Short || typ == table.Int) && isLong:
+		r.replace(at, cell.WholeNode(typ, whole))
 	}
 	return nil
 }
@@ -167,43 +241,41 @@ func (r connectReader) readItems(schema, at int, isMap bool) error {
 }
 
 func (r connectReader) scaleOf(schema, at int) scale {
-	if parameters := r.Member(schema, "parameters"); parameters >= 0 && r.Member(parameters, "scale") >= 0 {
-		return parseScale(r.textOf(parameters, "scale"))
+	if digits := r.parameter(schema, "scale"); digits != nil {
+		return parseScale(digits)
 	}
 	return r.scales.of(string(r.Key(at)))
 }
 
-func (r connectReader) readClock(c clock, at int) error {
-	n := &r.Nodes[at]
-	if infinity, ok := postgresInfinities[string(r.Text(at))]; ok && c.typ == table.Timestamp {
-		n.Kind, n.Flags, n.Bits = tape.Atom, tape.Flags(c.typ), uint64(infinity)
+// readCount reads a date or time that comes as a number.
+func (r connectReader) readCount(c cell.ConnectType, at int) error {
+	count, err := strconv.ParseInt(string(r.Text(at)), 10, 64)
+	isWhole := err == nil && r.Nodes[at].Kind == tape.Number
+	if sign := cell.InfinitySign(count, c.Type == table.Date); isWhole && sign != 0 && (c.Type == table.Date || c.Type == table.Timestamp) {
+		r.replace(at, tape.AtomNode(c.Type, uint64(sign*c.Type.Infinity())))
 		return nil
 	}
 	var room [8]byte
-	v, convert := table.Vector{Type: c.typ, Data: room[:0]}, cell.Converter{Epoch: c.unit}
-	err := convert.Append(&v, r.Tape, at)
-	count, isWhole := cell.Long(n)
+	v, convert := table.Vector{Type: c.Type, Data: room[:0]}, cell.Converter{Epoch: c.Unit}
+	err = convert.Append(&v, r.Tape, at)
 	switch {
-	case err == nil:
-		n.Kind, n.Flags, n.Exp, n.Bits = tape.Atom, tape.Flags(c.typ), 0, uint64(v.Int(0))
-	case n.Kind == tape.Text:
-		r.keepAsText(at, c.typ, n.Text)
-	case c.typ == table.Timestamp && c.unit > 1 && n.Kind == tape.Number && isWhole:
-		// 9999-12-31 is common and beyond q's timestamps. As text, a wider type can take it.
-		perSecond := 1e9 / int64(c.unit)
-		moment := time.Unix(count/perSecond, count%perSecond*int64(c.unit)).UTC()
-		r.keepAsText(at, c.typ, r.Store(moment.AppendFormat(nil, "2006-01-02T15:04:05.999999")))
+	case err == nil && cell.Classify(c.Type, uint64(v.Int(0))) == cell.Finite:
+		r.replace(at, tape.AtomNode(c.Type, uint64(v.Int(0))))
+	case c.Type == table.Timestamp && c.Unit > 0 && isWhole:
+		// It is beyond q's timestamps. As text, a column of another type can take it.
+		perSecond := 1e9 / int64(c.Unit)
+		moment := time.Unix(count/perSecond, count%perSecond*int64(c.Unit)).UTC()
+		r.replace(at, tape.TypedText(c.Type, r.Store(moment.AppendFormat(nil, "2006-01-02T15:04:05.999999999"))))
 	default:
-		return r.fault(at, err)
+		return &cell.Mismatch{Want: c.Type.String(), Got: cell.Show(r.Tape, at)}
 	}
 	return nil
 }
 
-// keepAsText leaves it to the column to take or reject a value that its own type cannot hold.
-func (r connectReader) keepAsText(at int, typ table.Type, text tape.Span) {
-	n := tape.TypedText(typ, text)
-	n.Key = r.Nodes[at].Key
-	r.Nodes[at], r.Typed = n, true
+// replace puts n in the place of the node at.
+func (r connectReader) replace(at int, n tape.Node) {
+	n.Key, n.Size = r.Nodes[at].Key, r.Nodes[at].Size
+	r.Nodes[at] = n
 }
 
 func (r connectReader) mismatch(at int, want string) error {

@@ -49,7 +49,7 @@ func TestTheSchemaHalfGivesTypes(t *testing.T) {
 		{schema: named("time.Timestamp"), value: `-1`, want: `p["1969-12-31T23:59:59.999000000"]`},
 		{schema: named("time.MicroTimestamp"), value: `9223372036825200000`, want: `p["Infinity"]`},
 		{schema: named("time.MicroTimestamp"), value: `253402214400000000`, letter: "d", want: `d["9999-12-31"]`},
-		{schema: named("time.MicroTimestamp"), value: `253402214400000000`, rejects: "out of range"},
+		{schema: named("time.MicroTimestamp"), value: `253302214400000000`, rejects: "out of range"},
 		{schema: named("time.ZonedTimestamp"), value: `"2024-01-02T01:00:00+01:00"`, want: `p["2024-01-02T00:00:00.000000000"]`},
 		{schema: named("data.Uuid"), value: `"0a369037-75d3-b24d-6721-5a1d44d4bed5"`, want: `g["0a369037-75d3-b24d-6721-5a1d44d4bed5"]`},
 		{schema: named("data.VariableScaleDecimal"), value: `{"scale":3,"value":"/w=="}`, want: `f[-0.001]`},

@@ -290,6 +290,12 @@ func (d *Decoder) landParsed() error {
 			d.counts.ignored++
 			continue
 		}
+		if t.Nodes[root].Kind == tape.Null && d.options.Format == "connect" && d.options.CDC == "" {
+			if err := d.landTombstone(); err != nil {
+				return err
+			}
+			continue
+		}
 		d.root = root
 		d.roots++
 		if d.keyed != nil {

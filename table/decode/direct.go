@@ -16,7 +16,7 @@ import (
 func (d *Decoder) planDirect() {
 	o := &d.options
 	d.direct = o.Format == "json" && !slices.ContainsFunc(o.path, func(s step) bool { return s.kind != byKey })
-	d.direct = d.direct || (o.Format == "avro" || o.Format == "protobuf") && len(o.path) == 0 && d.router == nil
+	d.direct = d.direct || (o.Format == "avro" || o.Format == "protobuf") && len(o.path) == 0 && d.router == nil && o.nulls.all == nil && o.nulls.byName == nil
 	if d.ignore = &o.ignore; d.router != nil {
 		d.direct = d.direct && len(o.route) == 1 && !o.route.positional()
 	}

@@ -26,6 +26,7 @@ var formats = map[string]format{
 	"json":     {parser: func(*Options) parser { return &json.Scanner{} }, schemas: jsonSchemas},
 	"protobuf": withSchemas(protobufSchemas),
 	"avro":     avroFormat,
+	"connect":  {parser: newConnectParser},
 	"csv":      {parser: newCSVParser},
 	"q":        {parser: func(*Options) parser { return &qParser{} }},
 	"bytes":    {parser: func(*Options) parser { return payloadParser{} }, payloadLetter: 'X'},

@@ -14,7 +14,7 @@ import (
 
 // Inheritable names the options that a read takes over from its topic's
 // subscription: those that say how the topic's messages are to be understood.
-var Inheritable = []string{"decode", "types", "path", "ignore", "columns", "parent", "epoch", "dateformat", "timestampformat",
+var Inheritable = []string{"decode", "types", "path", "ignore", "columns", "parent", "epoch", "dateformat", "timestampformat", "nulls",
 	"keydecode", "cdc", "scale", "tombstones", "names", "delimiter", "schema", "message", "serializer"}
 
 // Options says how messages become rows. The zero value sniffs JSON.
@@ -60,6 +60,7 @@ type Options struct {
 	timestampFormat perColumn[string]
 	keyFormat       string
 	scales          perColumn[scale]
+	nulls           perColumn[*nullSet]
 	names           []string // of a CSV line's fields; "" drops one
 	delimiter       string   // "" is a comma
 	schema          string   // of bare messages
@@ -144,6 +145,7 @@ func ParseOptions(set *option.Set) Options {
 		serializer:      set.Choice("serializer", "", "java", "go"),
 		keyFormat:       parseKeyFormat(set),
 		scales:          parseScales(set),
+		nulls:           parseNulls(set),
 	}
 }
 
@@ -342,7 +344,7 @@ func (o Options) within(base *Options) Options {
 		o.Meta = base.Meta
 	}
 	o.columns, o.parent = o.mappingsOr(o.columns, base.columns), o.mappingsOr(o.parent, base.parent)
-	o.epoch = o.epoch.or(base.epoch)
+	o.epoch, o.scales, o.nulls = o.epoch.or(base.epoch), o.scales.or(base.scales), o.nulls.or(base.nulls)
 	o.dateFormat, o.timestampFormat = o.dateFormat.or(base.dateFormat), o.timestampFormat.or(base.timestampFormat)
 	o.Undelivered, o.route = base.Undelivered, base.route
 	return o

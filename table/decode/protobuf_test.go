@@ -100,7 +100,7 @@ func TestProtobufValuesThatQCannotHoldNeedADeclaredType(t *testing.T) {
 		"long infinity": {"fixed64", `a:9223372036854775807`, "9223372036854775807"},
 		"long null":     {"int64", `a:-9223372036854775808`, "-9223372036854775808"},
 		"int infinity":  {"sint32", `a:-2147483647`, "-2147483647"},
-		"the year 1":    {"protobuf.Timestamp", `a{seconds:-62135596800}`, "0001-01-01T00:00:00.000000000"},
+		"the year 2":    {"protobuf.Timestamp", `a{seconds:-62104060800}`, "0002-01-01T00:00:00.000000000"},
 		"long duration": {"protobuf.Duration", `a{seconds:9223372036 nanos:999999999}`, "9223372036.999999999s"},
 		"partial date":  {"type.Date", `a{year:2024}`, "2024-00-00"},
 	} {

@@ -14,10 +14,11 @@ import (
 type kinds uint32
 
 const (
-	sawWide   kinds = 1 << (table.List + iota) // a long that no float holds exactly
-	sawHuge                                    // a whole number that no long holds
-	sawNarrow                                  // a date that no timestamp holds
-	sawBlank                                   // "", which is null to a date and text otherwise
+	sawWide     kinds = 1 << (table.List + iota) // a long that no float holds exactly
+	sawHuge                                      // a whole number that no long holds
+	sawNarrow                                    // a date that no timestamp holds
+	sawBlank                                     // "", which is null to a date and text otherwise
+	sawInfinity                                  // a word for it, which is infinite to a date and text otherwise
 	sawText
 	sawBytes
 	sawArray
@@ -69,11 +70,11 @@ func (k kinds) layout() layout {
 		return k.exactLayout()
 	case k == sawBytes:
 		return layout{typ: table.List, elem: table.Byte}
-	case k.within(parsedKinds | sawNarrow | sawBlank | sawText):
-		if k&sawText == 0 && single {
+	case k.within(parsedKinds | sawNarrow | sawBlank | sawInfinity | sawText):
+		if k&sawText == 0 && single && (k&sawInfinity == 0 || widest != table.GUID) {
 			return layout{typ: widest}
 		}
-		if k&^sawBlank == timeKinds {
+		if k&^(sawBlank|sawInfinity) == timeKinds {
 			return layout{typ: table.Timestamp}
 		}
 		return layout{typ: table.List, elem: table.Char}
@@ -127,7 +128,7 @@ func shapeOf(t *tape.Tape, at int, known shape, convert *cell.Converter) shape {
 	}
 	// Once a place holds anything else, no text there can be a date.
 	sniffer := func(seen kinds) *cell.Converter {
-		if seen.within(parsedKinds | sawNarrow | sawBlank) {
+		if seen.within(parsedKinds | sawNarrow | sawBlank | sawInfinity) {
 			return convert
 		}
 		return nil
@@ -193,6 +194,8 @@ func kindOfText(text []byte, sniffer *cell.Converter) kinds {
 		return sawBlank
 	}
 	switch typ, narrow := sniffer.Sniff(text); {
+	case typ == table.Char && cell.IsInfinity(text):
+		return sawInfinity
 	case typ == table.Char:
 		return sawText
 	case narrow:
