@@ -16,13 +16,14 @@ var errFillsNothing = errors.New("the record fills no column (`path` or `columns
 type builder struct {
 	*target
 	*batch
-	keyed   *keyed  // nil unless message keys are decoded
-	source  []int32 // each row's message
-	leftOut int
-	filled  bool // the record at hand has matched a column
-	undo    undoLog
-	kept    extent
-	pending bool // the message at hand has been routed here
+	keyed     *keyed  // nil unless message keys are decoded
+	source    []int32 // each row's message
+	floatKeys []string
+	leftOut   int
+	filled    bool // the record at hand has matched a column
+	undo      undoLog
+	kept      extent
+	pending   bool // the message at hand has been routed here
 
 	suspects     []*field // unused keys of the record that have twins
 	parentValues []int    // where each of parents is on the tape
@@ -44,7 +45,7 @@ func newBuilder(o Options, shared *batch) (*builder, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &builder{target: tg, batch: shared, parentValues: make([]int, len(tg.parents))}, nil
+	return &builder{target: tg, batch: shared, floatKeys: floatKeys(&o), parentValues: make([]int, len(tg.parents))}, nil
 }
 
 func (b *builder) begin(expected room) {
@@ -90,6 +91,9 @@ func (b *builder) rollback() {
 func (b *builder) put(c *column, at int) error {
 	if b.filled = true; b.keyed != nil {
 		return b.keyed.put(c, at)
+	}
+	if len(b.floatKeys) > 0 && slices.Contains(b.floatKeys, c.name) {
+		return b.putKey(c, at)
 	}
 	return c.put(&b.tape, at, len(b.source), &b.undo)
 }

@@ -22,6 +22,9 @@ type Changes struct {
 	// Dropped names the columns that the source table has lost. The host makes
 	// them null in every row before it upserts.
 	Dropped []string
+
+	truncate place
+	places   []place // of each row
 }
 
 type action uint8
@@ -52,7 +55,7 @@ func foldChanges(part Part, keys []string, changes []change) Part {
 	truncate := -1
 	for row, c := range changes {
 		if c.action == truncateRows {
-			truncate, net.Truncate = row, true
+			truncate, net.Truncate, net.truncate = row, true, c.place
 		}
 	}
 	for row, c := range changes {
@@ -79,6 +82,7 @@ func foldChanges(part Part, keys []string, changes []change) Part {
 	folded.Rows, last, net.Unchanged = l.current(part.Rows)
 	for _, row := range last {
 		folded.Source = append(folded.Source, part.Source[row])
+		net.places = append(net.places, changes[row].place)
 	}
 	return folded
 }
@@ -110,10 +114,12 @@ func State(parts []Part) (*table.Table, error) {
 		return all, nil
 	}
 	l, first := newLedger(), 0
+	var places []place
 	for _, part := range parts {
 		if part.Changes.Truncate {
-			l = newLedger()
+			l.removeRows(func(row int) bool { return places[row].precedes(part.Changes.truncate, true) })
 		}
+		places = append(places, part.Changes.places...)
 		for _, name := range part.Changes.Dropped {
 			l.blank(name)
 		}

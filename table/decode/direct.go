@@ -24,7 +24,7 @@ func (d *Decoder) planDirect() {
 		if b == nil {
 			continue
 		}
-		if len(b.positions)+len(b.parents) > 0 || b.takesPayload() || d.router != nil && len(b.records.path) > 0 {
+		if len(b.positions)+len(b.parents)+len(b.floatKeys) > 0 || b.takesPayload() || d.router != nil && len(b.records.path) > 0 {
 			d.direct = false
 		}
 		// Under a path, `ignore` looks at the envelope and not at the records.

@@ -15,14 +15,28 @@ import (
 	"github.com/qkafka/qkafka/table/tape"
 )
 
-// putCell lands a value. It refuses a key that its column would round, since two keys could become one.
 func (k *keyed) putCell(c *column, at int) error {
 	b := k.builder
+	if k.phase == inKey || c.layout.typ.IsFloat() && slices.Contains(k.keys, c.name) {
+		return b.putKey(c, at)
+	}
+	return c.put(&b.tape, at, len(b.source), &b.undo)
+}
+
+// floatKeys returns the key columns of a target that could round a value.
+func floatKeys(o *Options) []string {
+	return slices.DeleteFunc(slices.Clone(o.Keys), func(name string) bool {
+		return o.Template == nil || o.Template.Column(name) == nil || !o.Template.Column(name).Type.IsFloat()
+	})
+}
+
+// putKey refuses a value that its column would round, since two keys could become one.
+func (b *builder) putKey(c *column, at int) error {
 	t := &b.tape
 	if err := c.put(t, at, len(b.source), &b.undo); err != nil {
 		return err
 	}
-	if !c.layout.typ.IsFloat() || c.rows <= len(b.source) || k.phase != inKey && !slices.Contains(k.keys, c.name) {
+	if !c.layout.typ.IsFloat() || c.rows <= len(b.source) {
 		return nil
 	}
 	last := c.vec.Bytes(c.vec.Len() - 1)
@@ -78,7 +92,11 @@ func (k *keyed) checkTextKey(c *column, at int) error {
 		bytes.Equal(v.Bytes(0), c.vec.Bytes(c.vec.Len()-1)) {
 		return nil
 	}
-	return c.fault(fmt.Errorf("the message key is %.100q, and the value has %s (without `keydecode` the value's is taken)", key, cell.Show(t, at)))
+	err := fmt.Errorf("the message key is %.100q, and the value has %s", key, cell.Show(t, at))
+	if !b.options.HasChanges() {
+		err = fmt.Errorf("%w (without `keydecode` the value's is taken)", err)
+	}
+	return c.fault(err)
 }
 
 // javaKeySizes holds the formats of Kafka's LongSerializer and IntegerSerializer.

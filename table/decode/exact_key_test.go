@@ -45,3 +45,32 @@ func TestNumericKeysThatRoundAlikeStayApart(t *testing.T) {
 	require.Equal(t, 3, state.Len())
 	require.Contains(t, show(t, state), `"9007199254740992" "9007199254740993"`)
 }
+
+func TestAKeyInTheValueIsNotRounded(t *testing.T) {
+	keyedBy := func(letter string) *decode.Decoder {
+		o := options(t, dict{"template", dict{"k", letter, "v", "f"}})
+		o.Keys = []string{"k"}
+		return decoderOf(t, o)
+	}
+	const wide = `{"k":0.10000000000000000001,"v":1}`
+	require.Equal(t, `k:f[0.1] v:f[0.1]`, landed(t, keyedBy("f"), `{"k":0.10,"v":0.10000000000000000001}`))
+	require.Contains(t, rejection(t, keyedBy("f"), wide), "type C")
+	require.Contains(t, landed(t, keyedBy("C"), wide), `"0.10000000000000000001"`)
+}
+
+func TestAWholeReadKeepsRowsNewerThanALateTruncate(t *testing.T) {
+	o := options(t, debezium)
+	o.Undelivered = true
+	d := decoderOf(t, o)
+	var parts []decode.Part
+	for partition, value := range []string{`"c","after":{"v":1},"source":{"lsn":30}`, `"c","after":{"v":2},"source":{"lsn":10}`, `"t","source":{"lsn":20}`} {
+		ms := &table.Messages{Topic: "trades"}
+		ms.Append(table.Message{Partition: int32(partition)}, []byte{'0' + byte(partition)}, []byte(`{"op":`+value+`}`), nil)
+		r := d.Decode(ms)
+		require.Empty(t, r.Rejects)
+		parts = append(parts, r.Parts[0])
+	}
+	state, err := decode.State(parts)
+	require.NoError(t, err)
+	require.Equal(t, `msgkey:j[0] v:j[1]`, show(t, state))
+}

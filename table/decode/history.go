@@ -115,6 +115,7 @@ func (k *keyed) landTruncate() error {
 	}
 	for partition, latest := range h.latest {
 		delivered, ok := k.before.latest[partition]
+		ok = ok && !k.builder.options.Undelivered // State keeps the newer rows of a whole read
 		if partition != k.place.partition && (max(latest, k.place.position) == noPosition || ok && delivered > k.place.position) {
 			return errTruncateOrder
 		}

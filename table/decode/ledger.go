@@ -68,6 +68,14 @@ func (l *ledger) remove(key []byte) {
 	}
 }
 
+func (l *ledger) removeRows(isGone func(row int) bool) {
+	for key, place := range l.places {
+		if isGone(l.entries[place].row) {
+			l.remove([]byte(key))
+		}
+	}
+}
+
 // current returns the state of each key, the row of all that last changed it,
 // and the cells that no row of all has sent.
 func (l *ledger) current(all *table.Table) (state *table.Table, last []int, unsent map[string][]int64) {
