@@ -37,6 +37,8 @@ type ReadRequest struct {
 	Narrow table.Value
 	// Check, unless nil, has the messages rejected whose rows cannot be written.
 	Check decode.Check
+	// AsSent asks for undeclared columns as they were sent: see decode.Options.
+	AsSent bool
 	// Registry is the alias's schema registry, or nil.
 	Registry *registry.Client
 }
@@ -99,6 +101,7 @@ func NewRead(cluster kafka.Cluster, fetcher kafka.Fetcher, request ReadRequest, 
 		return nil, errors.New("option until: a read that follows has no end")
 	}
 	r.options.Registry, r.options.Check = request.Registry, request.Check
+	r.options.AsSent = request.AsSent
 	r.options.Only, r.options.Undelivered, r.options.MaxCells = request.Only, !request.Chunked, batchCells
 	if r.options.HasChanges() {
 		if request.Chunked {

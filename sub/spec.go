@@ -38,6 +38,8 @@ type Target struct {
 	Template *table.Table
 	// Keys are that table's key columns.
 	Keys []string
+	// AsSent asks for undeclared columns as they were sent: see decode.Options.
+	AsSent bool
 	// Options are a route's own.
 	Options table.Value
 }
@@ -206,6 +208,7 @@ func (s *spec) applyTargets() error {
 }
 
 func (t *Target) shape(options *decode.Options) {
+	options.AsSent = t.AsSent
 	if t.Template != nil {
 		options.Template, options.Keys = t.Template, t.Keys
 	}

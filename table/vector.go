@@ -22,7 +22,18 @@ type Vector struct {
 	Absent []bool
 	// Items holds a Mixed vector.
 	Items []Value
+	// Nulls marks the items that are null outside q, which has no null boolean,
+	// byte or list and sees false, 0 or an empty list. Items past its end are unmarked.
+	Nulls []bool
+	// Masked says that Nulls alone tells which symbols, guids or chars are null.
+	Masked bool
+	// AsSent says that a List of chars holds values as their messages had them.
+	// Each is SentText and then a string's bytes, or else the value's JSON.
+	AsSent bool
 }
+
+// SentText starts a string in a vector that is AsSent.
+const SentText = '"'
 
 // NewVector returns an empty vector of any type but List.
 func NewVector(t Type) *Vector { return &Vector{Type: t} }
@@ -176,6 +187,9 @@ func (v *Vector) AppendAbsent() {
 
 // AppendNull adds the type's null: an empty item for a List, (::) for Mixed.
 func (v *Vector) AppendNull() {
+	if v.Masked || v.Type == Bool || v.Type == Byte || v.Type == List {
+		v.MarkNull(v.Len(), v.Len()+1)
+	}
 	switch v.Type {
 	case Mixed:
 		v.Items = append(v.Items, nil)
@@ -217,6 +231,9 @@ func (v *Vector) Append(item Value) {
 
 // AppendRange adds items from to to-1 of src, which must be of the same type.
 func (v *Vector) AppendRange(src *Vector, from, to int) {
+	if len(src.Nulls) > from || v.Masked != src.Masked {
+		v.appendNullsOf(src, from, to)
+	}
 	switch v.Type {
 	case Mixed:
 		v.Items = append(v.Items, src.Items[from:to]...)
@@ -244,6 +261,7 @@ func (v *Vector) AppendRange(src *Vector, from, to int) {
 
 // Truncate keeps the first n items, and drops any unfinished item of a List.
 func (v *Vector) Truncate(n int) {
+	v.Nulls = v.Nulls[:min(n, len(v.Nulls))]
 	switch v.Type {
 	case Mixed:
 		v.Items = v.Items[:n]
@@ -260,9 +278,9 @@ func (v *Vector) Truncate(n int) {
 // Empty returns a vector of the same type with no items.
 func (v *Vector) Empty() *Vector {
 	if v.Type == List {
-		return &Vector{Type: List, Elem: v.Elem.Empty()}
+		return &Vector{Type: List, Elem: v.Elem.Empty(), AsSent: v.AsSent}
 	}
-	return NewVector(v.Type)
+	return &Vector{Type: v.Type, Masked: v.Masked}
 }
 
 // Slice returns a copy of items from to to-1.

@@ -33,7 +33,7 @@ others, or none. --format raw prints each payload undecoded, on a line.`,
 	}
 	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd, text.Formats...)
 	decoding, putBounds := addOptionFlags(cmd, decodingFlags), addBoundFlags(cmd)
-	request := sub.ReadRequest{Chunked: true, OnlyNamedMeta: true}
+	request := sub.ReadRequest{Chunked: true, OnlyNamedMeta: true, AsSent: true}
 	flags := cmd.Flags()
 	flags.BoolVar(&request.Follow, "follow", false, "go on to print new messages, until interrupted")
 	flags.Int64Var(&request.PerPartition, "limit-per-partition", 0, "take only the first `n` messages of each partition")

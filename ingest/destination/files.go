@@ -75,7 +75,7 @@ func (f *files) Connect(context.Context) (sub.Target, error) {
 		if errors.Is(err, os.ErrNotExist) {
 			err = nil // a real run makes it
 		}
-		return sub.Target{Kind: sub.Rows}, f.fault(err)
+		return sub.Target{Kind: sub.Rows, AsSent: true}, f.fault(err)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -83,7 +83,7 @@ func (f *files) Connect(context.Context) (sub.Target, error) {
 	if err == nil {
 		err = finishAbandoned(f.folder)
 	}
-	return sub.Target{Kind: sub.Rows}, f.fault(err)
+	return sub.Target{Kind: sub.Rows, AsSent: true}, f.fault(err)
 }
 
 func (f *files) Write(_ context.Context, topic string, part *sub.Part, _ time.Time) error {

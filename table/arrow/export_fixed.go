@@ -75,8 +75,8 @@ func convertedTimes[Q, Arrow int32 | int64](v *table.Vector, c clock) (buffer, e
 // nullsOf finds the nulls of a fixed-width vector.
 func nullsOf(v *table.Vector) validity {
 	switch t := v.Type; {
-	case t == table.Bool || t == table.Byte:
-		return validity{length: v.Len()}
+	case t == table.Bool || t == table.Byte || v.Masked:
+		return findMarked(v.Len(), v.Nulls)
 	case t == table.Char:
 		return findEqual(v.Data, ' ')
 	case t == table.GUID:
@@ -92,6 +92,19 @@ func nullsOf(v *table.Vector) validity {
 	default:
 		return findEqual(table.View[int64](v), t.Null())
 	}
+}
+
+// findMarked finds the items that any of the lists marks.
+func findMarked(length int, lists ...[]bool) validity {
+	valid := validity{length: length}
+	for _, marks := range lists {
+		for i, marked := range marks {
+			if marked {
+				valid.setNull(i)
+			}
+		}
+	}
+	return valid
 }
 
 func findEqual[T comparable](items []T, null T) validity {

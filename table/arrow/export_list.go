@@ -45,14 +45,13 @@ func textFormat(data []byte, ends []int) string {
 }
 
 func planSymbols(v *table.Vector) *plan {
-	valid, start := validity{length: v.Len()}, 0
-	for i, end := range v.Ends {
-		if end == start+1 {
+	valid := findMarked(v.Len(), v.Nulls)
+	for i := 0; !v.Masked && i < len(v.Ends); i++ {
+		if v.Ends[i] == v.Start(i)+1 {
 			valid.setNull(i)
 		}
-		start = end
 	}
-	data := v.Data[:start]
+	data := v.Data[:v.Start(v.Len())]
 	p := planOffsets(textFormat(data, nil), valid, v.Ends, 1)
 	p.buffers = append(p.buffers, buffer{len(data) - v.Len(), func(dst []byte) {
 		start := 0
@@ -79,12 +78,7 @@ func planBytes(format string, valid validity, ends []int, data []byte) *plan {
 }
 
 func planList(v *table.Vector) (*plan, error) {
-	valid := validity{length: v.Len()}
-	for i, absent := range v.Absent {
-		if absent {
-			valid.setNull(i)
-		}
-	}
+	valid := findMarked(v.Len(), v.Absent, v.Nulls)
 	switch v.Elem.Type {
 	case table.Char:
 		data := v.Elem.Data[:v.Start(v.Len())]

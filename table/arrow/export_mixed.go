@@ -19,8 +19,8 @@ type kind struct {
 	rows  []int
 }
 
-// planMixed plans a dense union with a child for each kind of item. Like
-// dictionaries, such as headers, need no union, and neither does nothing but (::).
+// planMixed plans a dense union with a child for each kind of item. Items of one
+// kind get its plain type, with (::) as null, since few programs read unions.
 func planMixed(items []table.Value) (*plan, error) {
 	var kinds []kind
 	var shape []byte
@@ -46,7 +46,78 @@ func planMixed(items []table.Value) (*plan, error) {
 	if (len(kinds) == 1 || len(kinds) == 2 && hasAbsent) && slices.ContainsFunc(items, isDict) {
 		return planDicts(items)
 	}
+	if column := plainColumn(kinds, items); column != nil {
+		p, err := planVector(column)
+		if err == nil && hasAbsent && column.Type != table.List {
+			p.tag = table.Mixed.Letter()
+		}
+		return p, err
+	}
 	return planUnion(kinds, ids, offsets)
+}
+
+// plainColumn returns the items as a typed column, or nil if they need a union.
+// An empty general list, as JSON's [] is, passes as a list of any type but text.
+func plainColumn(kinds []kind, items []table.Value) *table.Vector {
+	var model table.Value
+	var hasAbsent, hasEmpty bool
+	for _, k := range kinds {
+		switch {
+		case k.items[0] == nil:
+			hasAbsent = true
+		case !slices.ContainsFunc(k.items, func(item table.Value) bool { return !isEmptyList(item) }):
+			hasEmpty = true
+		case model != nil:
+			return nil
+		default:
+			model = k.items[0]
+		}
+	}
+	if model == nil {
+		model = table.Of()
+	}
+	var column *table.Vector
+	switch model := model.(type) {
+	case table.Atom:
+		if hasEmpty || hasAbsent && (!needsNoTag(model.Type) || slices.ContainsFunc(items, isNullAtom)) {
+			return nil
+		}
+		column = table.NewVector(model.Type)
+	case *table.Vector:
+		if hasEmpty && (model.Type == table.Char || model.Type == table.Byte) {
+			return nil
+		}
+		column = &table.Vector{Type: table.List, Elem: model.Empty()}
+	default:
+		return nil
+	}
+	for _, item := range items {
+		switch {
+		case item == nil:
+			column.AppendNull()
+		case isEmptyList(item):
+			column.EndItem()
+		default:
+			column.Append(item)
+		}
+	}
+	return column
+}
+
+// needsNoTag reports whether Import gives the type back from its Arrow format
+// alone, which leaves the tag free to say that the nulls were (::).
+func needsNoTag(t table.Type) bool {
+	return t == table.Bool || t >= table.Short && t <= table.Float || t == table.Timestamp || t == table.Date
+}
+
+func isNullAtom(v table.Value) bool {
+	atom, ok := v.(table.Atom)
+	return ok && atom.IsNull()
+}
+
+func isEmptyList(v table.Value) bool {
+	list, ok := v.(*table.Vector)
+	return ok && list.Type == table.Mixed && list.Len() == 0
 }
 
 func isDict(v table.Value) bool {

@@ -58,7 +58,8 @@ func newReader(s *source) (*reader, error) {
 		return nil, err
 	}
 	// Booleans and bytes have no null in q, so (::) stands for it in a mixed list.
-	if t := r.empty.Type; (t == table.Bool || t == table.Byte) && s.hasNulls() {
+	t := r.empty.Type
+	if (t == table.Bool || t == table.Byte || s.tag == table.Mixed.Letter() && needsNoTag(t)) && s.hasNulls() {
 		typed := *r
 		r.bindMixed(func(slot int) (table.Value, error) { return typed.value(slot - s.offset) })
 	}

@@ -87,7 +87,7 @@ func (r *reader) bindList(span func(slot int) (from, to int), buffers ...int) er
 		r.bindMixed(func(slot int) (table.Value, error) { return slice(span(slot)) })
 		return nil
 	}
-	r.empty = table.NewList(items.empty.Type)
+	r.empty = &table.Vector{Type: table.List, Elem: items.empty.Empty()}
 	r.addValid = func(out *table.Vector, slot int) error {
 		from, to := span(slot)
 		_, err := items.add(out.Elem, from, to)

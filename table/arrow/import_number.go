@@ -70,7 +70,7 @@ func (r *reader) bindBool() {
 }
 
 func (r *reader) bindCopy(t table.Type) {
-	r.empty = table.NewVector(t)
+	r.empty = table.NewMasked(t)
 	r.addValid = func(out *table.Vector, slot int) error {
 		out.Data = append(out.Data, r.item(slot, t.Width())...)
 		return nil

@@ -21,9 +21,9 @@ func (r *reader) bindText() error {
 	}
 	switch {
 	case r.tag == table.Symbol.Letter():
-		r.empty = table.NewVector(table.Symbol)
+		r.empty = table.NewMasked(table.Symbol)
 	case r.tag == table.Char.Letter():
-		r.empty = table.NewVector(table.Char)
+		r.empty = table.NewMasked(table.Char)
 	case r.tag == 'C' || isUTF8(r.format):
 		r.empty = table.NewList(table.Char)
 	default:

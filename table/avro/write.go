@@ -88,10 +88,13 @@ type datum struct {
 	typ, elem table.Type // as a Type's Column and Elem
 	data      []byte
 	value     table.Value // unless it is in data
+	present   bool        // it is a value, though q would read it as null
 }
 
 func itemOf(v *table.Vector, i int) datum {
 	switch {
+	case v.Masked && !v.IsNull(i):
+		return datum{typ: v.Type, data: v.Bytes(i), present: true}
 	case v.HoldsBytes() && !v.IsAbsent(i):
 		return datum{typ: table.List, elem: v.Elem.Type, data: v.Bytes(i)}
 	case v.Type != table.Mixed && v.Type != table.List:
@@ -120,6 +123,9 @@ func (d *datum) isText() bool {
 func (d *datum) bits() uint64 { return cell.Bits(d.typ, d.data) }
 
 func (d *datum) isNull() bool {
+	if d.present {
+		return false
+	}
 	switch d.typ {
 	case table.Mixed:
 		return d.value == nil

@@ -95,7 +95,7 @@ func (c *Converter) append(v *table.Vector, t *tape.Tape, at int) (int, refusal)
 	n := &t.Nodes[at]
 	why := wrongKind
 	switch {
-	case n.Kind == tape.Null:
+	case n.Kind == tape.Null, t.Exact && v.Masked && isNullText(t, n):
 		v.AppendNull()
 		return at, accepted
 	case n.Kind == tape.Atom:
@@ -115,6 +115,16 @@ func (c *Converter) append(v *table.Vector, t *tape.Tape, at int) (int, refusal)
 		why = c.scalar(v, n, t.Bytes(n.Text))
 	}
 	return at, why
+}
+
+// isNullText reports whether a node is q's null symbol, guid or char.
+func isNullText(t *tape.Tape, n *tape.Node) bool {
+	if n.Kind != tape.Atom {
+		return false
+	}
+	typ := n.Type()
+	return typ == table.Char && n.Bits == ' ' ||
+		(typ == table.Symbol || typ == table.GUID) && table.Atom{Type: typ, Data: string(t.Bytes(n.Text))}.IsNull()
 }
 
 // TypeName names the type of a column's items for an error.
@@ -199,6 +209,9 @@ func (c *Converter) scalar(v *table.Vector, n *tape.Node, text []byte) refusal {
 		text = boolTexts[n.Bits]
 	}
 	switch {
+	case len(text) == 0 && isText(n) && (v.Type == table.Symbol || v.HoldsBytes()):
+		v.AppendText(nil)
+		return accepted
 	case len(text) == 0 && isText(n):
 		v.AppendNull()
 		return accepted

@@ -26,6 +26,7 @@ const (
 	takesString
 	takesSymbol
 	takesTimestamp
+	takesSent
 )
 
 // column builds one column of a batch. Nulls are not written when they are met,
@@ -35,6 +36,7 @@ type column struct {
 	name      string
 	convert   cell.Converter
 	sniffed   bool
+	asSent    bool   // see Options.AsSent
 	hidden    bool   // no result has it, so it checks its values and keeps none
 	claimed   bool   // something fills it: a key, a path or the message's own place
 	delivered layout // what the user has had of a sniffed column
@@ -65,6 +67,7 @@ type columnState struct {
 func newColumn(name string, o *Options) *column {
 	c := &column{name: name, convert: cell.Converter{Epoch: o.epoch.of(name),
 		DateFormat: o.dateFormat.of(name), TimestampFormat: o.timestampFormat.of(name)}}
+	c.asSent = o.AsSent
 	c.hidden = o.Only != nil && name != "offset" && !slices.Contains(o.Only, name)
 	if !slices.Contains(o.Meta, name) {
 		c.nulls = o.nulls.of(name)
@@ -91,6 +94,10 @@ func (c *column) chooseShortcut() {
 	switch l := c.layout; {
 	case c.scaleNamed, c.nulls != nil && (c.nulls.scalars || l.typ > table.Float):
 		c.shortcut = noShortcut // each value must be looked at
+	case l.asSent && c.hasPattern():
+		c.shortcut = noShortcut
+	case l.asSent:
+		c.shortcut = takesSent
 	case l.typ == table.Float:
 		c.shortcut = takesFloat
 	case l.typ == table.Long && c.sniffed && c.shape.values&sawWide == 0:
@@ -197,7 +204,11 @@ func (c *column) put(t *tape.Tape, at, row int, log *undoLog) error {
 		}
 	}
 	if c.sniffed {
-		if s := c.shape.with(shapeOf(t, at, c.shape, &c.convert)); s != c.shape {
+		added := shape{values: sawSent}
+		if !c.keepsAsSent(t, at) {
+			added = shapeOf(t, at, c.shape, &c.convert)
+		}
+		if s := c.shape.with(added); s != c.shape {
 			if c.delivered.alters(s.layout()) {
 				return c.fault(&cell.Mismatch{Want: cell.TypeName(c.vec), Got: cell.Show(t, at),
 					Why: "rows have been delivered with that sniffed type; `types` can declare another"})
@@ -221,6 +232,9 @@ func (c *column) put(t *tape.Tape, at, row int, log *undoLog) error {
 func (c *column) fault(err error) error { return &Error{Column: c.name, Err: err} }
 
 func (c *column) append(t *tape.Tape, at int) error {
+	if c.layout.asSent {
+		return c.appendSent(t, at)
+	}
 	// An array that (::) gathered, for one, was never JSON text.
 	n := &t.Nodes[at]
 	lacksText := c.layout.elem == table.Char && n.IsContainer() && n.Text == tape.Span{}
@@ -323,6 +337,7 @@ func appendNulls(v *table.Vector, count int) {
 		}
 	case v.Type == table.List:
 		start, end := len(v.Ends), v.Start(len(v.Ends))
+		v.MarkNull(start, start+count)
 		v.Ends = slices.Grow(v.Ends, count)[:start+count]
 		for i := range v.Ends[start:] {
 			v.Ends[start+i] = end

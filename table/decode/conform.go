@@ -45,28 +45,43 @@ func (l layout) nulls(count int) *table.Vector {
 	return v
 }
 
+// blanks returns a column of nulls and empty lists as this type, or nil if that
+// needs the messages again.
+func (l layout) blanks(v *table.Vector) *table.Vector {
+	out := l.nulls(v.Len())
+	for i := 0; l.typ == table.List && i < v.Len(); i++ {
+		if v.IsNull(i) || v.Type == table.Mixed && v.Items[i] == nil {
+			continue
+		}
+		if l.asSent {
+			return nil
+		}
+		out.Nulls[i] = false
+	}
+	return out
+}
+
 // widened returns v with a wider type, or nil if it has lost what that takes.
 // A mixed column tells null from false and 43 from 43.0, which a typed one has
 // forgotten: that is asked of the messages again where exact is set.
 func widened(v *table.Vector, to layout, exact bool) *table.Vector {
 	switch from := layoutOf(v); {
-	case from.typ == to.typ && from.elem == to.elem:
+	case from.typ == to.typ && from.elem == to.elem && from.asSent == to.asSent:
 		if exact && to.wideAsText && slices.ContainsFunc(v.Items, isWideLong) {
 			return nil
 		}
 		return v
 	case isBlank(v) && (to.typ != table.Mixed || v.Len() == 0):
-		return to.nulls(v.Len())
+		return to.blanks(v)
 	case from.alters(to):
 		return nil
 	case to.typ == table.Mixed && !exact:
-		items, _ := table.Items(v)
-		return table.Of(items...)
+		return table.Of(v.NullableItems()...)
 	case from.isListable() && to.isListable():
 		return converted(v, to.typ)
 	case from.typ == table.List && to.typ == table.List && to.elem != table.Char:
 		if elem := converted(v.Elem, to.elem); elem != nil {
-			return &table.Vector{Type: table.List, Ends: v.Ends, Elem: elem}
+			return &table.Vector{Type: table.List, Ends: v.Ends, Nulls: v.Nulls, Elem: elem}
 		}
 	}
 	return nil
@@ -97,7 +112,9 @@ func converted(v *table.Vector, to table.Type) *table.Vector {
 	one, out := tape.Tape{Nodes: make([]tape.Node, 1)}, table.NewVector(to)
 	for i := range v.Len() {
 		one.Nodes[0] = tape.AtomNode(v.Type, cell.Bits(v.Type, v.Bytes(i)))
-		if convert.Append(out, &one, 0) != nil {
+		if v.IsNull(i) {
+			out.AppendNull()
+		} else if convert.Append(out, &one, 0) != nil {
 			return nil
 		}
 	}

@@ -189,6 +189,9 @@ func (b *builder) directValue(f *field, src []byte, i, depth int) int {
 // directShortcut returns 0 for a value that the column's shortcut does not cover.
 func (b *builder) directShortcut(c *column, src []byte, i int) (end int) {
 	row := len(b.source)
+	if c.shortcut == takesSent {
+		return c.putSent(src, i, row)
+	}
 	if src[i] != '"' {
 		var n tape.Node
 		if end = json.Scalar(src, i, &n); end > 0 && (n.Kind == tape.Null || c.putScalar(&n, row)) {
@@ -208,6 +211,10 @@ func (b *builder) directShortcut(c *column, src []byte, i int) (end int) {
 // putQuoted lands the JSON string at src[i:] in a column that takes strings.
 func (c *column) putQuoted(src []byte, i, row int) int {
 	c.reach(row)
+	return c.appendQuoted(src, i)
+}
+
+func (c *column) appendQuoted(src []byte, i int) int {
 	chars := c.vec.Elem
 	text, end := new(json.Scanner).AppendText(chars.Data, src, i+1)
 	// Reslicing stores no pointer, and so costs nothing while the collector runs.

@@ -112,6 +112,7 @@ func levelsOf(t *tape.Tape, at int, inner layout, convert *cell.Converter) (*tab
 	levels := &table.Vector{Type: table.List, Ends: make([]int, 0, t.Nodes[at].Bits)}
 	if inner != stringLayout {
 		levels.Elem = &table.Vector{Type: inner.typ, Data: make([]byte, 0, int(t.Nodes[at].Size)*inner.typ.Width())}
+		levels.Elem.Masked = inner.typ == table.Symbol || inner.typ == table.GUID
 	}
 	items := 0
 	for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
@@ -130,6 +131,7 @@ func levelsOf(t *tape.Tape, at int, inner layout, convert *cell.Converter) (*tab
 func typedItemsOf(t *tape.Tape, at int, typ table.Type, convert *cell.Converter) (*table.Vector, error) {
 	// Converting an item may write a whole word, hence the room to spare.
 	list := &table.Vector{Type: typ, Data: make([]byte, 0, int(t.Nodes[at].Bits)*typ.Width()+8-min(typ.Width(), 8))}
+	list.Masked = typ == table.Symbol || typ == table.GUID
 	for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
 		if err := convert.Append(list, t, i); err != nil {
 			return nil, err

@@ -40,6 +40,9 @@ type Options struct {
 	// Undelivered says that no result has reached the user yet, so that a
 	// sniffed type may widen even where that alters earlier rows.
 	Undelivered bool
+	// AsSent keeps the values of a column that has no declared type as they were
+	// sent, in place of sniffing one. Only the text writers can read such a column.
+	AsSent bool
 	// MaxCells, unless 0, makes Decode stop after the message that brings the
 	// result to so many cells. Result.Taken says how far it came.
 	MaxCells int
@@ -346,6 +349,7 @@ func (o Options) within(base *Options) Options {
 	o.columns, o.parent = o.mappingsOr(o.columns, base.columns), o.mappingsOr(o.parent, base.parent)
 	o.epoch, o.scales, o.nulls = o.epoch.or(base.epoch), o.scales.or(base.scales), o.nulls.or(base.nulls)
 	o.dateFormat, o.timestampFormat = o.dateFormat.or(base.dateFormat), o.timestampFormat.or(base.timestampFormat)
+	o.AsSent = base.AsSent
 	o.Undelivered, o.route = base.Undelivered, base.route
 	return o
 }

@@ -24,6 +24,7 @@ const (
 	sawArray
 	sawObject
 	sawExact // a value that came with its q type
+	sawSent  // a value that is kept as it was sent
 
 	atomKinds   kinds = 1<<table.List - 1
 	wholeKinds  kinds = 1<<table.Short | 1<<table.Int | 1<<table.Long
@@ -42,20 +43,23 @@ func (k kinds) wideAsText() bool { return k&sawWide != 0 && k&floatKinds != 0 }
 type layout struct {
 	typ, elem  table.Type
 	wideAsText bool
+	asSent     bool
 }
 
 func layoutOf(v *table.Vector) layout {
 	if v.Type == table.List {
-		return layout{typ: table.List, elem: v.Elem.Type}
+		return layout{typ: table.List, elem: v.Elem.Type, asSent: v.AsSent}
 	}
 	return layout{typ: v.Type}
 }
 
 func (l layout) vector() *table.Vector {
-	if l.typ == table.List {
-		return table.NewList(l.elem)
+	if l.typ != table.List {
+		return table.NewMasked(l.typ)
 	}
-	return table.NewVector(l.typ)
+	v := table.NewList(l.elem)
+	v.AsSent, v.Elem.Masked = l.asSent, l.elem == table.Symbol || l.elem == table.GUID
+	return v
 }
 
 // layout returns the narrowest type that holds every kind, counting arrays as mixed.
@@ -66,6 +70,8 @@ func (k kinds) layout() layout {
 	switch {
 	case k == 0:
 		return layout{}
+	case k&sawSent != 0:
+		return sentLayout
 	case k&sawExact != 0:
 		return k.exactLayout()
 	case k == sawBytes:
@@ -118,7 +124,7 @@ func (l layout) parsed() table.Type {
 
 // alters reports whether values that landed under l would be others under wider.
 func (l layout) alters(wider layout) bool {
-	return l.parsed() != table.Mixed && wider.parsed() == table.Mixed
+	return l.parsed() != table.Mixed && wider.parsed() == table.Mixed && !wider.asSent
 }
 
 // shapeOf returns what the value at adds to a column that has seen known.

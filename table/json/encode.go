@@ -132,13 +132,18 @@ type writer struct {
 
 // item appends item i of v, which lies inside depth containers.
 func (w *writer) item(dst []byte, v *table.Vector, i, depth int) []byte {
-	switch v.Type {
-	case table.Mixed:
+	switch {
+	case v.Type == table.Mixed:
 		return w.value(dst, v.Items[i], depth)
-	case table.List:
-		if v.IsAbsent(i) {
-			return append(dst, "null"...)
+	case v.IsNull(i):
+		return append(dst, "null"...)
+	case v.AsSent:
+		sent := v.Bytes(i)
+		if sent[0] == table.SentText {
+			return w.text(dst, sent[1:])
 		}
+		return append(dst, sent...)
+	case v.Type == table.List:
 		return w.list(dst, v.Elem, v.Start(i), v.Ends[i], depth)
 	default:
 		return w.atom(dst, v.Type, v.Bytes(i))
@@ -148,17 +153,16 @@ func (w *writer) item(dst []byte, v *table.Vector, i, depth int) []byte {
 func (w *writer) atom(dst []byte, t table.Type, data []byte) []byte {
 	switch t {
 	case table.Symbol, table.Char:
-		if len(data) == 0 || t == table.Char && data[0] == ' ' {
-			return append(dst, "null"...)
-		}
 		return w.text(dst, data)
 	case table.GUID:
-		if [16]byte(data) == [16]byte{} {
-			return append(dst, "null"...)
-		}
 		return append(cell.AppendGUID(append(dst, '"'), data), '"')
+	default:
+		return w.stored(dst, t, cell.Bits(t, data))
 	}
-	bits := cell.Bits(t, data)
+}
+
+// stored appends a number, a boolean or a time.
+func (w *writer) stored(dst []byte, t table.Type, bits uint64) []byte {
 	switch class := cell.Classify(t, bits); {
 	case class == cell.Null:
 		return append(dst, "null"...)
@@ -190,6 +194,9 @@ func (w *writer) value(dst []byte, v table.Value, depth int) []byte {
 	case nil:
 		return append(dst, "null"...)
 	case table.Atom:
+		if v.IsNull() {
+			return append(dst, "null"...)
+		}
 		return w.atom(dst, v.Type, []byte(v.Data))
 	case *table.Vector:
 		return w.list(dst, v, 0, v.Len(), depth)
@@ -228,6 +235,7 @@ func (w *writer) sequence(dst []byte, brackets string, count, depth int, item fu
 func (w *writer) dict(dst []byte, d *table.Dict, depth int) []byte {
 	keys, _ := table.Items(d.Keys)
 	values, _ := table.Items(d.Values)
+	list, isVector := d.Values.(*table.Vector)
 	if len(keys) != len(values) {
 		w.err = errors.New("a dictionary's keys and values differ in length")
 		return dst
@@ -241,6 +249,10 @@ func (w *writer) dict(dst []byte, d *table.Dict, depth int) []byte {
 			w.err = fmt.Errorf("a dictionary has the key %.60q twice", key)
 		}
 		seen[key] = true
-		return w.value(append(w.text(dst, []byte(key)), ':'), values[i], depth+1)
+		dst = append(w.text(dst, []byte(key)), ':')
+		if isVector {
+			return w.item(dst, list, i, depth+1)
+		}
+		return w.value(dst, values[i], depth+1)
 	})
 }

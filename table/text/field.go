@@ -38,17 +38,19 @@ func (f *field) appendCell(dst []byte, row int) ([]byte, error) {
 
 func (f *field) appendValue(dst []byte, row int) ([]byte, error) {
 	switch v := f.values; {
+	case v.IsNull(row):
+		return dst, nil
 	case v.Type != table.Mixed && v.Type != table.List:
 		return f.appendAtom(dst, v.Type, v.Bytes(row)), nil
-	case v.IsAbsent(row):
-		return dst, nil
+	case v.AsSent:
+		return f.appendSent(dst, v.Bytes(row)), nil
 	case v.HoldsBytes():
 		return f.appendText(dst, v.Bytes(row)), nil
 	}
 	item := f.item(row)
-	if atom, ok := item.(table.Atom); ok {
+	if atom, ok := item.(table.Atom); ok && !atom.IsNull() {
 		return f.appendAtom(dst, atom.Type, []byte(atom.Data)), nil
-	} else if item == nil {
+	} else if ok || item == nil {
 		return dst, nil
 	}
 	if text, ok := item.(*table.Vector); ok && text.Type == table.Char {
@@ -61,10 +63,21 @@ func (f *field) appendValue(dst []byte, row int) ([]byte, error) {
 	return f.appendText(dst, f.scratch), nil
 }
 
+func (f *field) appendSent(dst, sent []byte) []byte {
+	switch sent[0] {
+	case table.SentText:
+		return f.appendText(dst, sent[1:])
+	case '[', '{':
+		return f.appendText(dst, sent)
+	default:
+		return append(dst, sent...)
+	}
+}
+
 // item is At, but shares a list of fixed-width items where At would copy it.
 func (f *field) item(row int) table.Value {
 	v := f.values
-	if v.Type != table.List || v.Elem.Type.Width() == 0 {
+	if v.Type != table.List || v.Elem.Type.Width() == 0 || v.Elem.Masked || len(v.Elem.Nulls) > 0 {
 		return v.At(row)
 	}
 	width := v.Elem.Type.Width()
@@ -75,14 +88,8 @@ func (f *field) item(row int) table.Value {
 func (f *field) appendAtom(dst []byte, t table.Type, data []byte) []byte {
 	switch t {
 	case table.Symbol, table.Char:
-		if len(data) == 0 || t == table.Char && data[0] == ' ' {
-			return dst
-		}
 		return f.appendText(dst, data)
 	case table.GUID:
-		if [16]byte(data) == [16]byte{} {
-			return dst
-		}
 		return cell.AppendGUID(dst, data)
 	default:
 		return f.format.Append(dst, t, cell.Bits(t, data))

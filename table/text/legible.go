@@ -49,12 +49,13 @@ func legibleItems(v *table.Vector) *table.Vector {
 			items[i] = legible(item)
 		}
 		return table.Of(items...)
-	case v.Type != table.List:
+	case v.Type != table.List, v.AsSent:
 		return v
 	case v.Elem.Type != table.Byte:
-		return &table.Vector{Type: table.List, Ends: v.Ends, Absent: v.Absent, Elem: legibleItems(v.Elem)}
+		return &table.Vector{Type: table.List, Ends: v.Ends, Absent: v.Absent, Nulls: v.Nulls, Elem: legibleItems(v.Elem)}
 	}
 	texts := table.NewList(table.Char)
+	texts.Nulls = v.Nulls
 	texts.Absent, texts.Ends, texts.Elem.Data = v.Absent, make([]int, 0, v.Len()), make([]byte, 0, len(v.Elem.Data))
 	for i := range v.Len() {
 		texts.Elem.Data = appendLegible(texts.Elem.Data, v.Bytes(i))
