@@ -36,9 +36,12 @@ func (v *Vector) appendNullsOf(src *Vector, from, to int) {
 	}
 	if v.Masked && !src.Masked {
 		v.markNullsOf(src, from, to, start)
-	} else if from < len(src.Nulls) {
-		v.Nulls = append(v.Nulls, make([]bool, start-len(v.Nulls))...)
-		v.Nulls = append(v.Nulls, src.Nulls[from:min(to, len(src.Nulls))]...)
+		return
+	}
+	for i := from; i < min(to, len(src.Nulls)); i++ {
+		if src.Nulls[i] {
+			v.MarkNull(start+i-from, start+i-from+1)
+		}
 	}
 }
 

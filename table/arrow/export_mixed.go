@@ -48,7 +48,7 @@ func planMixed(items []table.Value) (*plan, error) {
 	}
 	if column := plainColumn(kinds, items); column != nil {
 		p, err := planVector(column)
-		if err == nil && hasAbsent && column.Type != table.List {
+		if err == nil && column.Type != table.List {
 			p.tag = table.Mixed.Letter()
 		}
 		return p, err
@@ -60,11 +60,10 @@ func planMixed(items []table.Value) (*plan, error) {
 // An empty general list, as JSON's [] is, passes as a list of any type but text.
 func plainColumn(kinds []kind, items []table.Value) *table.Vector {
 	var model table.Value
-	var hasAbsent, hasEmpty bool
+	var hasEmpty bool
 	for _, k := range kinds {
 		switch {
 		case k.items[0] == nil:
-			hasAbsent = true
 		case !slices.ContainsFunc(k.items, func(item table.Value) bool { return !isEmptyList(item) }):
 			hasEmpty = true
 		case model != nil:
@@ -79,7 +78,7 @@ func plainColumn(kinds []kind, items []table.Value) *table.Vector {
 	var column *table.Vector
 	switch model := model.(type) {
 	case table.Atom:
-		if hasEmpty || hasAbsent && (!needsNoTag(model.Type) || slices.ContainsFunc(items, isNullAtom)) {
+		if hasEmpty || !needsNoTag(model.Type) || slices.ContainsFunc(items, isNullAtom) {
 			return nil
 		}
 		column = table.NewVector(model.Type)
@@ -93,7 +92,7 @@ func plainColumn(kinds []kind, items []table.Value) *table.Vector {
 	}
 	for _, item := range items {
 		switch {
-		case item == nil:
+		case item == nil && column.Type != table.List:
 			column.AppendNull()
 		case isEmptyList(item):
 			column.EndItem()
@@ -105,7 +104,7 @@ func plainColumn(kinds []kind, items []table.Value) *table.Vector {
 }
 
 // needsNoTag reports whether Import gives the type back from its Arrow format
-// alone, which leaves the tag free to say that the nulls were (::).
+// alone, which leaves the tag free to say that the list was mixed.
 func needsNoTag(t table.Type) bool {
 	return t == table.Bool || t >= table.Short && t <= table.Float || t == table.Timestamp || t == table.Date
 }

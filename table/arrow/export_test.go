@@ -69,7 +69,7 @@ func TestEveryTypeComesBackWithItsType(t *testing.T) {
 		}
 		for _, v := range []*table.Vector{column, column.Empty(), tabletest.List(typ, column, nil, column.Empty()), table.NewList(typ)} {
 			got := roundTrip(t, tabletest.Column(v), typ.String())
-			assert.Equal(t, v.Empty(), got.Columns[0].Empty())
+			assert.Equal(t, string(v.Letter()), string(got.Columns[0].Letter()))
 		}
 	}
 	roundTrip(t, &table.Table{})

@@ -59,7 +59,7 @@ func newReader(s *source) (*reader, error) {
 	}
 	// Booleans and bytes have no null in q, so (::) stands for it in a mixed list.
 	t := r.empty.Type
-	if (t == table.Bool || t == table.Byte || s.tag == table.Mixed.Letter() && needsNoTag(t)) && s.hasNulls() {
+	if (t == table.Bool || t == table.Byte) && s.hasNulls() || s.tag == table.Mixed.Letter() && needsNoTag(t) {
 		typed := *r
 		r.bindMixed(func(slot int) (table.Value, error) { return typed.value(slot - s.offset) })
 	}
@@ -67,7 +67,7 @@ func newReader(s *source) (*reader, error) {
 }
 
 func (r *reader) bindMixed(value func(slot int) (table.Value, error)) {
-	r.empty = table.Of()
+	r.empty, r.addAll = table.Of(), nil
 	r.addValid = func(out *table.Vector, slot int) error {
 		v, err := value(slot)
 		out.Append(v)

@@ -18,6 +18,7 @@ import (
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/decode"
 	"github.com/qkafka/qkafka/table/json"
+	"github.com/qkafka/qkafka/table/qipc"
 	"github.com/qkafka/qkafka/table/tape"
 )
 
@@ -345,7 +346,7 @@ func TestPublishedTableReadsBackUnderItsMeta(t *testing.T) {
 	for _, reject := range r.Rejects {
 		require.NoError(t, reject.Err)
 	}
-	requireSameTable(t, rows, r.Parts[0].Rows)
+	require.Equal(t, qipc.Append(nil, qipc.Async, rows), qipc.Append(nil, qipc.Async, r.Parts[0].Rows))
 }
 
 func FuzzDecode(f *testing.F) {
