@@ -115,8 +115,12 @@ func scaleOf(column table.Type, unit int64, narrow bool) Scale {
 		widest = math.MaxInt32
 	}
 	s.least, s.most = s.epoch-reach, s.epoch+min(reach, widest-s.epoch)
-	if column == table.Date {
+	// Leave out the counts that stand for infinity.
+	switch column {
+	case table.Date:
 		s.least, s.most = max(s.least, cell.FirstDay+1), min(s.most, cell.LastDay-1)
+	case table.Timestamp:
+		s.most = min(s.most, math.MaxInt64-1)
 	}
 	return s
 }

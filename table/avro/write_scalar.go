@@ -76,13 +76,25 @@ func (w *Writer) content(t *Type, d *datum) ([]byte, error) {
 			return nil, errWrongKind
 		}
 		return w.content(t, &datum{typ: table.GUID, data: id[:]})
-	case d.typ == table.GUID && t.Kind == String && t.Column != table.Timestamp:
+	case isClock(t.Column) && d.isText():
+		return d.data, w.checkText(t.Column, d.data)
+	case d.typ == table.GUID && t.Kind == String && !isClock(t.Column):
 		return cell.AppendGUID(nil, d.data), nil
 	case d.typ == table.GUID && !t.decimal && t.Kind != String, t.Column == table.List && d.isText():
 		return d.data, nil
 	default:
 		return nil, errWrongKind
 	}
+}
+
+// checkText refuses text that is no value of a type.
+func (w *Writer) checkText(typ table.Type, text []byte) error {
+	w.tape.Clear()
+	w.one.Type, w.one.Data = typ, w.one.Data[:0]
+	if w.convert.Append(&w.one, &w.tape, w.tape.Add(tape.TypedText(typ, w.tape.Store(text)))) != nil {
+		return errWrongKind
+	}
+	return nil
 }
 
 // whole returns the int or long that stands for d.
@@ -111,6 +123,9 @@ func (w *Writer) whole(t *Type, d *datum) (int64, error) {
 			return 0, errors.New("it has no exact form there")
 		}
 		stored = w.one.Int(0)
+		if cell.Classify(t.Column, uint64(stored)) != cell.Finite {
+			return 0, errRange
+		}
 	}
 	if stored%t.unit != 0 {
 		return 0, errDigits

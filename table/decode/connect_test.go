@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/table/avro"
 	"github.com/qkafka/qkafka/table/registry"
 	"github.com/qkafka/qkafka/table/registry/registrytest"
 )
@@ -125,4 +126,18 @@ func TestConnectReadsValuesAndKeys(t *testing.T) {
 		pair{envelope(`"type":"int32"`, "1"), `{"schema":null,"payload":{"w":2}}`}, pair{envelope(`"type":"int32"`, "3"), `{"schema":null,"payload":null}`}))
 	require.Empty(t, r.Rejects)
 	require.Equal(t, `delete v:i[3]; v:i[1] w:j[2]`, effect(t, r.Parts[0]))
+}
+
+func TestAvroWritesNoNullOrInfinityInPlaceOfADate(t *testing.T) {
+	write := func(schema, letter, value string) error {
+		rows := decoder(t, dict{"types", dict{"v", letter}}).Decode(messages(recordsOf(value)...)).Parts[0].Rows
+		w, err := avro.NewWriter(&registry.Schema{Kind: registry.Avro, Text: `{"type":"record","name":"R","fields":[{"name":"v","type":` + schema + `}]}`}, rows)
+		require.NoError(t, err)
+		_, err = w.AppendRow(nil, 0)
+		return err
+	}
+	const zoned = `{"type":"string","connect.name":"io.debezium.time.ZonedTime"}`
+	require.Error(t, write(`{"type":"long","logicalType":"timestamp-nanos"}`, "d", `"0001-01-01"`))
+	require.NoError(t, write(zoned, "C", `"07:30:00Z"`))
+	require.Error(t, write(zoned, "C", `"noon"`))
 }
