@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/qkafka/qkafka/table/option"
 )
 
 func recordsOf(values ...string) (payloads []string) {
@@ -102,4 +104,9 @@ func TestTheOptionThatAnErrorAdvisesWorks(t *testing.T) {
 		require.Contains(t, rejection(t, decoder(t, tc.before), tc.payload), tc.advice)
 		require.Empty(t, decoder(t, tc.after).Decode(messages(tc.payload)).Rejects, tc.payload)
 	}
+}
+
+func TestTheYearOneIsNoMissingBound(t *testing.T) {
+	_, ok := option.Timestamp(value("0001-01-01"))
+	require.False(t, ok)
 }

@@ -1,6 +1,8 @@
 package option
 
 import (
+	"strings"
+
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/table/cell"
 	"github.com/qkafka/qkafka/table/tape"
@@ -26,7 +28,8 @@ func Timestamp(v table.Value) (int64, bool) {
 	if new(cell.Converter).Append(stamps, &source, 0) != nil {
 		return 0, false
 	}
-	return stamps.Int(0), true
+	// A message means null by the year 1, but a bound that is null would be no bound.
+	return stamps.Int(0), !strings.HasPrefix(text, "000")
 }
 
 // Timestamps returns one timestamp, or a list of them, as a list.
