@@ -60,3 +60,11 @@ func TestARouteEntersJSONInAStringAndRejectsWhatItCannotEnter(t *testing.T) {
 	require.Len(t, r.Rejects, 1)
 	assert.ErrorContains(t, r.Rejects[0].Err, "`route` d.kind: the path wants an object")
 }
+
+func TestAnUnchangedValueLeavesItsPartsUnchanged(t *testing.T) {
+	changeCase{
+		options: dict{"cdc", "debezium", "columns", dict{"x", list{"v", "p"}, "y", list{"w", 0}}},
+		pairs:   []pair{event("c", 1, `"v":"{\"p\":5}","w":"[6]"`), event("u", 1, `"v":`+unavailable+`,"w":`+unavailable)},
+		want:    "x:j[5] y:j[6] id:j[1]",
+	}.run(t)
+}

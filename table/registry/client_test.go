@@ -87,11 +87,16 @@ func record(field string) string {
 	return `{"type":"record","name":"R","fields":[{"name":"` + field + `","type":"long","default":0}]}`
 }
 
+// jsonSchema has $schema, by which Apicurio tells what kind of schema it is.
+func jsonSchema(title string) string {
+	return `{"$schema":"http://json-schema.org/draft-07/schema#","type":"object","title":"` + title + `"}`
+}
+
 func TestRegistryGivesBackWhatWasRegistered(t *testing.T) {
 	for kind, texts := range map[string][]string{
 		registry.Avro:     {record("first"), record("second")},
 		registry.Protobuf: {`syntax = "proto3"; message M { int64 first = 1; }`, `syntax = "proto3"; message M { int64 second = 2; }`},
-		registry.JSON:     {`{"type":"object","title":"first"}`, `{"type":"object","title":"second"}`},
+		registry.JSON:     {jsonSchema("first"), jsonSchema("second")},
 	} {
 		t.Run(kind, func(t *testing.T) {
 			server, subject := registrytest.StartOrForward(t), rand.Text()+"-value"

@@ -42,7 +42,8 @@ func TestRegistryTakesAddedColumns(t *testing.T) {
 	wide.AppendRow(1, "x", true)
 	register := `{"encode":"avro","register":true}`
 	require.NoError(t, h.Append(s.topic, narrow, parse(t, register), nil))
+	server.KeepBackward(t, s.topic+"-value")
 	require.NoError(t, h.Append(s.topic, wide, parse(t, register), nil))
-	g := h.subscribe(s.topic, `{"decode":"avro","ignore_errors":true}`)
+	g := h.subscribe(s.topic, `{"decode":"avro"}`)
 	assert.Equal(t, span(0, 2), longs(g.await(2), "n"))
 }

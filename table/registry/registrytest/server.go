@@ -113,6 +113,18 @@ func (s *Server) DropGUIDs() {
 	s.noGUIDs = true
 }
 
+// KeepBackward has a real registry refuse versions of a subject that are not
+// BACKWARD compatible. The local one takes the request and checks nothing.
+func (s *Server) KeepBackward(t testing.TB, subject string) {
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPut, s.URL+"/config/"+subject, strings.NewReader(`{"compatibility":"BACKWARD"}`))
+	require.NoError(t, err)
+	request.Header.Set("Content-Type", "application/vnd.schemaregistry.v1+json")
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	require.Equal(t, http.StatusOK, response.StatusCode)
+}
+
 // Demand refuses requests whose Authorization header is not this. "" admits all.
 func (s *Server) Demand(authorization string) {
 	s.mu.Lock()
@@ -204,6 +216,7 @@ func (s *Server) Handler() http.Handler {
 		posted.Subject = r.PathValue("subject")
 		reply(w, http.StatusOK, s.add(posted))
 	})
+	mux.HandleFunc("PUT /config/{subject}", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, struct{}{}) })
 	// Confluent's clients ask this before they name a subject after its topic.
 	mux.HandleFunc("GET /associations/", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, []entry{}) })
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
