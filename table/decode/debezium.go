@@ -61,9 +61,12 @@ func (k *keyed) landEvent(d *Decoder, root int) error {
 	b.root, k.described, k.keyChanged = event, described, false
 	k.place = place{b.messages.List[b.index].Partition, noPosition}
 	if k.flat {
+		k.place.position = positionAt(t, max(t.Member(event, "__lsn"), t.Member(event, "__source_lsn")))
 		return k.landFlat(event)
 	}
-	k.place.position = positionOf(t, event)
+	if source := t.Member(event, "source"); source >= 0 {
+		k.place.position = positionAt(t, t.Member(source, "lsn"))
+	}
 	op, isHeartbeat := "", t.Nodes[event].Bits == 1 && t.Member(event, "ts_ms") >= 0
 	if at := t.Member(event, "op"); at >= 0 {
 		op = string(t.Text(at))
@@ -120,7 +123,14 @@ func (k *keyed) landRowEvent(d *Decoder, event int, op string) error {
 			return err
 		}
 	}
-	whole := k.hasEveryField(event)
+	source := t.Member(event, "source")
+	return k.landUpsert(row, key, source >= 0 && t.Member(source, "connector") >= 0 && t.Member(source, "collection") < 0)
+}
+
+// landUpsert lands a row. One of a relational table is whole: it lists every column.
+func (k *keyed) landUpsert(row, key int, whole bool) error {
+	b := k.builder
+	whole = whole && k.isInOrder()
 	if whole {
 		k.blankDroppedFields(row)
 	}
@@ -193,7 +203,7 @@ func (k *keyed) landFlat(row int) error {
 		t.Close(rest, int(t.Nodes[row].Bits)-1)
 		row = rest
 	}
-	return k.landImage(row, key, upsertRow)
+	return k.landUpsert(row, key, t.Member(row, "_id") < 0) // MongoDB's documents differ in their fields
 }
 
 func isFlaggedDeleted(t *tape.Tape, row int) bool {

@@ -74,11 +74,7 @@ func (k *keyed) begin(ms *table.Messages) {
 	k.large.missed = nil
 }
 
-func positionOf(t *tape.Tape, event int) int64 {
-	at := t.Member(event, "source")
-	if at >= 0 {
-		at = t.Member(at, "lsn")
-	}
+func positionAt(t *tape.Tape, at int) int64 {
 	if at >= 0 {
 		if position, ok := wholeOf(&t.Nodes[at]); ok {
 			return position
@@ -140,13 +136,8 @@ func (k *keyed) isTruncated() (bool, error) {
 	return k.place.precedes(h.truncate, false), nil
 }
 
-// hasEveryField reports whether an event lists all of its table's columns, in a known order of events.
-func (k *keyed) hasEveryField(event int) bool {
-	t := &k.builder.tape
-	source := t.Member(event, "source")
-	if source < 0 || t.Member(source, "connector") < 0 || t.Member(source, "collection") >= 0 {
-		return false
-	}
+// isInOrder reports whether the event at hand can be put in order with the earlier ones.
+func (k *keyed) isInOrder() bool {
 	_, seen := k.now.latest[k.place.partition]
 	return k.place.position != noPosition || seen && len(k.now.latest) == 1 || len(k.now.latest) == 0
 }
