@@ -99,12 +99,14 @@ func holdsFunction(v table.Value) bool {
 func appendKey(dst *[]byte, formatter *cell.Formatter, keys *table.Vector, row int) (bool, error) {
 	start := len(*dst)
 	switch {
-	case keys.HoldsBytes():
+	case keys.Type != table.Char && keys.IsNull(row):
+		return false, nil
+	case keys.HoldsBytes(), keys.Type == table.Symbol:
 		*dst = append(*dst, keys.Bytes(row)...)
-		return !keys.IsAbsent(row), nil
-	case keys.Type == table.Symbol:
-		*dst = append(*dst, keys.Bytes(row)...)
-	case keys.Type.Width() > 0 && keys.Type != table.GUID:
+		return true, nil
+	case keys.Type == table.GUID:
+		*dst = cell.AppendGUID(*dst, keys.Bytes(row))
+	case keys.Type.Width() > 0:
 		*dst = formatter.Append(*dst, keys.Type, cell.Bits(keys.Type, keys.Bytes(row)))
 	default:
 		item := keys.At(row)

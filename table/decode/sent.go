@@ -39,12 +39,14 @@ func (c *column) appendSent(t *tape.Tape, at int) (err error) {
 	case json.IsString(t, at):
 		chars.Data = append(append(chars.Data, table.SentText), t.Text(at)...)
 	case n.IsContainer() || n.Kind == tape.Number || n.Kind == tape.Bool:
-		if chars.Data, err = json.AppendNode(chars.Data, t, at); err != nil {
+		chars.Data, err = json.AppendNode(chars.Data, t, at)
+		if err != nil {
 			return fmt.Errorf("a nested value is written as JSON, and JSON cannot hold it: %w", err)
 		}
 	default:
 		start := len(chars.Data)
-		if chars.Data, err = json.AppendNode(chars.Data, t, at); err != nil {
+		chars.Data, err = json.AppendNode(chars.Data, t, at)
+		if err != nil {
 			return err
 		}
 		// An atom's text, such as a time, is kept without its closing quote.
@@ -74,6 +76,7 @@ func (c *column) putSent(src []byte, i, row int) int {
 		return 0
 	}
 	c.reach(row)
-	c.vec.AppendText(src[i:end])
+	chars.Data = append(chars.Data, src[i:end]...)
+	c.vec.Ends = append(c.vec.Ends, len(chars.Data))
 	return end
 }

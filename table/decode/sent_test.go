@@ -1,6 +1,8 @@
 package decode_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -34,4 +36,16 @@ func TestAsSentKeepsEachSpelling(t *testing.T) {
 	sent := []string{`{"v":1.50}`, `{"v":1}`, `{"v":null}`, `{"v":1e999}`, `{"v":""}`, `{"v":"\"a"}`, `{"v":false}`,
 		`{"v":"2024-03-01T09:30:00+01:00"}`, `{"v":[1,2.0,null,{"a":{}}]}`, `{"v":0.12345678901234567890123}`}
 	require.Equal(t, sent, encode(t, decoderOf(t, o).Decode(messages(sent...)).Parts[0].Rows))
+}
+
+func TestAsSentRejectsABrokenValueAndKeepsItsNeighbours(t *testing.T) {
+	o := options(t, dict{})
+	o.AsSent = true
+	long := `{"a":"` + strings.Repeat("x", 200) + `","b":1.0}`
+	good := slices.Repeat([]string{`{"a":1.50,"b":"x"}`, `{"a":null,"b":true}`, long}, 5)
+	for _, bad := range []string{`{"a":1,"b":"x`, `{"a":01,"b":1}`, `{"a":1.,"b":1}`, `{"a":1x}`, `{"a":"\q"}`, `{"a":1`, `{"a":`, `{"a":truer}`} {
+		r := decoderOf(t, o).Decode(messages(slices.Concat(good, []string{bad}, good)...))
+		require.Len(t, r.Rejects, 1, bad)
+		require.Equal(t, slices.Concat(good, good), encode(t, r.Parts[0].Rows), bad)
+	}
 }

@@ -149,7 +149,18 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 					return prev, i, true
 				}
 			default:
-				return prev, i, true
+				if c.shortcut != takesSent || start >= left || w.at(start) == 'n' {
+					return prev, i, true
+				}
+				stop := c.putSent(src, i+start, row)
+				if stop == 0 {
+					return prev, i, true
+				}
+				if end = stop - i; stop < 0 || end >= min(left, len(w)-1) {
+					f.seen = fs.serial
+					return f, stop, false
+				}
+				goto landed
 			}
 			used := 8 * (row - c.first + 1)
 			if end >= left || used > c.nulled && (c.rows != row || used > cap(v.Data)) {

@@ -97,6 +97,8 @@ func (e *Encoder) AppendRow(dst []byte, row int) ([]byte, error) {
 			dst = cell.AppendWhole(dst, c.words[row])
 		case t == table.Timestamp && isFinite(c.words[row]):
 			dst = append(c.writer.format.AppendTimestamp(append(dst, '"'), c.words[row]), '"')
+		case c.values.AsSent && isSentJSON(c.values.Bytes(row)):
+			dst = append(dst, c.values.Bytes(row)...)
 		default:
 			dst = c.writer.item(dst, c.values, row, 1)
 			if err := c.writer.err; err != nil {
@@ -107,6 +109,9 @@ func (e *Encoder) AppendRow(dst []byte, row int) ([]byte, error) {
 	}
 	return append(dst, '}'), nil
 }
+
+// isSentJSON reports whether an item of an AsSent vector is neither null nor a string.
+func isSentJSON(sent []byte) bool { return len(sent) > 0 && sent[0] != table.SentText }
 
 func isFinite(n int64) bool { return n > -math.MaxInt64 && n < math.MaxInt64 }
 

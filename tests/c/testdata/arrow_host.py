@@ -109,14 +109,16 @@ def open_alias() -> ctypes.c_int64:
 def main() -> None:
     h = open_alias()
     publish(h, {letter: sent for letter, (sent, _) in VALUES.items()})
-    publish(h, {"b": False, "x": 0})
+    publish(h, {"j": None, "nested": [[1, 2], []]})
 
     rows = fetch(lib.qk_read, h, topic, TYPES)
     full, sparse = rows.to_pylist()
     for letter, (_, want) in VALUES.items():
         assert full[letter] == want, (letter, full[letter], want)
-    for letter in "ghijefspmdznuvt":
+    for letter in VALUES:
         assert sparse[letter] is None, (letter, sparse[letter])
+    assert rows.schema.field("nested").type == pa.list_(pa.list_(pa.int64()))
+    assert [full["nested"], sparse["nested"]] == [None, [[1, 2], []]]
     assert full["headers"] == [("from", b"py")]
 
     assert subscribe(h, lib.qk_sub, TYPES)["j"][0].as_py() == VALUES["j"][1]
