@@ -35,7 +35,7 @@ type optionFlag struct {
 }
 
 var decodingFlags = []optionFlag{
-	{"decode", plainText, "the messages' `format`: json, avro, protobuf, csv, q, bytes or string"},
+	{"decode", plainText, "the messages' `format`: json, connect, avro, protobuf, csv, q, bytes or string"},
 	{"types", byColumn, "q type letters, as `column=letter`,..."},
 	{"template", byColumn, "exactly these columns, as `column=letter`,..."},
 	{"path", path, "where the records are in a message, as `key.key`"},

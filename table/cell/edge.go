@@ -25,7 +25,8 @@ func IsInfinity(text []byte) bool {
 // What PostgreSQL's driver sends for infinity, in milliseconds and in days since 1970.
 const (
 	lastMillis, firstMillis = 9223372036825200000, -9223372036832400000
-	LastDay, FirstDay       = 2146033979, -2147472691
+	LastDay                 = 2146033979
+	FirstDay                = -2147472691
 )
 
 // InfinitySign returns 1 or -1 for a count since 1970 that stands for an infinity, and else 0.
