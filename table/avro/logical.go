@@ -95,7 +95,7 @@ func (t *Type) applyLogical(n *twmb.SchemaNode) {
 	case t.Column == table.Int && (width == "int8" || width == "int16"):
 		t.Column = table.Short
 	case t.decimal && connectName == cell.ConnectDecimal:
-		t.Column = cell.DecimalType(fmt.Sprint(parameters[cell.PrecisionParameter]), t.places)
+		t.Column, t.Elem = cell.DecimalType(fmt.Sprint(parameters[cell.PrecisionParameter]), t.places)
 	}
 	if t.Kind == Whole {
 		t.Scale = scaleOf(t.Column, unit, t.narrow)

@@ -221,6 +221,9 @@ func (r *Reader) decimal(column table.Type, unscaled tape.Span, places int) (n t
 		return n
 	}
 	t.Scratch = cell.AppendDecimal(t.Scratch, t.Bytes(unscaled), places)
+	if column == table.List {
+		return tape.Node{Kind: tape.String, Size: 1, Text: t.ScratchFrom(start)}
+	}
 	tape.ScanNumber(t.Scratch, start, &n)
 	n.Text = t.ScratchFrom(start)
 	if column == table.Float {

@@ -44,14 +44,18 @@ var ConnectTypes = map[string]ConnectType{
 	"io.debezium.data.Uuid":                   {table.GUID, 0},
 }
 
-// DecimalType returns Long for a decimal whose every value is one, and else Float.
-func DecimalType(precision string, places int) table.Type {
+// DecimalType returns the column of a decimal. Whole ones are mostly identifiers, which
+// a float would merge, so those that may be too wide for a long are strings.
+func DecimalType(precision string, places int) (column, elem table.Type) {
 	const longDigits = 18
-	digits, err := strconv.Atoi(precision)
-	if err == nil && places == 0 && digits > 0 && digits <= longDigits {
-		return table.Long
+	switch digits, err := strconv.Atoi(precision); {
+	case places != 0:
+		return table.Float, table.Mixed
+	case err == nil && digits > 0 && digits <= longDigits:
+		return table.Long, table.Mixed
+	default:
+		return table.List, table.Char
 	}
-	return table.Float
 }
 
 // WholeNode returns n as a Short or an Int. Where q would take it for a null or

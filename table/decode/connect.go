@@ -107,7 +107,8 @@ func (r connectReader) layoutOf(schema int) layout {
 	case string(name) == cell.VariableDecimal:
 		return layout{typ: table.Float}
 	case string(name) == cell.ConnectDecimal:
-		return layout{typ: cell.DecimalType(string(r.parameter(schema, cell.PrecisionParameter)), parseScale(r.parameter(schema, "scale")).digits)}
+		typ, elem := cell.DecimalType(string(r.parameter(schema, cell.PrecisionParameter)), parseScale(r.parameter(schema, "scale")).digits)
+		return layout{typ: typ, elem: elem}
 	case string(kind) == "array":
 		if item := r.layoutOf(r.Member(schema, "items")); item.isListable() {
 			return layout{typ: table.List, elem: item.typ}
@@ -144,7 +145,9 @@ func (r connectReader) read(schema, at int) error {
 		if err := readDecimal(r.Tape, at, at, r.scaleOf(schema, at)); err != nil {
 			return r.fault(at, err)
 		}
-		return r.fault(at, r.readWidth(column.typ, at))
+		return r.read(schema, at) // as a number
+	case n.Kind == tape.Number && column.elem == table.Char:
+		*n = tape.Node{Kind: tape.String, Size: 1, Key: n.Key, Text: n.Text}
 	case string(kind) == "bytes" && n.Kind == tape.Text:
 		data, err := base64.StdEncoding.AppendDecode(nil, r.Text(at))
 		if err != nil {

@@ -62,7 +62,7 @@ func TestRecordedEventsGetTheirTypes(t *testing.T) {
 		}
 		return all
 	}
-	require.Equal(t, "ifff", letters("wide-numeric"))
+	require.Equal(t, "iCfC", letters("wide-numeric"))
 	require.Equal(t, "iCCfjffehjdpppntnngC", letters("avro-uuid-interval")[:20])
 }
 
@@ -100,7 +100,7 @@ func TestConnectJSONAndAvroAgree(t *testing.T) {
 		"isostring date":     {named("string", "string", "time.IsoDate"), "2024-03-01Z", `d[null "2024-03-01"]`},
 		"isostring time":     {named("string", "string", "time.IsoTime"), "10:15:30.123Z", `n[null "0D10:15:30.123000000"]`},
 		"whole decimal":      {decimal(18, 0), big.NewInt(9007199254740993).Bytes(), `j[null 9007199254740993]`},
-		"wide decimal":       {decimal(38, 0), []byte{5}, `f[null 5.0]`},
+		"wide decimal":       {decimal(38, 0), []byte{5}, `C["" "5"]`},
 		"price":              {decimal(10, 2), []byte{4, 0xce}, `f[null 12.3]`},
 		"scale of minus two": {decimal(5, 2046), append([]byte{0}, padded.Bytes()...), `f[null 1200.0]`},
 	} {
