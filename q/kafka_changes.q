@@ -12,6 +12,11 @@
   / first is far cheaper than matching whole keys against the whole table.
   find:{[plain;t;wanted]
     columns:plain each flip key t;
+    / in and ? do not match whole items where atoms and lists are mixed.
+    isMixed:{[held;sought] $[(0<count held)and 0h in(type held;type sought);1<count distinct(type each held),type each sought;0b]};
+    serialize:{[columns;name] @[columns;name;{[column] {[item] -8!item} each column}]};
+    mixed:key[columns]where isMixed'[value columns;flip[wanted]key columns];
+    if[count mixed;columns:serialize/[columns;mixed];wanted:flip serialize/[flip wanted;mixed]];
     near:where columns[name]in wanted name:first key columns;
     $[count near;(near,0N)(flip{[near;column] column near}[near] each columns)?wanted;count[wanted]#0N]}[plain];
   keyColumns:keys current target;

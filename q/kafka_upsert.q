@@ -10,9 +10,11 @@
     not any{[column] $[type[column]in 0 2 98h;1b;any null column]} each flip[rows]names};
   qkafkaMerge:{[t;rows]
     joined:(0!t)upsert rows;
-    column:flip[joined]first names:keys t;
+    / in and group do not match whole items where atoms and lists are mixed.
+    ids:{[column] $[0h<>type column;column;1<count distinct type each column;-8!'column;column]} each(names:keys t)#flip joined;
+    column:ids first names;
     near:$[98h=type column;til count joined;where column in count[t]_column];
-    same:near value group(names#joined)near;
+    same:near value group flip[ids]near;
     places:@[til count joined;first each same;:;last each same];
     count[names]!joined places where not til[count joined]in raze 1_'same};
   $[qkafkaPlain[get qkafkaName;qkafkaRows];qkafkaName upsert qkafkaRows;qkafkaName set qkafkaMerge[get qkafkaName;qkafkaRows]];}

@@ -54,3 +54,13 @@ func TestAnyTypeOfKeyMatchesItsRow(t *testing.T) {
 		d.Match("4 3", "exec v from t")
 	})
 }
+
+func TestKeysThatMixLongsAndTextMatchTheirRows(t *testing.T) {
+	const wide, wider = `{"k":12345678901234567890123}`, `{"k":12345678901234567890124}`
+	d := open(t, 1)
+	d.putRecords(keyed(`{"k":1}`, `{"v":1}`), keyed(wide, `{"v":2}`), keyed(wider, `{"v":3}`), keyed(`{"k":2}`, `{"v":4}`),
+		keyed(`{"k":1}`, `{"v":5}`), keyed(wide, `{"v":6}`), keyed(wider, ""), keyed(`{"k":2}`, ""))
+	d.Do("t:([k:()] v:`long$())", ".kafka.sub[h;T;(`t;`keydecode`tombstones`max_per_wake!(`json;`delete;1))]")
+	d.Eventually("8=exec sum messages from .kafka.subs h")
+	d.Match("5 6", "exec v from t")
+}
