@@ -167,15 +167,12 @@ func (k *keyed) keysDiffer(before, after int) bool {
 func (k *keyed) image(event int, side string) (int, error) {
 	t := &k.builder.tape
 	at := t.Member(event, side)
-	if at >= 0 && (t.Nodes[at].Kind == tape.Text || t.Nodes[at].Kind == tape.String) {
-		document := &k.document
-		document.Reset(t.Text(at))
-		if err := k.builder.scanner.Parse(document); err != nil {
+	if at >= 0 {
+		document, err := openEmbedded(t, at)
+		if err != nil {
 			return 0, fmt.Errorf("the event's %s: %w", side, err)
 		}
-		if len(document.Nodes) > 0 && document.Next(0) == len(document.Nodes) {
-			at, k.described = copyValue(t, document, 0), true
-		}
+		at, k.described = document, k.described || document != at
 	}
 	if at < 0 || t.Nodes[at].Kind != tape.Object {
 		return 0, fmt.Errorf("want an object in the event's %s, got %s", side, cell.Show(t, event))

@@ -41,7 +41,6 @@ type keyed struct {
 	before, now history   // at the start of the batch, and at the message at hand
 	starts      []history // of the last batches
 	large       largeCells
-	document    tape.Tape // a row that came as JSON in a string
 
 	// The row at hand.
 	place                   place

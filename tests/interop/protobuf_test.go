@@ -105,7 +105,7 @@ func TestEveryProtobufTypeFromConfluentLands(t *testing.T) {
 			`"v":{"mic":"XLON"},"w":"2023-11-14T22:13:20.000000001","x":"-0D00:00:01.000000005","y":0,"z":{"k":true},` +
 			`"day":"2024-02-29","clock":"0D09:30:00.000000000","px":123.45}`,
 		`{"a":0,"b":0,"c":0,"d":0,"e":0,"f":0,"g":0,"h":0,"i":0,"j":0,"k":0.0,"l":0.0,"m":false,"n":"","o":[],"p":"BUY",` +
-			`"q":null,"r":null,"s":"","t":[],"u":{},"v":null,"w":null,"x":null,"y":null,"z":null,"day":null,"clock":null,"px":null}`,
+			`"q":null,"r":null,"s":null,"t":[],"u":{},"v":null,"w":null,"x":null,"y":null,"z":null,"day":null,"clock":null,"px":null}`,
 	}, rows)
 }
 
@@ -118,5 +118,5 @@ func TestProtobufVersionsFromConfluentMixInABatch(t *testing.T) {
 	letters, rows := throughConfluentProtobuf(t, newProtoVersion(t, before, "Trade", `qty:1 note:"a"`),
 		newProtoVersion(t, after, "Outer.Trade", `qty:5000000000 px:2.5`), newProtoVersion(t, before, "Trade", `qty:3`))
 	assert.Equal(t, "jCf", letters)
-	assert.Equal(t, []string{`{"qty":1,"note":"a","px":null}`, `{"qty":5000000000,"note":"","px":2.5}`, `{"qty":3,"note":"","px":null}`}, rows)
+	assert.Equal(t, []string{`{"qty":1,"note":"a","px":null}`, `{"qty":5000000000,"note":null,"px":2.5}`, `{"qty":3,"note":"","px":null}`}, rows)
 }
