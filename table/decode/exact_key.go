@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -33,10 +34,16 @@ func floatKeys(o *Options) []string {
 // putKey refuses a value that its column would round, since two keys could become one.
 func (b *builder) putKey(c *column, at int) error {
 	t := &b.tape
-	if err := c.put(t, at, len(b.source), &b.undo); err != nil {
+	if n := &t.Nodes[at]; n.Kind == tape.Text && c.sniffed && b.options.HasChanges() {
+		n.Kind = tape.String // the sniff would take two spellings of one time or UUID for one key
+	}
+	if err := c.put(t, at, len(b.source), &b.undo); err != nil || c.rows <= len(b.source) {
 		return err
 	}
-	if !c.layout.typ.IsFloat() || c.rows <= len(b.source) {
+	if isRoundedTime(c.vec, t.Text(at)) {
+		return c.fault(fmt.Errorf("the key %.100s does not fit a %s exactly (as a string, type C, it does)", t.Text(at), c.layout.typ))
+	}
+	if !c.layout.typ.IsFloat() {
 		return nil
 	}
 	last := c.vec.Bytes(c.vec.Len() - 1)
@@ -59,6 +66,16 @@ func (b *builder) putKey(c *column, at int) error {
 		return c.fault(fmt.Errorf("the key %.100s would be rounded to %s (as a string, type C, it is exact)", sent, kept))
 	}
 	return nil
+}
+
+var (
+	finerThanMillis = regexp.MustCompile(`:\d\d\.\d{3}0*[1-9]`)
+	standInYear     = regexp.MustCompile(`^(0001|9999)\D`)
+)
+
+// isRoundedTime reports whether a column's last time stands for others as well as the one sent.
+func isRoundedTime(v *table.Vector, sent []byte) bool {
+	return v.Type == table.Datetime && finerThanMillis.Match(sent) || v.Type == table.Timestamp && standInYear.Match(sent)
 }
 
 // unboundedDecimals appends the fields of a parsed key whose digits no schema

@@ -74,3 +74,25 @@ func TestAWholeReadKeepsRowsNewerThanALateTruncate(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, `msgkey:j[0] v:j[1]`, show(t, state))
 }
+
+func TestKeysThatSpellOneTimeOrUUIDStayApart(t *testing.T) {
+	changes := func(keys ...string) *table.Messages {
+		var pairs []pair
+		for _, key := range keys {
+			pairs = append(pairs, pair{`{"k":"` + key + `"}`, `{"op":"c","after":{"k":"` + key + `","v":1}}`})
+		}
+		return keyedMessages(pairs...)
+	}
+	for _, keys := range [][]string{
+		{"2024-01-01T00:00:00Z", "2024-01-01T01:00:00+01:00", "2024-01-01"},
+		{"b68a35a7-17ad-35b3-af2a-ae46edb45450", "B68A35A7-17AD-35B3-AF2A-AE46EDB45450"},
+	} {
+		r := decoderOf(t, options(t, dict{"cdc", "debezium"})).Decode(changes(keys...))
+		require.Equal(t, len(keys), r.Parts[0].Rows.Len())
+	}
+	for letter, key := range map[string]string{"p": "9999-12-31T23:59:59Z", "z": "2024-01-01T00:00:00.000000001Z"} {
+		r := decoderOf(t, options(t, dict{"cdc", "debezium", "types", dict{"k", letter}})).Decode(changes(key))
+		require.Len(t, r.Rejects, 1)
+		require.ErrorContains(t, r.Rejects[0].Err, "type C")
+	}
+}
