@@ -11,6 +11,7 @@
   / The row that has each key of wanted, or null. Sifting by one column
   / first is far cheaper than matching whole keys against the whole table.
   find:{[plain;t;wanted]
+    if[not count t;:count[wanted]#0N];
     columns:plain each flip key t;
     / in and ? do not match whole items where atoms and lists are mixed.
     isMixed:{[held;sought] $[(0<count held)and 0h in(type held;type sought);1<count distinct(type each held),type each sought;0b]};

@@ -1,15 +1,21 @@
 / Upserting by any type of key. kafka.q loads this, and qkafka ingest sends the lambda as
 / one line to a q that has no kafka.q. So it uses no other .kafka name, and nothing follows it.
 
-/ peachq's upsert adds a second row for a key that is a list, a guid or null.
+/ peachq's upsert adds a second row for a key that is a list, a guid or null, and cannot replace a cell with a dictionary.
 .kafka.i.upsert:{[qkafkaName;qkafkaRows]
   qkafkaPlain:{[t;rows]
     if[not count names:keys t;:1b];
     if[1=count([k:enlist"ab"]v:1#0)upsert([]k:enlist"ab";v:1#1);:1b];
     if[any(type each value flip key t)in 0 2 98h;:0b];
+    if[any{[column] $[0h=type column;99h in type each column;98h=type column]} each value flip rows;:0b];
+    if[98h in type each value flip value t;:0b];
     not any{[column] $[type[column]in 0 2 98h;1b;any null column]} each flip[rows]names};
   qkafkaMerge:{[t;rows]
-    joined:(0!t)upsert rows;
+    / Dictionaries that have folded into a table join to nothing else, so they are taken an item at a time behind a ::.
+    join:{[old;new] 1_{[old;new;i] $[i<0;::;i<count old;old i;new i-count old]}[old;new] each -1+til 1+count[old]+count new};
+    folded:where(98h=type each flip 0!t)or 98h=type each flip cols[t]#rows;
+    others:cols[t]except folded;
+    joined:$[count folded;flip cols[t]#(flip(others#0!t)upsert others#rows),folded!join'[flip[0!t]folded;flip[rows]folded];(0!t)upsert rows];
     / in and group do not match whole items where atoms and lists are mixed.
     ids:{[column] $[0h<>type column;column;1<count distinct type each column;-8!'column;column]} each(names:keys t)#flip joined;
     column:ids first names;

@@ -201,3 +201,13 @@ func TestATextKeyMatchesItsRow(t *testing.T) {
 	require.NoError(t, write(t, d, "topic", partOf(rows, changes)))
 	q.Match(`([note:("one";"two";"new")] id:5 0N 6)`, "t")
 }
+
+func TestAnEmptyTableTakesTheDeleteOfATextKey(t *testing.T) {
+	q, url := remote(t, "t:([note:()] id:`long$())")
+	d, _ := connect(t, Config{URL: url})
+	rows, gone := table.New("Cj", "note", "id"), table.New("C", "note")
+	rows.AppendRow("new", 6)
+	gone.AppendRow("old")
+	require.NoError(t, write(t, d, "topic", partOf(rows, &decode.Changes{Keys: []string{"note"}, Deletes: gone})))
+	q.Match(`([note:enlist"new"] id:1#6)`, "t")
+}

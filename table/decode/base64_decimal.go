@@ -60,6 +60,8 @@ func readBareDecimals(t *tape.Tape, at int, s scale, named bool) error {
 	switch kind := t.Nodes[at].Kind; {
 	case kind == tape.Object:
 		return readScaledDecimal(t, at)
+	case kind == tape.Text && !s.known && string(t.Text(at)) == "Infinity":
+		// This is a float's: with no scale, every other value of a decimal column is rejected.
 	case kind == tape.Text && unscaledBytes(t.Text(at)) != nil:
 		// A scale for all columns cannot tell this base64 from a float's infinity.
 		s.known = s.known && (named || string(t.Text(at)) != "Infinity")

@@ -93,6 +93,7 @@ func TestWithoutASchemaTheColumnDecides(t *testing.T) {
 		{value: `{"scale":1,"value":"BM4="}`, letter: "f", want: `f[123.0]`},
 		{value: `"BM4="`, letter: "f", rejects: "`scale`"},
 		{value: `"1234"`, letter: "j", rejects: "`scale`"},
+		{value: `"Infinity"`, letter: "f", want: `f["Infinity"]`},
 		{value: `"Infinity"`, letter: "f", scale: 2, rejects: "`scale`"},
 	} {
 		c := changeCase{options: append(dict{"types", dict{"v", tc.letter}}, debezium...), rejects: tc.rejects, pairs: []pair{event("c", 1, `"v":`+tc.value)}}
