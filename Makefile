@@ -32,7 +32,7 @@ GO_INPUTS := go.mod Makefile q/embed.go q/kafka_changes.q q/kafka_upsert.q \
 produce = mkdir -p $(@D) && tmp=$$(mktemp -d build/.tmp.XXXXXX) && trap 'rm -rf $$tmp' EXIT && \
 	out=$$tmp/$(@F) && touch $$tmp/start && $(1) && touch -r $$tmp/start $$out && mv -f $$out $@
 
-.PHONY: all test test-kafka soak soak-short lint demo bench bench-matrix install install-q dist clean
+.PHONY: all test test-kafka test-cdc soak soak-short lint demo bench bench-matrix install install-q dist clean
 .SUFFIXES:
 
 all: build/libqkafka.so build/qkafka.h build/qkafka $(Q_FILES) $(EXAMPLES) build/licenses/NOTICE
@@ -41,11 +41,18 @@ all: build/libqkafka.so build/qkafka.h build/qkafka $(Q_FILES) $(EXAMPLES) build
 test: all
 	$(GO) test -race -count=1 ./...
 	@$(WARN_OF_NO_Q)
-	@echo 'tests/kafka was skipped: make test-kafka runs it.'
+	@echo 'tests/kafka and tests/cdc were skipped: make test-kafka and make test-cdc run them.'
 
-# These three need Java 17 and Maven. The tests mostly wait, so several run at once.
+# These four need Java 17 and Maven. The tests mostly wait, so several run at once.
 test-kafka: all
 	$(GO) run ./tests/cluster/with $(GO) test -count=1 -parallel 4 $(KAFKA_TESTS)
+	@$(WARN_OF_NO_Q)
+
+# This one also needs PostgreSQL. For another workload: make test-cdc SEED=2
+test-cdc: all
+	$(GO) run ./tests/cluster/with -cdc sh -ec '\
+		$(GO) test -count=1 ./table/registry ./tests/alias -run Registry; \
+		$(GO) test -count=1 -parallel 4 ./tests/cdc $(if $(SEED),-seed $(SEED))'
 	@$(WARN_OF_NO_Q)
 
 soak: all
