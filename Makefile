@@ -51,7 +51,7 @@ test-kafka: all
 # This one also needs PostgreSQL. For another workload: make test-cdc SEED=2
 test-cdc: all
 	$(GO) run ./tests/cluster/with -cdc sh -ec '\
-		$(GO) test -count=1 ./table/registry ./tests/alias -run Registry; \
+		$(GO) test -count=1 ./internal/registry ./tests/alias -run Registry; \
 		$(GO) test -count=1 -parallel 4 ./tests/cdc $(if $(SEED),-seed $(SEED))'
 	@$(WARN_OF_NO_Q)
 

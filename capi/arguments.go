@@ -9,9 +9,9 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/qkafka/qkafka/format/arrow"
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/arrow"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 // arguments converts those of one call. It keeps the first fault in err, so an

@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/qkafka/qkafka/format/arrow"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/arrow"
 )
 
 func export(out *C.qk_table, pieces ...*table.Table) error {

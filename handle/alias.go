@@ -13,12 +13,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/qkafka/qkafka/internal/option"
+	"github.com/qkafka/qkafka/internal/registry"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/option"
-	"github.com/qkafka/qkafka/table/registry"
 )
 
 // ErrClosed is the error of any call on an alias that is not open.

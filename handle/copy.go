@@ -6,8 +6,8 @@ import (
 	"errors"
 	"io"
 
+	"github.com/qkafka/qkafka/format/text"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/text"
 )
 
 // CopyTo writes the rest of the read to w, and decodes the next chunk meanwhile.

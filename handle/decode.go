@@ -1,10 +1,10 @@
 package handle
 
 import (
+	"github.com/qkafka/qkafka/decode"
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 // Decode runs the decoder on payloads that are in hand, with no alias or broker.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/qkafka/qkafka/ingest/destination"
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/sub"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 // The wait before trying a destination again doubles between these.

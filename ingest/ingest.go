@@ -14,9 +14,9 @@ import (
 
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/ingest/destination"
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/sub"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 // Job says what to ingest, and until when.

@@ -8,13 +8,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/qkafka/qkafka/decode"
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/ingest"
 	"github.com/qkafka/qkafka/ingest/destination"
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
-	"github.com/qkafka/qkafka/table/option"
 	"github.com/qkafka/qkafka/tests/broker"
 )
 

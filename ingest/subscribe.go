@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/qkafka/qkafka/decode"
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 // subscribe subscribes to each topic, for batches no larger than the run has left.

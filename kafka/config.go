@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/qkafka/qkafka/table/option"
+	"github.com/qkafka/qkafka/internal/option"
 )
 
 const (

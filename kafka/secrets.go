@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/qkafka/qkafka/table/option"
+	"github.com/qkafka/qkafka/internal/option"
 )
 
 var (

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/qkafka/qkafka/table/option"
+	"github.com/qkafka/qkafka/internal/option"
 )
 
 func isForeignToTopics(r rune) bool {

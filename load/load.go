@@ -10,10 +10,10 @@ import (
 	"os"
 
 	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/load/records"
 	"github.com/qkafka/qkafka/pub"
-	"github.com/qkafka/qkafka/table/option"
-	"github.com/qkafka/qkafka/table/records"
 )
 
 var errInterrupted = errors.New("interrupted")

@@ -4,15 +4,15 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/qkafka/qkafka/decode"
+	"github.com/qkafka/qkafka/format/json"
 	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/internal/cell"
+	"github.com/qkafka/qkafka/internal/option"
+	"github.com/qkafka/qkafka/internal/tape"
+	"github.com/qkafka/qkafka/load/records"
 	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/cell"
-	"github.com/qkafka/qkafka/table/decode"
-	"github.com/qkafka/qkafka/table/json"
-	"github.com/qkafka/qkafka/table/option"
-	"github.com/qkafka/qkafka/table/records"
-	"github.com/qkafka/qkafka/table/tape"
 )
 
 // packer makes parcels of records.

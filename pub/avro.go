@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/qkafka/qkafka/format/avro"
+	"github.com/qkafka/qkafka/internal/option"
+	"github.com/qkafka/qkafka/internal/registry"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/avro"
-	"github.com/qkafka/qkafka/table/option"
-	"github.com/qkafka/qkafka/table/registry"
 )
 
 // subject is where a table's Avro schema is to be found, or put.

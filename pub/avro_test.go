@@ -6,11 +6,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/qkafka/qkafka/internal/option"
+	"github.com/qkafka/qkafka/internal/registry"
+	"github.com/qkafka/qkafka/internal/registry/registrytest"
 	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/option"
-	"github.com/qkafka/qkafka/table/registry"
-	"github.com/qkafka/qkafka/table/registry/registrytest"
 )
 
 func TestAvroRefusesWhatTheSchemaCannotHold(t *testing.T) {

@@ -5,11 +5,11 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/qkafka/qkafka/format/json"
+	"github.com/qkafka/qkafka/internal/cell"
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/cell"
-	"github.com/qkafka/qkafka/table/json"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 // leastShare is the fewest rows that are worth another core, or a look at

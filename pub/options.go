@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 // envelope is what a publish puts around its values. Each list has one item for

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/qkafka/qkafka/format/json"
+	"github.com/qkafka/qkafka/format/qipc"
+	"github.com/qkafka/qkafka/internal/cell"
+	"github.com/qkafka/qkafka/internal/option"
+	"github.com/qkafka/qkafka/internal/registry"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/cell"
-	"github.com/qkafka/qkafka/table/json"
-	"github.com/qkafka/qkafka/table/option"
-	"github.com/qkafka/qkafka/table/qipc"
-	"github.com/qkafka/qkafka/table/registry"
 )
 
 // rowWriter appends one row as a message's value, or as its key.

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/qkafka/qkafka/decode"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
 )
 
 // Batch is some messages of one topic, decoded for their targets.

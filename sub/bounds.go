@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 // bounds says which of a topic's messages a read takes.

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/qkafka/qkafka/decode"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
 )
 
 // removes reports whether a part takes rows or values out of its target.

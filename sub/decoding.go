@@ -3,9 +3,9 @@ package sub
 import (
 	"slices"
 
+	"github.com/qkafka/qkafka/decode"
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 // Decoding is how a subscription decodes its topic, for a read to do the same.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 // hold is why a topic is paused.

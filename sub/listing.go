@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 // NoSubscriptions returns the table that List gives, with no rows.

@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/qkafka/qkafka/table/decode"
+	"github.com/qkafka/qkafka/decode"
 )
 
 // notes say what has been done already with some messages of a held batch. They

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 // isListOfRows reports whether a value is a table, or a list of dictionaries,

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/qkafka/qkafka/decode"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
 )
 
 // readyAhead is how many decoded batches of one topic may wait for the host.

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/qkafka/qkafka/decode"
+	"github.com/qkafka/qkafka/internal/option"
+	"github.com/qkafka/qkafka/internal/registry"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
-	"github.com/qkafka/qkafka/table/option"
-	"github.com/qkafka/qkafka/table/registry"
 )
 
 // ReadRequest is a call to read a topic as far as it has been written.

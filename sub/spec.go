@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/qkafka/qkafka/decode"
+	"github.com/qkafka/qkafka/internal/option"
+	"github.com/qkafka/qkafka/internal/registry"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
-	"github.com/qkafka/qkafka/table/option"
-	"github.com/qkafka/qkafka/table/registry"
 )
 
 // Kind is what a target is given.

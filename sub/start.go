@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 // startOption says where to start reading. It has no effect on a partition that

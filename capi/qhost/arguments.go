@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 func oneLine(err error) string {

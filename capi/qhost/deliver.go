@@ -4,10 +4,10 @@ import (
 	"errors"
 	"time"
 
+	"github.com/qkafka/qkafka/format/qipc"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/qipc"
 )
 
 // pollSlice is the longest that one call waits, so that q sees Ctrl-C.

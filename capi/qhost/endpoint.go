@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/qkafka/qkafka/format/qipc"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/qipc"
 )
 
 const (

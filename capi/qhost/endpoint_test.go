@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/qkafka/qkafka/format/qipc"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/qipc"
 	"github.com/qkafka/qkafka/tests/broker"
 )
 

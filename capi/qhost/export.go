@@ -6,8 +6,8 @@ import "C"
 import (
 	"unsafe"
 
+	"github.com/qkafka/qkafka/format/qipc"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/qipc"
 )
 
 var (

@@ -6,10 +6,10 @@ import (
 	"regexp"
 
 	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/internal/cell"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/cell"
 )
 
 // operations is all that kafka.q can ask for. Each arity counts the handle.

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"time"
 
+	"github.com/qkafka/qkafka/format/qipc"
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/option"
-	"github.com/qkafka/qkafka/table/qipc"
 )
 
 // tuneAfter is how long a sync publish waits before it asks q for

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"io"
 
+	"github.com/qkafka/qkafka/format/qipc"
 	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/option"
-	"github.com/qkafka/qkafka/table/qipc"
 )
 
 // read is a bounded read that q takes a chunk at a time, so that it sees Ctrl-C

@@ -1,8 +1,8 @@
 package qhost
 
 import (
+	"github.com/qkafka/qkafka/format/qipc"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/qipc"
 )
 
 // wakes is the state of waking q by a message on the handle. q also evaluates

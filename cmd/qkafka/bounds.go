@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 // addBoundFlags returns a function that puts in a read's options which messages to take.

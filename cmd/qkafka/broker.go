@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/qkafka/qkafka/devbroker"
+	"github.com/qkafka/qkafka/internal/devbroker"
 )
 
 func brokerCommand() *cobra.Command {

@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/internal/option"
+	"github.com/qkafka/qkafka/internal/registry"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/option"
-	"github.com/qkafka/qkafka/table/registry"
 )
 
 // connection is the flags that say how to reach Kafka.

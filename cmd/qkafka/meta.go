@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/qkafka/qkafka/format/text"
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/sub"
-	"github.com/qkafka/qkafka/table/text"
 )
 
 func metaCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 // form is the shorthand that an option's flag takes. All but text also take JSON.

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
+	"github.com/qkafka/qkafka/format/text"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/text"
 )
 
 // output is the flag that says how tables are printed.

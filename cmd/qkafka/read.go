@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/qkafka/qkafka/decode"
+	"github.com/qkafka/qkafka/format/text"
 	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
-	"github.com/qkafka/qkafka/table/option"
-	"github.com/qkafka/qkafka/table/text"
 )
 
 func readCommand() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/qkafka/qkafka/table/option"
+	"github.com/qkafka/qkafka/internal/option"
 )
 
 // redacted returns an error's text without the user part of any address that the

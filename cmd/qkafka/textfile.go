@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/qkafka/qkafka/table/records"
+	"github.com/qkafka/qkafka/load/records"
 )
 
 // The most text that is read from a file of settings, and from a schema's.

@@ -11,8 +11,8 @@ import (
 	"net"
 	"time"
 
+	"github.com/qkafka/qkafka/format/qipc"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/qipc"
 )
 
 // capability asks for GUIDs and messages of up to 2 GB.

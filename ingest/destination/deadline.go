@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/qkafka/qkafka/format/qipc"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/qipc"
 )
 
 // unlessLate makes a call only before a deadline. It gives whether it did, and then its clock.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/qkafka/qkafka/decode"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
 )
 
 // Config says where rows go, and how.

@@ -15,10 +15,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/qkafka/qkafka/decode"
+	"github.com/qkafka/qkafka/format/text"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
-	"github.com/qkafka/qkafka/table/text"
 )
 
 const (

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/qkafka/qkafka/decode"
+	"github.com/qkafka/qkafka/format/qipc"
 	"github.com/qkafka/qkafka/q"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
-	"github.com/qkafka/qkafka/table/qipc"
 )
 
 const (

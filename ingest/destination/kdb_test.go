@@ -8,9 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/qkafka/qkafka/decode"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
 	"github.com/qkafka/qkafka/tests/qsession"
 )
 

@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/qkafka/qkafka/format/text"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/text"
 )
 
 // openSuffix marks a file that may end in a torn line. Its writer holds a lock on it.

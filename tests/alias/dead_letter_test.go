@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 // noise is a message that does not decode, and does not compress.

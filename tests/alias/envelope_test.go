@@ -10,10 +10,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/option"
 	"github.com/qkafka/qkafka/tests/broker"
 )
 

@@ -7,10 +7,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 // plan is the targets and options of one subscription.

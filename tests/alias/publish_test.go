@@ -11,11 +11,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/option"
 )
 
 func TestNullAndEmptyStayApart(t *testing.T) {

@@ -6,10 +6,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/qkafka/qkafka/internal/registry"
+	"github.com/qkafka/qkafka/internal/registry/registrytest"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/registry"
-	"github.com/qkafka/qkafka/table/registry/registrytest"
 )
 
 func TestAvroWaitsForItsRegistryAndSkipsNothing(t *testing.T) {

@@ -8,12 +8,12 @@ import (
 )
 
 var decodeTests = built("decode.test", func(out string) error {
-	_, err := output("go", "test", "-c", "-o", out, "./table/decode")
+	_, err := output("go", "test", "-c", "-o", out, "./decode")
 	return err
 })
 
 // decodeCase times the decoder alone, on one core but for cores-two. The shapes, the baselines and
-// the check that both give the same cells are BenchmarkDecode's, in table/decode.
+// the check that both give the same cells are BenchmarkDecode's, in decode.
 func decodeCase() benchCase {
 	c := benchCase{name: "decode", headline: messageTime, brokerless: runDecodeSide}
 	add := func(shape, variant string) string {

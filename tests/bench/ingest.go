@@ -7,7 +7,7 @@ import (
 	"io"
 	"net"
 
-	"github.com/qkafka/qkafka/table/qipc"
+	"github.com/qkafka/qkafka/format/qipc"
 )
 
 // ingested has `qkafka ingest` deliver a trial's trades to the side, over q IPC.

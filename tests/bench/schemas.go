@@ -5,8 +5,8 @@ import (
 	"net/http/httptest"
 	"sync"
 
-	"github.com/qkafka/qkafka/table/registry"
-	"github.com/qkafka/qkafka/table/registry/registrytest"
+	"github.com/qkafka/qkafka/internal/registry"
+	"github.com/qkafka/qkafka/internal/registry/registrytest"
 	"github.com/qkafka/qkafka/tests/bench/trade"
 	"github.com/qkafka/qkafka/tests/bench/trade/tradepb"
 )

@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/qkafka/qkafka/devbroker"
+	"github.com/qkafka/qkafka/internal/devbroker"
 )
 
 // OutsideBrokers names the variable that points the tests at a running cluster.

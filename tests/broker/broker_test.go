@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/qkafka/qkafka/devbroker"
+	"github.com/qkafka/qkafka/internal/devbroker"
 	"github.com/qkafka/qkafka/tests/broker"
 )
 

@@ -5,7 +5,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/qkafka/qkafka/devbroker"
+	"github.com/qkafka/qkafka/internal/devbroker"
 )
 
 // Fail answers every request of one kind, such as kmsg.OffsetCommit or

@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/qkafka/qkafka/table/registry/registrytest"
+	"github.com/qkafka/qkafka/internal/registry/registrytest"
 	"github.com/qkafka/qkafka/tests/broker"
 )
 

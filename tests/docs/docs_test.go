@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/qkafka/qkafka/devbroker"
+	"github.com/qkafka/qkafka/internal/devbroker"
 	"github.com/qkafka/qkafka/tests/qsession"
 )
 

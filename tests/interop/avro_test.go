@@ -10,12 +10,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/qkafka/qkafka/decode"
+	"github.com/qkafka/qkafka/format/json"
+	"github.com/qkafka/qkafka/internal/option"
+	"github.com/qkafka/qkafka/internal/registry/registrytest"
 	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
-	"github.com/qkafka/qkafka/table/json"
-	"github.com/qkafka/qkafka/table/option"
-	"github.com/qkafka/qkafka/table/registry/registrytest"
 )
 
 func avroPeer(t *testing.T, server *registrytest.Server, mode string, input *table.Messages) []string {

@@ -13,11 +13,11 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/descriptorpb"
 
+	"github.com/qkafka/qkafka/decode"
+	tablejson "github.com/qkafka/qkafka/format/json"
+	"github.com/qkafka/qkafka/format/protobuf"
+	"github.com/qkafka/qkafka/internal/registry/registrytest"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/decode"
-	tablejson "github.com/qkafka/qkafka/table/json"
-	"github.com/qkafka/qkafka/table/protobuf"
-	"github.com/qkafka/qkafka/table/registry/registrytest"
 )
 
 type protoVersion struct {

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/qkafka/qkafka/format/qipc"
+	"github.com/qkafka/qkafka/internal/tabletest"
 	"github.com/qkafka/qkafka/table"
-	"github.com/qkafka/qkafka/table/qipc"
-	"github.com/qkafka/qkafka/table/tabletest"
 )
 
 func python(t *testing.T) string {

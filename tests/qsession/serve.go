@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/qkafka/qkafka/table/qipc"
+	"github.com/qkafka/qkafka/format/qipc"
 )
 
 // Serve lets clients call q at a loopback address, whose port may be 0, and

@@ -1,0 +1,185 @@
+package decode
+
+import (
+	"encoding/binary"
+
+	"github.com/qkafka/qkafka/format/avro"
+	"github.com/qkafka/qkafka/internal/registry"
+	"github.com/qkafka/qkafka/internal/tape"
+	"github.com/qkafka/qkafka/table"
+)
+
+var avroFormat = withSchemas(schemaFormat{kind: registry.Avro, compile: newAvroParser})
+
+// avroParser reads the bodies of one schema. Like JSON it has a direct path,
+// which explains nothing and leaves any fault to the tape.
+type avroParser struct {
+	*avro.Reader
+	steps []avroStep // one for each field of the record
+}
+
+// avroStep is the way from one field of a schema to its column.
+type avroStep struct {
+	field     *field // nil until the builder has met the key
+	null      int    // the byte that says null, or -1 if the field has none
+	shortcuts uint8
+	scale     avro.Scale
+	value     *avro.Type
+	natural   layout
+	avro.Field
+}
+
+func newAvroParser(schema *registry.Schema, selector []byte, _ *Options, t *tape.Tape) (parser, error) {
+	reader, err := avro.NewReader(schema, selector != nil, t)
+	if err != nil {
+		return nil, err
+	}
+	p := &avroParser{Reader: reader}
+	if reader.IsPlainRecord() {
+		for _, f := range reader.Root.Fields {
+			value, null := f.Type.Optional()
+			p.steps = append(p.steps, avroStep{Field: f, value: value, null: max(2*null, -1),
+				shortcuts: shortcutsOf(value), scale: value.Scale, natural: layout{typ: value.Column, elem: value.Elem}})
+		}
+	}
+	return p, nil
+}
+
+// landDirect reports whether it landed the record in the tape's Source.
+func (p *avroParser) landDirect(b *builder) bool {
+	src, i, row, fs := b.tape.Source, 0, len(b.source), b.fields
+	fs.serial++
+	b.filled = false
+	for n := 0; n < len(p.steps); n++ {
+		first := n
+		if n, i = sprintAvro(p.steps, n, src, i, row, fs.serial); n > first {
+			b.filled = true
+		}
+		if n == len(p.steps) {
+			break
+		}
+		s := &p.steps[n]
+		f := s.field
+		if f == nil || f.gone {
+			if f = *fs.slot([]byte(s.Name)); f == nil || f.watched {
+				return false
+			}
+			s.field = f
+		}
+		f.seen = fs.serial
+		if c := f.direct; c != nil {
+			if end := s.land(c, src, i, row); end >= 0 {
+				i, b.filled = end, true
+				continue
+			}
+		}
+		b.tape.Clear()
+		if i = p.Value(s.Type, i, 1); i < 0 || b.landField(f, 0) != nil {
+			return false
+		}
+	}
+	return i == len(src) && b.filled && (len(b.suspects) == 0 || b.checkCase(fs, 0) == nil) && b.endRow() == nil
+}
+
+// land puts a value that needs no sniff and no conversion in its column, and
+// returns where it ends. It returns -1 for any other, and leaves it alone.
+func (s *avroStep) land(c *column, src []byte, i, row int) int {
+	natural := c.layout == s.natural
+	if s.null >= 0 {
+		switch {
+		case i >= len(src):
+			return -1
+		case int(src[i]) == s.null && (natural || !c.sniffed):
+			return i + 1
+		case int(src[i]) != 2-s.null:
+			return -1
+		}
+		i++
+	}
+	switch t := s.value; t.Kind {
+	case avro.Double:
+		if natural && i+8 <= len(src) {
+			c.putNextWord(binary.LittleEndian.Uint64(src[i:]), row)
+			return i + 8
+		}
+	case avro.Whole:
+		n, end := avro.Long(src, i)
+		stored, ok := t.Stored(n)
+		switch {
+		case end < 0 || !ok || c.shortcut == takesSmallLong && max(n, -n) > 1<<53:
+		case natural && (t.Column == table.Long || t.Column == table.Timestamp), t.Column == table.Int && c.layout.typ == table.Long:
+			c.putNextWord(uint64(stored), row)
+			return end
+		case natural:
+			c.reach(row)
+			c.vec.AppendInt(stored)
+			return end
+		}
+	case avro.String:
+		size, start := avro.Long(src, i)
+		if start < 0 || uint64(size) > uint64(len(src)-start) || t.Elem != table.Char {
+			break
+		}
+		if c.putSchemaText(src[start:start+int(size)], row) {
+			return start + int(size)
+		}
+	case avro.Enum:
+		if n, end := avro.Long(src, i); natural && end >= 0 && uint64(n) < uint64(len(t.Symbols)) {
+			c.reach(row)
+			c.vec.Data = append(append(c.vec.Data, t.Symbols[n]...), 0)
+			c.vec.Ends = append(c.vec.Ends, len(c.vec.Data))
+			return end
+		}
+	case avro.Boolean:
+		if natural && i < len(src) && src[i] <= 1 {
+			c.reach(row)
+			c.vec.Data = append(c.vec.Data, src[i])
+			return i + 1
+		}
+	case avro.Float:
+		if natural && i+4 <= len(src) {
+			c.reach(row)
+			c.vec.Data = append(c.vec.Data, src[i:i+4]...)
+			return i + 4
+		}
+	}
+	return -1
+}
+
+// putNextWord is putWord, quicker for a column that has no gap and has room.
+func (c *column) putNextWord(stored uint64, row int) {
+	v := c.vec
+	if used := len(v.Data); c.rows == row && used+8 <= cap(v.Data) && !c.hidden {
+		v.Data, c.rows = v.Data[:used+8], row+1
+		binary.LittleEndian.PutUint64(v.Data[used:], stored)
+		return
+	}
+	c.putWord(int64(stored), row)
+}
+
+// putShortText lands up to eight bytes as one word, in a column of strings or
+// symbols that has no gap and has room. It may read past text, within its capacity.
+func (c *column) putShortText(text []byte, row int) bool {
+	v, chars, size := c.vec, c.vec, len(text)
+	if v.Elem != nil {
+		chars = v.Elem
+	}
+	used := len(chars.Data)
+	if size > 8 || cap(text) < 8 || c.rows != row || c.hidden || used+9 > cap(chars.Data) || len(v.Ends) == cap(v.Ends) {
+		return false
+	}
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	mask := uint64(1)<<(8*size) - 1
+	word := binary.LittleEndian.Uint64(text[:8]) & mask
+	if (word-ones)&^word&tops&mask != 0 { // it holds NUL
+		return false
+	}
+	room := chars.Data[used : used+9]
+	binary.LittleEndian.PutUint64(room, word)
+	if room[8] = 0; v.Elem == nil {
+		size++
+	}
+	chars.Data, c.rows = chars.Data[:used+size], row+1
+	v.Ends = append(v.Ends, used+size)
+	return true
+}

@@ -1,0 +1,73 @@
+package decode
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/qkafka/qkafka/internal/option"
+	"github.com/qkafka/qkafka/table"
+)
+
+// maxScale bounds a decimal's scale either way, as its text has that many digits.
+const maxScale = 16383
+
+// scale is how many of a decimal's digits follow its point.
+type scale struct {
+	digits int
+	known  bool
+}
+
+// HasChanges reports whether messages can remove rows, so that each Part has Changes.
+func (o *Options) HasChanges() bool { return o.Tombstones == "delete" || o.CDC != "" }
+
+// decodesKeys reports whether the message key becomes columns.
+func (o *Options) decodesKeys() bool { return o.keyFormat != "" || o.HasChanges() }
+
+func parseKeyFormat(set *option.Set) string {
+	return set.Choice("keydecode", "", append(slices.Sorted(maps.Keys(formats)), slices.Sorted(maps.Keys(javaKeySizes))...)...)
+}
+
+func parseScales(set *option.Set) perColumn[scale] {
+	parse := func(value table.Value) scale {
+		digits, ok := table.Whole(value)
+		if !ok || digits < -maxScale || digits > maxScale {
+			set.Fail("scale", "want a whole number from %d to %d", -maxScale, maxScale)
+		}
+		return scale{int(digits), true}
+	}
+	value, _ := set.Get("scale")
+	if _, isOne := value.(table.Atom); isOne {
+		return perColumn[scale]{all: parse(value)}
+	}
+	var scales perColumn[scale]
+	names, values := entries(set, "scale", "whole number, or one number for all columns")
+	for i, column := range names {
+		if scales.byName == nil {
+			scales.byName = map[string]scale{}
+		}
+		scales.byName[column] = parse(values[i])
+	}
+	return scales
+}
+
+// checkChanges says how the options about keys and changes contradict the others.
+func (o *Options) checkChanges() error {
+	routed := len(o.Routes) > 0 || len(o.route) > 0
+	switch {
+	case routed && (o.decodesKeys() || slices.ContainsFunc(o.Routes, func(r Route) bool { return r.Options.decodesKeys() })):
+		return errors.New("option route: cannot go with keydecode, cdc or tombstones delete; give each table a topic of its own")
+	case o.CDC == "" && o.Tombstones == "delete" && o.keyFormat == "":
+		return errors.New("option tombstones: delete needs `keydecode`, to tell which row a key stands for")
+	case o.CDC == "":
+		return nil
+	case o.Tombstones == "row":
+		return errors.New("option tombstones: under `cdc` a tombstone cannot be a row")
+	case len(o.path) > 0:
+		return errors.New("option path: under `cdc` the row is the event's after (`columns` and `parent` reach other parts)")
+	case formats[o.Format].payloadLetter != 0 || o.Format == "csv":
+		return errors.New("option cdc: decode " + o.Format + " cannot hold a change event")
+	default:
+		return nil
+	}
+}

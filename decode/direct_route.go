@@ -1,0 +1,62 @@
+package decode
+
+import "github.com/qkafka/qkafka/format/json"
+
+// directRoute is routeRecord for the direct path. It looks for the route's value
+// where the tape last found it, so a feed that keeps it elsewhere wastes no search.
+func (d *Decoder) directRoute(src []byte, start, depth int) int {
+	var value []byte
+	r := d.router
+	if r.inRecord {
+		value = d.peekMember(r.path[0].key, src, start, depth)
+	} else if len(d.records.path) == 0 {
+		value = d.routeHeader()
+	}
+	if value == nil || json.Peek(src, start) != '{' {
+		return -1
+	}
+	b, err := r.pick(value)
+	if err != nil {
+		return -1
+	}
+	if b == nil {
+		return d.directPass(start, depth)
+	}
+	end := d.enlist(b).directRecord(src, start, depth)
+	// The record's own key outranks a header.
+	if !r.inRecord && b.fields.held(r.path[0].key) {
+		return -1
+	}
+	return end
+}
+
+// directPass checks a record that is passed by, and counts it.
+func (d *Decoder) directPass(start, depth int) int {
+	end := d.parseAlone(start, depth-1)
+	if end < 0 || !d.router.inRecord || d.ignore.hasRecord(&d.tape, 0) {
+		return -1
+	}
+	d.counts.passed++
+	return end
+}
+
+// peekMember returns the plain text of a member of the object at src[i:], or nil.
+func (d *Decoder) peekMember(name string, src []byte, i, depth int) []byte {
+	if json.Peek(src, i) != '{' {
+		return nil
+	}
+	i = json.SkipSpace(src, i+1)
+	for more := true; more; i, more = json.NextItem(src, i) {
+		key, start := plainKey(src, i)
+		if start < 0 {
+			return nil
+		}
+		if i = json.SkipSpace(src, start); string(key) == name {
+			return plainText(src, i)
+		}
+		if i = d.parseAlone(i, depth); i < 0 {
+			return nil
+		}
+	}
+	return nil
+}

@@ -1,0 +1,142 @@
+package decode
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/qkafka/qkafka/format/protobuf"
+	"github.com/qkafka/qkafka/internal/registry"
+	"github.com/qkafka/qkafka/internal/tape"
+)
+
+var protobufSchemas = schemaFormat{kind: registry.Protobuf, compile: compileProtobuf, selectorSize: protobuf.IndexesSize}
+
+// protobufParser reads the bodies of one message type. Its direct path takes
+// fields that come in order, and leaves all else to the tape.
+type protobufParser struct {
+	*protobuf.Reader
+	steps []protobufStep
+}
+
+type protobufStep struct {
+	field *field // nil until the builder has met the key
+	protobuf.Step
+}
+
+func compileProtobuf(schema *registry.Schema, indexes []byte, o *Options, t *tape.Tape) (parser, error) {
+	imports := map[string]string{}
+	for _, reference := range schema.References {
+		imports[reference.Name] = reference.Text
+	}
+	file, err := protobuf.Compile(schema.Text, imports)
+	if err != nil {
+		return nil, err
+	}
+	message, err := chooseMessage(file, indexes, o)
+	if err != nil {
+		return nil, err
+	}
+	p := &protobufParser{Reader: protobuf.NewReader(message, t)}
+	for _, s := range p.Steps() {
+		p.steps = append(p.steps, protobufStep{Step: s})
+	}
+	return p, nil
+}
+
+// chooseMessage goes by a frame's indexes. A bare message has none, and is the one named or the first.
+func chooseMessage(file protoreflect.FileDescriptor, indexes []byte, o *Options) (protoreflect.MessageDescriptor, error) {
+	switch {
+	case indexes != nil:
+		message, err := protobuf.Select(file, indexes, o.serializer)
+		if err == nil && o.message != "" && message != protobuf.Named(file, o.message) {
+			return nil, fmt.Errorf("the frame says that the message is %s, and the option message says %s", message.FullName(), o.message)
+		}
+		return message, err
+	case o.message == "":
+		return protobuf.Select(file, []byte{0}, "")
+	}
+	if message := protobuf.Named(file, o.message); message != nil {
+		return message, nil
+	}
+	return nil, fmt.Errorf("%w %q", errNoMessage, o.message)
+}
+
+// landDirect reports whether it landed the message in the tape's Source.
+func (p *protobufParser) landDirect(b *builder) bool {
+	src, i, row, fs := b.tape.Source, 0, len(b.source), b.fields
+	fs.serial++
+	b.filled = false
+	var oneofs uint64
+	for n := range p.steps {
+		s := &p.steps[n]
+		if s.field == nil || s.field.gone {
+			if s.field = *fs.slot([]byte(s.Name)); s.field == nil || s.field.watched {
+				s.field = nil
+				return false
+			}
+		}
+		f, end := s.field, -1
+		f.seen = fs.serial
+		if c := f.direct; c != nil && i < len(src) && src[i] == s.Tag {
+			end = s.land(c, src, i+1, row)
+		}
+		if end >= 0 {
+			b.filled = true
+		} else {
+			b.tape.Clear()
+			if end = p.Value(&s.Step, i); end < 0 || b.landField(f, 0) != nil {
+				return false
+			}
+		}
+		if s.Oneof != 0 && end > i {
+			if oneofs&s.Oneof != 0 {
+				return false
+			}
+			oneofs |= s.Oneof
+		}
+		i = end
+	}
+	return i == len(src) && b.filled && (len(b.suspects) == 0 || b.checkCase(fs, 0) == nil) && b.endRow() == nil
+}
+
+// land puts a value that needs no sniff and no conversion in its column, and
+// returns where it ends. It returns -1 for any other, and leaves it alone.
+func (s *protobufStep) land(c *column, src []byte, i, row int) int {
+	switch s.Form {
+	case protobuf.Double:
+		if c.shortcut == takesFloat && i+8 <= len(src) {
+			c.putNextWord(binary.LittleEndian.Uint64(src[i:]), row)
+			return i + 8
+		}
+	case protobuf.Int64:
+		bits, end := protobuf.Varint(src, i)
+		size := uint64(max(int64(bits), -int64(bits)))
+		if end >= 0 && (c.shortcut == takesLong && size < math.MaxInt64 || c.shortcut == takesSmallLong && size <= 1<<53) {
+			c.putNextWord(bits, row)
+			return end
+		}
+	case protobuf.Timestamp:
+		if stored, end := protobuf.ReadTimestamp(src, i); end >= 0 && c.shortcut == takesTimestamp {
+			c.putNextWord(stored, row)
+			return end
+		}
+	case protobuf.String:
+		size, start := protobuf.Varint(src, i)
+		if start >= 0 && size <= uint64(len(src)-start) && c.putSchemaText(src[start:start+int(size)], row) {
+			return start + int(size)
+		}
+	}
+	return -1
+}
+
+// putSchemaText lands a schema's string if the column takes it as it is.
+func (c *column) putSchemaText(text []byte, row int) bool {
+	if c.shortcut != takesString && c.shortcut != takesSymbol {
+		return false
+	}
+	return c.putShortText(text, row) || (c.shortcut == takesString || bytes.IndexByte(text, 0) < 0) && c.putText(text, row)
+}

@@ -1,0 +1,186 @@
+package decode
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"unsafe"
+
+	"github.com/qkafka/qkafka/format/json"
+	"github.com/qkafka/qkafka/internal/tape"
+)
+
+// window is the text from the start of a member. It is long enough for all that
+// sprint reads of one, and may run past the end of the message.
+type window [128]byte
+
+// word returns the eight bytes at i, which is below 64 wherever it is called.
+func (w *window) word(i int) uint64 { return binary.LittleEndian.Uint64(w[i&63:]) }
+
+func (w *window) at(i int) byte { return w[i&127] }
+
+// sprint is the inner loop of the direct path, where most of a batch's time
+// goes. From src[i:] it lands members for as long as each has a known, short key
+// and a short, plain value, and its column has room. It returns the last field
+// landed, and either the start of the first member that it left alone or, with
+// between unset, the end of the last value, which is -1 for a broken string.
+//
+// It works by whole words, and for speed alone it spells out what it would
+// otherwise call. It decides nothing: what it leaves is not thereby wrong.
+func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, between bool) {
+	for i+len(window{}) <= cap(src) {
+		w := (*window)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(src)), i))
+		low, high := w.word(0), w.word(8)
+		f := prev.next
+		if f == nil || !f.isSpelled(low, high) {
+			if f != nil {
+				prev.misses++
+				prev.next = nil
+			}
+			var rest uint64
+			key, long := json.PlainPrefix(w.word(1))
+			if long {
+				rest, _ = json.PlainPrefix(w.word(9))
+			}
+			for slot := tape.HashWords(key, rest); ; slot++ {
+				if f = fs.slots[slot&uint64(len(fs.slots)-1)]; f == nil {
+					return prev, i, true
+				} else if f.isSpelled(low, high) {
+					break
+				}
+			}
+			// Where keys come in no order, wrong guesses cost more than right ones save.
+			if prev.misses < 8+fs.serial/64 {
+				prev.next = f
+			}
+		}
+		c, start := f.direct, len(f.key)+len(`"":`)
+		if c == nil || f.watched || f.seen == fs.serial || start > 16 && (start > 32 || !f.endsAt(src, i)) {
+			break
+		}
+		if w.at(start) == ' ' {
+			start++
+		}
+
+		v, left, end := c.vec, len(src)-i, 0
+		if c.shortcut == takesSymbol || c.shortcut == takesString {
+			size := json.PlainLength(w.word(start + 1))
+			if size == 8 {
+				size += json.PlainLength(w.word(start + 9))
+			}
+			if end = start + size + 2; w.at(start) != '"' || w.at(end-1) != '"' || end >= left {
+				if c.shortcut == takesString && w.at(start) == '"' && start < left {
+					f.seen = fs.serial
+					return f, c.putQuoted(src, i+start, row), false
+				}
+				break
+			}
+			if c.hidden {
+				goto landed
+			}
+			text := v
+			if c.shortcut == takesString {
+				text = v.Elem
+			}
+			used := len(text.Data)
+			if c.rows != row || used+17 > cap(text.Data) || len(v.Ends) == cap(v.Ends) {
+				break
+			}
+			room := (*[17]byte)(text.Data[used : used+17])
+			*(*[16]byte)(room[:]) = [16]byte(w[(start+1)&63:])
+			if room[size] = 0; c.shortcut == takesSymbol {
+				size++
+			}
+			text.Data = text.Data[:used+size]
+			v.Ends = v.Ends[:len(v.Ends)+1]
+			v.Ends[len(v.Ends)-1] = used + size
+		} else {
+			var stored uint64
+			switch c.shortcut {
+			case takesFloat, takesLong, takesSmallLong:
+				var negative uint64
+				word := w.word(start)
+				if byte(word) == '-' {
+					negative, start = 1, start+1
+					word = w.word(start)
+				}
+				marks := tape.NonDigits(word)
+				whole, scale := bits.TrailingZeros64(marks)>>3, uint64(1)
+				point := w.at(start+whole) == '.'
+				if whole == 0 || byte(word) == '0' && whole > 1 || point && c.shortcut != takesFloat {
+					return prev, i, true
+				}
+				switch next := marks & (marks - 1); {
+				case !point && whole < 8:
+					stored, end = tape.Digits(word, whole), start+whole
+				case point && next != 0:
+					// It all lies in one word, which has only to close up over the point.
+					size, before := bits.TrailingZeros64(next)>>3, (marks^(marks-1))>>8
+					stored, end = tape.Digits(word&before|word>>8&^before, size-1), start+size
+					if scale = tape.Powers[(size-1-whole)&7]; scale == 1 {
+						return prev, i, true
+					}
+				default:
+					if stored, end = tape.Digits(word, whole), start+whole; point {
+						end++
+					}
+					word = w.word(end)
+					more := tape.CountDigits(word)
+					if more > 0 {
+						stored, end = stored*tape.Powers[more]+tape.Digits(word, more), end+more
+					}
+					if point && more == 0 || stored > 1<<53 {
+						return prev, i, true
+					} else if point {
+						scale = tape.Powers[more]
+					}
+				}
+				if after := w.at(end); after != ',' && after != '}' {
+					return prev, i, true
+				}
+				if c.shortcut == takesFloat {
+					stored = math.Float64bits(float64(int64(stored))/float64(int64(scale))) | negative<<63
+				} else {
+					stored = stored ^ -negative + negative
+				}
+			case takesTimestamp:
+				timestamp, size := c.convert.LeadingTimestamp((*[32]byte)(w[(start+1)&63:]))
+				if stored, end = uint64(timestamp), start+size+2; size == 0 || w.at(start) != '"' || w.at(end-1) != '"' {
+					return prev, i, true
+				}
+			default:
+				if c.shortcut != takesSent || start >= left || w.at(start) == 'n' {
+					return prev, i, true
+				}
+				stop := c.putSent(src, i+start, row)
+				if stop == 0 {
+					return prev, i, true
+				}
+				if end = stop - i; stop < 0 || end >= min(left, len(w)-1) {
+					f.seen = fs.serial
+					return f, stop, false
+				}
+				goto landed
+			}
+			used := 8 * (row - c.first + 1)
+			if end >= left || used > c.nulled && (c.rows != row || used > cap(v.Data)) {
+				if c.hidden && end < left {
+					goto landed
+				}
+				break
+			}
+			v.Data = v.Data[:used]
+			binary.LittleEndian.PutUint64(v.Data[used-8:], stored)
+		}
+
+	landed:
+		c.rows, f.seen, prev = row+1, fs.serial, f
+		if w.at(end) != ',' {
+			return prev, i + end, false
+		}
+		if i += end + 1; w.at(end+1) == ' ' {
+			i++
+		}
+	}
+	return prev, i, true
+}

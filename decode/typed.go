@@ -1,0 +1,30 @@
+package decode
+
+import (
+	"github.com/qkafka/qkafka/internal/tape"
+	"github.com/qkafka/qkafka/table"
+)
+
+// schemaShape returns what a node of a Typed tape says of its column beyond its value.
+func schemaShape(n *tape.Node) (s shape) {
+	switch elem := table.Type(n.Exp); {
+	case n.Kind == tape.Number:
+	case n.Exp == tape.Varied:
+		s.values = sawObject // which only a general list holds
+	case n.Kind == tape.Null && n.Type() != table.List && n.Type() != table.Mixed:
+		s.values = 1 << n.Type()
+	case n.Kind == tape.Null && elem == table.Char:
+		s.values = sawText
+	case n.Kind == tape.Null && elem == table.Byte:
+		s.values = sawBytes
+	case n.Kind != tape.Null && n.Kind != tape.Array:
+	case elem != table.Mixed:
+		s = shape{values: sawArray, items: 1 << elem}
+	}
+	return s
+}
+
+// isTypedText reports whether a node was made by tape.TypedText.
+func isTypedText(t *tape.Tape, n *tape.Node) bool {
+	return t.Typed && n.Kind == tape.String && n.Type() != table.Mixed
+}

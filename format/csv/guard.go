@@ -1,0 +1,34 @@
+package csv
+
+import (
+	"bytes"
+
+	"github.com/qkafka/qkafka/internal/tape"
+)
+
+// Guard goes before text that a spreadsheet could take for a formula.
+const Guard = '\''
+
+// Text that starts with Guard is guarded too, so that taking one off is always right.
+var guarded = [256]bool{'=': true, '+': true, '-': true, '@': true, '\t': true, '\r': true, Guard: true}
+
+// NeedsGuard reports whether text is written after a Guard. A plain number is not.
+func NeedsGuard(text []byte) bool {
+	return len(text) > 0 && guarded[text[0]] && !isSignedNumber(text)
+}
+
+// Unguarded returns the text that a field was written for.
+func Unguarded(field []byte) []byte {
+	if len(field) > 1 && field[0] == Guard && guarded[field[1]] {
+		return field[1:]
+	}
+	return field
+}
+
+func isSignedNumber(text []byte) bool {
+	if text[0] != '-' && text[0] != '+' || len(text) < 2 || text[1] == '-' {
+		return false
+	}
+	var n tape.Node
+	return tape.ScanNumber(text, 1, &n) == len(text) && n.Flags&tape.NonFinite == 0 && bytes.ContainsAny(text, "0123456789")
+}

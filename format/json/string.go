@@ -1,0 +1,198 @@
+package json
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"unicode/utf16"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/qkafka/qkafka/internal/tape"
+)
+
+const (
+	lowBits  = 0x0101010101010101
+	highBits = 0x8080808080808080
+)
+
+// special marks the quotes, backslashes and control characters among eight
+// bytes. Only the lowest mark is sure. Flipping bit 1 moves the quote to 0x20,
+// beside the control characters, so that one comparison finds both.
+func special(word uint64) uint64 {
+	return ^sieve{quoteFlip, quoteCarry, backslashFlip, lowBits}.plain(word) & highBits
+}
+
+const (
+	quoteFlip, quoteCarry = ^uint64(lowBits * 2), lowBits * 0x21
+	backslashFlip         = ^uint64(lowBits * '\\')
+)
+
+// sieve holds the operands of special. A loop keeps variables in registers,
+// where the compiler would build each constant anew for every word.
+type sieve struct{ quoteFlip, quoteCarry, backslashFlip, backslashCarry uint64 }
+
+var sieveInMemory = sieve{quoteFlip, quoteCarry, backslashFlip, lowBits}
+
+// plain sets the top bit of each byte that special does not mark.
+func (k sieve) plain(word uint64) uint64 {
+	return (word^k.quoteFlip+k.quoteCarry)&(word^k.backslashFlip+k.backslashCarry) | word
+}
+
+// PlainPrefix returns a word with only those first bytes left that a string holds
+// as they are, and whether that is all of them.
+func PlainPrefix(word uint64) (uint64, bool) {
+	marks := special(word)
+	return word & (marks&-marks>>7 - 1), marks == 0
+}
+
+// PlainLength returns how many of a word's first bytes a string holds as they are.
+func PlainLength(word uint64) int { return bits.TrailingZeros64(special(word)) >> 3 }
+
+// PlainEnd returns the first place from i that holds a quote, a backslash or a
+// control character, or len(b). It may read past b, within its capacity.
+func PlainEnd(b []byte, i int) int {
+	for ; i < len(b) && i+8 <= cap(b); i += 8 {
+		if marks := special(binary.LittleEndian.Uint64(b[i : i+8])); marks != 0 {
+			return min(i+bits.TrailingZeros64(marks)>>3, len(b))
+		}
+	}
+	for i < len(b) && b[i] >= ' ' && b[i] != '"' && b[i] != '\\' {
+		i++
+	}
+	return min(i, len(b))
+}
+
+// appendPlain appends b[i:PlainEnd(b, i)], and returns that end. Copying and
+// searching in one loop leaves the processor one length to guess, and not two.
+func appendPlain(dst, b []byte, i int) ([]byte, int) {
+	used := len(dst)
+	n, found := copyPlain(dst[used:cap(dst)], b[i:])
+	if dst, i = dst[:used+n], i+n; found {
+		return dst, i
+	}
+	end := PlainEnd(b, i)
+	return append(dst, b[i:end]...), end
+}
+
+// block is how many bytes copyPlain takes at once.
+const block = 32
+
+// copyPlain copies by blocks, for as long as both slices have one left. It returns
+// how much was plain, and whether it found where that ends.
+func copyPlain(to, from []byte) (n int, found bool) {
+	src, dst := unsafe.Pointer(unsafe.SliceData(from)), unsafe.Pointer(unsafe.SliceData(to))
+	k := sieveInMemory
+	// Bounds checks would be a third of this loop, and last stands in for them.
+	for last := min(len(from), len(to)) - block; n <= last; n += block {
+		text := (*[block]byte)(unsafe.Add(src, n))
+		a, b := k.plain(binary.LittleEndian.Uint64(text[:])), k.plain(binary.LittleEndian.Uint64(text[8:]))
+		c, d := k.plain(binary.LittleEndian.Uint64(text[16:])), k.plain(binary.LittleEndian.Uint64(text[24:]))
+		*(*[16]byte)(unsafe.Add(dst, n)) = [16]byte(text[:])
+		*(*[16]byte)(unsafe.Add(dst, n+16)) = [16]byte(text[16:])
+		if ^(a&b&c&d)&highBits != 0 {
+			return n + bits.TrailingZeros32(gather(a)|gather(b)<<8|gather(c)<<16|gather(d)<<24), true
+		}
+	}
+	return n, false
+}
+
+// gather returns a bit for each byte whose top bit is clear.
+func gather(word uint64) uint32 { return uint32(^word & highBits * 0x0002040810204081 >> 56) }
+
+var unescapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+// escaped resolves the string whose text starts at b[start:].
+func (s *Scanner) escaped(t *tape.Tape, b []byte, start int) (tape.Span, int) {
+	first := len(t.Scratch)
+	var end int
+	if t.Scratch, end = s.AppendText(t.Scratch, b, start); end < 0 {
+		return tape.Span{}, -1
+	}
+	return t.ScratchFrom(first), end
+}
+
+// AppendText appends the text of a string, from b[start:] just inside its quote.
+// It returns the place after the closing quote, or -1. It may read past b, within
+// its capacity.
+func (s *Scanner) AppendText(dst, b []byte, start int) ([]byte, int) {
+	padded := b[:min(len(b)+block, cap(b))]
+	for {
+		// With padding, even a message's last string is copied by blocks.
+		n, found := copyPlain(dst[len(dst):cap(dst)], padded[start:])
+		i := start + n
+		if found && i < len(b) {
+			dst = dst[:len(dst)+n]
+		} else {
+			dst, i = appendPlain(dst, b, start)
+		}
+		if c := Peek(b, i); c == '"' {
+			return dst, i + 1
+		} else if c != '\\' {
+			return dst, s.fail(i, "a closing quote, with control characters escaped")
+		}
+		if c := unescapes[Peek(b, i+1)]; c != 0 {
+			dst, start = append(dst, c), i+2
+		} else {
+			r := codeUnit(b, i)
+			if start = i + 6; r < 0 {
+				return dst, s.fail(i, "an escape")
+			}
+			if utf16.IsSurrogate(r) {
+				if r = utf16.DecodeRune(r, codeUnit(b, start)); r == utf8.RuneError {
+					return dst, s.fail(i, "both halves of a surrogate pair")
+				}
+				start += 6
+			}
+			dst = utf8.AppendRune(dst, r)
+		}
+	}
+}
+
+// codeUnit returns the value of the \uXXXX at b[i:], or -1.
+func codeUnit(b []byte, i int) rune {
+	if i+6 > len(b) || b[i] != '\\' || b[i+1] != 'u' {
+		return -1
+	}
+	var r rune
+	for _, c := range b[i+2 : i+6] {
+		switch {
+		case c-'0' < 10:
+			r = r<<4 | rune(c-'0')
+		case c|0x20-'a' < 6:
+			r = r<<4 | rune(c|0x20-'a'+10)
+		default:
+			return -1
+		}
+	}
+	return r
+}
+
+// appendString appends text as a JSON string. It reports false if that is not UTF-8.
+func appendString(dst, text []byte) ([]byte, bool) {
+	if n := len(text); n < 8 && cap(text) >= 8 {
+		// Most symbols are one word of plain ASCII.
+		word := binary.LittleEndian.Uint64(text[:8])
+		if (special(word)|word&highBits)&(1<<(8*n)-1) == 0 {
+			return append(binary.LittleEndian.AppendUint64(append(dst, '"'), word)[:len(dst)+1+n], '"'), true
+		}
+	}
+	if !utf8.Valid(text) {
+		return dst, false
+	}
+	dst = append(dst, '"')
+	for {
+		var end int
+		if dst, end = appendPlain(dst, text, 0); end == len(text) {
+			return append(dst, '"'), true
+		}
+		const hex = "0123456789abcdef"
+		if c := text[end]; escapes[c] != 0 {
+			dst = append(dst, '\\', escapes[c])
+		} else {
+			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
+		}
+		text = text[end+1:]
+	}
+}
+
+var escapes = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}

@@ -1,0 +1,93 @@
+// Package text writes tables as text, for people and for other programs. A value
+// is written exactly, or refused by row and column; it is never cut short.
+package text
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/qkafka/qkafka/format/json"
+	"github.com/qkafka/qkafka/table"
+)
+
+// Formats are the formats that NewWriter takes.
+var Formats = []string{"table", "csv", "json", "raw"}
+
+// Writer writes a run of tables, one goroutine at a time.
+type Writer interface {
+	// Write adds a table's rows, and may hold some back until Flush. It keeps
+	// no reference to them. A row that it refuses leaves nothing, nor do later ones.
+	Write(*table.Table) error
+	Flush() error
+}
+
+// NewWriter returns a writer of one of Formats.
+func NewWriter(format string, w io.Writer) (Writer, error) {
+	out := lines{to: w}
+	switch format {
+	case "table":
+		return &alignedWriter{lines: out}, nil
+	case "csv":
+		return &csvWriter{lines: out}, nil
+	case "json":
+		return &jsonWriter{out}, nil
+	case "raw":
+		return &rawWriter{out}, nil
+	default:
+		return nil, fmt.Errorf("format %q: want one of %s", format, strings.Join(Formats, ", "))
+	}
+}
+
+// lines gathers whole lines into large writes.
+type lines struct {
+	to      io.Writer
+	pending []byte
+	// failure is final, since a failed write may have left half a line.
+	failure error
+}
+
+// add writes count lines, whose text appendLine gives.
+func (l *lines) add(count int, appendLine func(dst []byte, i int) ([]byte, error)) error {
+	const writeSize = 64 << 10
+	for i := 0; i < count && l.failure == nil; i++ {
+		longer, err := appendLine(l.pending, i)
+		if err != nil {
+			return err
+		}
+		longer = append(longer, '\n')
+		if l.pending = longer; len(longer) >= writeSize {
+			_ = l.Flush() // kept in failure
+		}
+	}
+	return l.failure
+}
+
+func (l *lines) Flush() error {
+	if l.failure == nil && len(l.pending) > 0 {
+		_, l.failure = l.to.Write(l.pending)
+		l.pending = l.pending[:0]
+	}
+	return l.failure
+}
+
+type jsonWriter struct{ lines }
+
+func (w *jsonWriter) Write(t *table.Table) error {
+	encoder, err := json.NewEncoder(legibleTable(t))
+	if err != nil {
+		return err
+	}
+	return w.add(t.Len(), encoder.AppendRow)
+}
+
+type rawWriter struct{ lines }
+
+func (w *rawWriter) Write(t *table.Table) error {
+	data := t.Column("data")
+	if data == nil || !data.HoldsBytes() {
+		return errors.New("the format raw needs a column data of bytes or strings")
+	}
+	return w.add(t.Len(), func(dst []byte, row int) ([]byte, error) { return append(dst, data.Bytes(row)...), nil })
+}

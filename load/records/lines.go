@@ -1,0 +1,66 @@
+package records
+
+import (
+	"bytes"
+	"hash/maphash"
+	"runtime"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/qkafka/qkafka/format/json"
+	"github.com/qkafka/qkafka/internal/tape"
+	"github.com/qkafka/qkafka/table"
+)
+
+// checkedLines holds the hash of each run of lines that was found good, so that a
+// second reading checks only what has changed since. It is nil if there is to be none.
+type checkedLines map[uint64]bool
+
+var seed = maphash.MakeSeed()
+
+// takeLines takes the window's whole lines as a record each, if each is blank or
+// one object: such lines can be checked on every core. It explains nothing, and
+// otherwise takes none.
+func (p *jsonParser) takeLines(w *window, into *Batch) bool {
+	text, out := w.lines(), into.Records.Elem
+	for line, rest := w.line, text; len(rest) > 0; line++ {
+		var record []byte
+		record, rest, _ = bytes.Cut(rest, []byte{'\n'})
+		if len(record) > 0 && (record[0] != '{' || record[len(record)-1] != '}') {
+			record = bytes.Trim(record, " \t\r")
+		}
+		if len(record) > 0 {
+			out.Data = append(out.Data, record...)
+			into.endRecord(line)
+		}
+	}
+	hash := maphash.Bytes(seed, text)
+	if !p.checked[hash] && !areObjects(into.Records) {
+		into.Records.Truncate(0)
+		into.Lines = into.Lines[:0]
+		return false
+	}
+	if w.take(len(text)); p.checked != nil {
+		p.checked[hash] = true
+	}
+	return true
+}
+
+func areObjects(records *table.Vector) bool {
+	text, count := records.Elem.Data, records.Len()
+	valid := make([]bool, 4*runtime.GOMAXPROCS(0))
+	_ = table.Spread(len(valid), len(text), func(share int) error {
+		var scanner json.Scanner
+		var t tape.Tape
+		from, to := count*share/len(valid), count*(share+1)/len(valid)
+		for i := from; i < to; i++ {
+			if t.Reset(records.Bytes(i)); t.Source[0] != '{' || scanner.Value(&t, 0, 0) != len(t.Source) {
+				return nil
+			}
+		}
+		part := text[records.Start(from):records.Start(to)]
+		valid[share] = utf8.Valid(part) && bytes.IndexByte(part, '\r') < 0
+		return nil
+	})
+	return !slices.Contains(valid, false)
+}

@@ -1,0 +1,192 @@
+// Package records reads a file of JSON or CSV as batches of JSON objects, in flat
+// memory. A value comes out as it was written, or an error names its line.
+package records
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/qkafka/qkafka/format/csv"
+	"github.com/qkafka/qkafka/format/json"
+	"github.com/qkafka/qkafka/internal/cell"
+	"github.com/qkafka/qkafka/internal/option"
+	"github.com/qkafka/qkafka/table"
+)
+
+var errNotText = errors.New("the text is not UTF-8: save the file as UTF-8")
+
+// Options says how to read a file. The zero value goes by its content.
+type Options struct {
+	Format string // json, csv or ""
+	Skip   int    // lines to pass over first
+
+	// These are for CSV.
+	Delimiter  string
+	Decimal    string   // the decimal mark: point, comma or ""
+	Names      []string // for a file with no header
+	Types      map[string]table.Type
+	Letters    table.Value // Types as they were given
+	DateFormat string
+	Nulls      []string // values that mean null in any column
+	Totals     string   // what to do with a row of totals: skip, keep, or "" to refuse it
+	Unguard    bool     // take off the apostrophe that CSV output puts before text
+
+	// BareInfinity writes Infinity without quotes. That is not JSON, but our decoder takes it for a number.
+	BareInfinity bool
+}
+
+// ParseOptions reads the options. Faults are left in set for set.Err.
+func ParseOptions(set *option.Set) Options {
+	o := Options{
+		Format: set.Choice("format", "", "json", "csv"), Skip: int(set.Int("skip", 0, 0)),
+		Delimiter: set.Text("delimiter", ""), Decimal: set.Choice("decimal", "", "point", "comma"),
+		DateFormat: set.Text("dateformat", ""), Types: parseTypes(set),
+		Totals: set.Choice("totals", "", "skip", "keep"), Unguard: set.Bool("unguard", false),
+	}
+	o.Letters, _ = set.Get("types")
+	if err := csv.CheckDelimiter(o.Delimiter); err != nil && o.Delimiter != "" {
+		set.Fail("delimiter", "%v", err)
+	}
+	if err := cell.CheckPattern(o.DateFormat); err != nil && o.DateFormat != "" {
+		set.Fail("dateformat", "%v", err)
+	}
+	if value, given := set.Get("names"); given {
+		if o.Names, given = option.Texts(value); !given {
+			set.Want("names", "a name for each column")
+		}
+	}
+	if value, given := set.Get("nulls"); given {
+		if o.Nulls, given = option.Texts(value); !given {
+			set.Want("nulls", "a list of texts")
+		}
+	}
+	return o
+}
+
+func parseTypes(set *option.Set) map[string]table.Type {
+	value, given := set.Get("types")
+	if !given {
+		return nil
+	}
+	names, letters, ok := option.Entries(value)
+	types := map[string]table.Type{}
+	for i, name := range names {
+		letter, _ := option.Bytes(letters[i])
+		if ok = ok && len(letter) == 1 && bytes.Contains([]byte("bgxhijefcCspmdznuvt"), letter); ok {
+			types[name] = table.New(string(letter), name).Columns[0].Type
+		}
+	}
+	if !ok {
+		set.Want("types", "column=letter, with C or one of bgxhijefcspmdznuvt")
+	}
+	return types
+}
+
+// Batch is some records, and owns its memory.
+type Batch struct {
+	Records *table.Vector // a list of strings, each a JSON object on one line
+	Lines   []int         // where each began
+}
+
+// Slice returns records from to to-1.
+func (b *Batch) Slice(from, to int) *Batch {
+	return &Batch{b.Records.Slice(from, to), b.Lines[from:to]}
+}
+
+func (b *Batch) endRecord(line int) {
+	b.Records.EndItem()
+	b.Lines = append(b.Lines, line)
+}
+
+// AtLine returns a fault as that of a line.
+func AtLine(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }
+
+// parser takes the whole records that a window holds.
+type parser interface {
+	parse(w *window, into *Batch) error
+}
+
+// Reader reads one file.
+type Reader struct {
+	options Options
+	window  *window
+	parser  parser
+	checked checkedLines
+	columns columns
+	size    int // of the last batch, as a guide to the next
+	err     error
+}
+
+// NewReader returns a reader that has read nothing yet.
+func NewReader(file io.Reader, o Options) *Reader {
+	return &Reader{options: o, window: newWindow(file)}
+}
+
+// Survey lets a CSV column change its type after records have been returned,
+// for a caller that will Restart before it uses any.
+func (r *Reader) Survey() { r.columns.surveying, r.checked = true, checkedLines{} }
+
+// Restart reads the file again with the types found so far. It reports whether
+// any record already returned would now be written otherwise.
+func (r *Reader) Restart(file io.Reader) (retyped bool) {
+	retyped = r.columns.retyped
+	*r = Reader{options: r.options, window: newWindow(file), checked: r.checked, columns: columns{list: r.columns.list, quoting: r.columns.quoting}}
+	return retyped
+}
+
+// Next returns the records that are at hand, waiting for at least one, or
+// io.EOF. The records before a bad line come before its error.
+func (r *Reader) Next() (*Batch, error) {
+	batch := &Batch{Records: table.NewList(table.Char)}
+	batch.Records.Elem.Data = make([]byte, 0, r.size+r.size/16)
+	for r.err == nil && len(batch.Lines) == 0 {
+		if r.window.ended {
+			r.err = io.EOF
+		} else if r.err = r.window.fill(); r.err == nil {
+			r.err = r.parse(batch)
+		}
+	}
+	if r.size = len(batch.Records.Elem.Data); len(batch.Lines) == 0 {
+		return nil, r.err
+	}
+	return batch, nil
+}
+
+// WhyEmpty explains a file that has ended without giving a record.
+func (r *Reader) WhyEmpty() error {
+	switch p, isCSV := r.parser.(*csvParser); {
+	case isCSV && p.header != nil && r.options.Names == nil:
+		return errors.New("the input has no records: it was read as CSV, and has only a header; " +
+			"give JSON objects, or `names` for CSV that has no header")
+	case r.options.Skip > 0:
+		return fmt.Errorf("the input has no records after line %d, where `skip` ends", r.options.Skip)
+	default:
+		return errors.New("the input has no records")
+	}
+}
+
+func (r *Reader) parse(into *Batch) error {
+	w, o := r.window, r.options
+	for w.line <= o.Skip {
+		end := bytes.IndexByte(w.text, '\n')
+		if end < 0 {
+			return nil
+		}
+		w.take(end + 1)
+	}
+	if r.parser == nil {
+		switch first := json.Peek(w.text, json.SkipSpace(w.text, 0)); {
+		case json.SkipSpace(w.text, 0) == len(w.text):
+			return nil
+		case o.Format == "csv" || o.Format == "" && first != '{' && first != '[':
+			r.parser = &csvParser{options: o, columns: &r.columns}
+		case o.Types != nil || o.Names != nil || o.Nulls != nil || o.Unguard || o.DateFormat+o.Delimiter+o.Decimal+o.Totals != "":
+			return errors.New("JSON goes out as it was written: `types`, `dateformat`, `names`, `delimiter`, `decimal`, `nulls`, `totals` and `unguard` are for CSV")
+		default:
+			r.parser = &jsonParser{checked: r.checked}
+		}
+	}
+	return r.parser.parse(w, into)
+}
