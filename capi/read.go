@@ -9,7 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/qkafka/qkafka/handle"
-	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -45,7 +45,7 @@ func qkafkaChunks(h C.qk_handle, topic, options C.qkafka_text, each C.qk_chunkcb
 	return guardConn(h, e, func(c *conn) error {
 		var args arguments
 		args.need("each", each != nil)
-		read, err := c.startRead(&args, topic, options, sub.ReadRequest{Chunked: true})
+		read, err := c.startRead(&args, topic, options, read.Request{Chunked: true})
 		if err != nil {
 			return err
 		}
@@ -91,7 +91,7 @@ func qkafkaDecode(messages C.qkafka_messages, count C.size_t, options C.qkafka_t
 	})
 }
 
-func (c *conn) startRead(args *arguments, topic, options *C.char, request sub.ReadRequest) (*handle.Read, error) {
+func (c *conn) startRead(args *arguments, topic, options *C.char, request read.Request) (*handle.Read, error) {
 	request.Topic, request.Options = args.text("topic", topic), args.options("options", options)
 	if args.err != nil {
 		return nil, args.err
@@ -100,7 +100,7 @@ func (c *conn) startRead(args *arguments, topic, options *C.char, request sub.Re
 }
 
 func (c *conn) readAll(args *arguments, topic, options *C.char, sample int64) ([]*table.Table, error) {
-	read, err := c.startRead(args, topic, options, sub.ReadRequest{Sample: sample})
+	read, err := c.startRead(args, topic, options, read.Request{Sample: sample})
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +118,7 @@ func (c *conn) storeRejects(name string, rejects *table.Table) error {
 	return c.store(name, rejects)
 }
 
-func (c *conn) lendChunk(chunk *sub.Chunk, each callback[C.qk_chunkcb]) error {
+func (c *conn) lendChunk(chunk *read.Chunk, each callback[C.qk_chunkcb]) error {
 	if err := c.storeRejects(chunk.StoreIn, chunk.Rejects); err != nil || chunk.Rows.Len() == 0 {
 		return err
 	}

@@ -72,6 +72,9 @@ type Options struct {
 	idHeader        string   // the header that may hold a frame; "" is the value's
 }
 
+// BatchCells is the MaxCells that keeps a batch of wide or sparse rows small.
+const BatchCells = 2 << 20
+
 // Route is where the records with one value go. What its Options leave unsaid
 // about columns, they take from the Options that hold the route.
 type Route struct {

@@ -11,3 +11,8 @@ func (p Part) Keep(test func(message int) bool) Part {
 	}
 	return kept
 }
+
+// Removes reports whether the part takes rows or values out of its target.
+func (p Part) Removes() bool {
+	return p.Changes != nil && (p.Changes.Truncate || p.Changes.Deletes.Len() > 0 || len(p.Changes.Dropped) > 0)
+}

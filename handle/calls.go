@@ -6,6 +6,7 @@ import (
 	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/pub"
+	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 )
@@ -157,7 +158,11 @@ func (a *Alias) OwnedUntil(b *sub.Batch) (until time.Time, limited bool) {
 // Offsets describes the assigned partitions.
 func (a *Alias) Offsets() (rows *table.Table, err error) {
 	err = a.consume(func(s *sub.Subscriber) (err error) {
-		rows, err = s.Offsets()
+		deadline := time.Now().Add(a.Timeout())
+		positions, committed, err := s.Positions(deadline)
+		if err == nil {
+			rows, err = read.Offsets(a.cluster, positions, committed, deadline)
+		}
 		return err
 	})
 	return rows, err
@@ -178,5 +183,5 @@ func (a *Alias) Metadata() (*table.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sub.Metadata(cluster, time.Now().Add(a.Timeout()))
+	return read.Metadata(cluster, time.Now().Add(a.Timeout()))
 }

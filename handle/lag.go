@@ -2,7 +2,9 @@ package handle
 
 import (
 	"errors"
+	"time"
 
+	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 )
@@ -13,7 +15,7 @@ func (a *Alias) Lag(topics []string) (rows *table.Table, err error) {
 		return nil, errors.New("no group is named: give --group, or group.id")
 	}
 	err = a.consume(func(s *sub.Subscriber) (err error) {
-		rows, err = s.Lag(topics)
+		rows, err = read.Lag(a.cluster, s, topics, time.Now().Add(a.Timeout()))
 		return err
 	})
 	return rows, err

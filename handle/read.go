@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/qkafka/qkafka/kafka"
-	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -59,17 +59,19 @@ type Read struct {
 
 	mu      sync.Mutex
 	fetcher kafka.Fetcher // nil once closed
-	read    *sub.Read
+	read    *read.Read
 }
 
 // Read starts a read of a topic, up to where it ends now. That takes in what
 // the alias has queued for it, as a select after an upsert must.
-func (a *Alias) Read(request sub.ReadRequest) (*Read, error) {
+func (a *Alias) Read(request read.Request) (*Read, error) {
 	request.Registry = a.Registry
-	var decoding *sub.Decoding
+	var decoding *read.Decoding
 	publisher, subscriber := a.clients()
 	if subscriber != nil {
-		decoding = subscriber.Decoding(request.Topic)
+		if options, template, keys, subscribed := subscriber.Decoding(request.Topic); subscribed {
+			decoding = read.NewDecoding(options, template, keys)
+		}
 	}
 	if publisher != nil {
 		publisher.Settle(request.Topic)
@@ -83,7 +85,7 @@ func (a *Alias) Read(request sub.ReadRequest) (*Read, error) {
 		return nil, err
 	}
 	r := &Read{alias: a, fetcher: fetcher, follows: request.Follow}
-	r.read, err = sub.NewRead(cluster, fetcher, request, decoding, a.Timeout())
+	r.read, err = read.New(cluster, fetcher, request, decoding, a.Timeout())
 	if err != nil {
 		a.giveBack(fetcher, r.follows)
 		return nil, err
@@ -96,7 +98,7 @@ func (a *Alias) Read(request sub.ReadRequest) (*Read, error) {
 
 // Next returns the next chunk, or io.EOF after the last. It returns neither
 // about every tenth of a second, so that the host can notice an interrupt.
-func (r *Read) Next() (*sub.Chunk, error) {
+func (r *Read) Next() (*read.Chunk, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.fetcher == nil {

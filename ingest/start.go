@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/qkafka/qkafka/kafka"
-	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -17,7 +17,7 @@ func (r *run) start(ctx context.Context) error {
 	for _, topic := range r.Topics {
 		// A service waits for its topic, but a run that is to end would wait for ever.
 		if r.StopAtEnd && !isPattern(topic) {
-			read, err := r.alias.Read(sub.ReadRequest{Topic: topic})
+			read, err := r.alias.Read(read.Request{Topic: topic})
 			if err != nil {
 				return err
 			}

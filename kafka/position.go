@@ -2,11 +2,15 @@ package kafka
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/qkafka/qkafka/table"
 )
 
 // Partition names one partition of a topic.
@@ -24,6 +28,14 @@ func (p Partition) Compare(q Partition) int {
 
 // At returns the position of an offset in the partition.
 func (p Partition) At(offset int64) Position { return Position{p, offset} }
+
+// PartitionID checks a number that a user gave for a partition.
+func PartitionID(n int64) (int32, error) {
+	if n < 0 || n >= math.MaxInt32 {
+		return 0, errors.New("a partition is null, infinite or below 0")
+	}
+	return int32(n), nil
+}
 
 // Position names a message: an offset in a partition.
 type Position struct {
@@ -53,6 +65,14 @@ func (c Cursor) SameLog(other Cursor) bool {
 
 // Before reports whether c comes earlier than other in the same log.
 func (c Cursor) Before(other Cursor) bool { return c.SameLog(other) && c.Offset < other.Offset }
+
+// OffsetOrNull returns the offset as a cell of a listing.
+func (c Cursor) OffsetOrNull() int64 {
+	if c == NoCursor {
+		return table.Long.Null()
+	}
+	return c.Offset
+}
 
 // Cursors holds a cursor for each of some partitions.
 type Cursors map[Partition]Cursor

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
 )
@@ -50,19 +49,20 @@ func (s *Subscriber) Assignment() (partitions []kafka.Partition, rebalances int)
 	return names(s.partitions(func(p *partition) bool { return p.state != unassigned })), s.membership.rebalances
 }
 
-// Decoding returns how the subscription to a topic decodes it, or nil.
-func (s *Subscriber) Decoding(topic string) *Decoding {
+// Decoding returns the options of the subscription to a topic, and its table's
+// columns and keys, for a read to decode the topic in the same way.
+func (s *Subscriber) Decoding(topic string) (options table.Value, template *table.Table, keys []string, subscribed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	sub := s.owner(topic)
-	if sub == nil {
-		return nil
+	switch {
+	case sub == nil:
+		return nil, nil, nil, false
+	case sub.Routed:
+		return sub.Options, nil, nil, true
+	default:
+		return sub.Options, sub.decode.Template, sub.decode.Keys, true
 	}
-	d := &Decoding{options: option.From(sub.Options)}
-	if !sub.Routed {
-		d.template, d.keys = sub.decode.Template, sub.decode.Keys
-	}
-	return d
 }
 
 // Checkpoint returns the next offset of each partition that the alias has been
@@ -113,12 +113,16 @@ func (s *Subscriber) awaitsPositions() bool {
 		s.anyPartition(func(p *partition) bool { return p.state == locating && p.next == kafka.NoCursor })
 }
 
-// Offsets describes the assigned partitions.
-func (s *Subscriber) Offsets() (*table.Table, error) {
-	deadline := s.deadline()
+// Committed returns the group's cursors for some partitions.
+func (s *Subscriber) Committed(partitions []kafka.Partition, deadline time.Time) (kafka.Cursors, error) {
+	return s.group.Committed(partitions, deadline)
+}
+
+// Positions returns each assigned partition's next offset, and the group's where that concerns it.
+func (s *Subscriber) Positions(deadline time.Time) (positions, committed kafka.Cursors, err error) {
 	_ = s.commit(s.dueCommits, deadline) // a failure goes to errcb, and shows here as lag in committed
 
-	positions := kafka.Cursors{}
+	positions = kafka.Cursors{}
 	var inGroup []kafka.Partition
 	s.view(func() {
 		for _, p := range s.partitions(func(p *partition) bool { return p.state != unassigned || s.byHand[p.Partition] }) {
@@ -128,30 +132,6 @@ func (s *Subscriber) Offsets() (*table.Table, error) {
 			}
 		}
 	})
-	committed, err := s.group.Committed(inGroup, deadline)
-	if err != nil {
-		return nil, err
-	}
-	return describeOffsets(s.cluster, positions, committed, deadline)
-}
-
-// describeOffsets returns topic, partition, committed, position, low, high and lag.
-func describeOffsets(cluster kafka.Cluster, positions, committed kafka.Cursors, deadline time.Time) (*table.Table, error) {
-	partitions := positions.Partitions()
-	lows, highs, err := kafka.Watermarks(cluster, partitions, deadline)
-	if err != nil {
-		return nil, err
-	}
-	rows := table.New("sijjjjj", "topic", "partition", "committed", "position", "low", "high", "lag")
-	for _, p := range partitions {
-		position := positions[p].Offset
-		if position == kafka.NoOffset {
-			position = committed.Of(p).Offset
-		}
-		if position == kafka.NoOffset {
-			position = lows[p]
-		}
-		rows.AppendRow(p.Topic, p.ID, offsetOrNull(committed.Of(p)), position, lows[p], highs[p], highs[p]-position)
-	}
-	return rows, nil
+	committed, err = s.group.Committed(inGroup, deadline)
+	return positions, committed, err
 }

@@ -1,9 +1,7 @@
 package sub
 
 import (
-	"errors"
 	"fmt"
-	"math"
 
 	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
@@ -84,20 +82,13 @@ func parsePositions(v table.Value, needOffsets bool) ([]kafka.Position, error) {
 		} else if offset < 0 || offset == table.Long.Infinity() {
 			return nil, fmt.Errorf("row %d: the offset is null, infinite or below 0", i)
 		}
-		id, err := partitionID(partitions[i])
+		id, err := kafka.PartitionID(partitions[i])
 		if err != nil {
 			return nil, fmt.Errorf("row %d: %w", i, err)
 		}
 		positions[i] = kafka.Position{Partition: kafka.Partition{Topic: topics[i], ID: id}, Offset: offset}
 	}
 	return positions, nil
-}
-
-func partitionID(n int64) (int32, error) {
-	if n < 0 || n >= math.MaxInt32 {
-		return 0, errors.New("a partition is null, infinite or below 0")
-	}
-	return int32(n), nil
 }
 
 // ParseProcessed reads what a target hands to commit: its rows, or the misc of

@@ -203,7 +203,7 @@ func (b *Batch) fill(result *decode.Result, skipped bool) {
 		}
 		part = b.withoutTaken(part, target.Route)
 		// A function that is given rejects and misc hears of every batch.
-		if len(part.Source) > 0 || removes(part) || target.Kind == Rows && !sub.Routed {
+		if len(part.Source) > 0 || part.Removes() || target.Kind == Rows && !sub.Routed {
 			b.Parts = append(b.Parts, Part{Target: target, Index: i, Part: part})
 			b.memory += 8 * len(part.Source) * len(part.Rows.Columns)
 		}

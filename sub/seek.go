@@ -123,14 +123,7 @@ func (s *Subscriber) SeekGroup(topic string, to table.Value, dryRun bool) (*tabl
 	}
 	rows := table.New("sijj", "topic", "partition", "from", "to")
 	for _, p := range cursors.Partitions() {
-		rows.AppendRow(p.Topic, p.ID, offsetOrNull(committed.Of(p)), cursors[p].Offset)
+		rows.AppendRow(p.Topic, p.ID, committed.Of(p).OffsetOrNull(), cursors[p].Offset)
 	}
 	return rows, nil
-}
-
-func offsetOrNull(cursor kafka.Cursor) int64 {
-	if cursor == kafka.NoCursor {
-		return table.Long.Null()
-	}
-	return cursor.Offset
 }

@@ -90,7 +90,6 @@ const (
 	never              = math.MaxInt64
 	defaultPerWake     = 65536
 	defaultGraceMillis = 5000
-	batchCells         = 2 << 20
 )
 
 // routeOptions are those that a route can have of its own.
@@ -174,7 +173,7 @@ func (s *spec) applyTargets() error {
 	if len(s.Targets) == 0 {
 		return errors.New("no targets")
 	}
-	s.decode.MaxCells = batchCells
+	s.decode.MaxCells = decode.BatchCells
 	if s.decode.Tombstones == "" && s.decode.CDC == "" {
 		s.decode.Tombstones = "row"
 		if s.Routed || s.Targets[0].Kind == Stored {

@@ -51,7 +51,7 @@ func parsePlace(value table.Value) (place startOption, err error) {
 	case isListOfRows(value):
 		place.checkpoint, err = parseCursors(value, true)
 	case isTime && stamp != table.Timestamp.Null():
-		place.at = firstMillis(stamp)
+		place.at = table.FirstMillis(stamp)
 	case isText:
 		err = fmt.Errorf("want beginning, end, a timestamp or a checkpoint, got %.60q", option.Redacted(word))
 	default:
@@ -59,9 +59,6 @@ func parsePlace(value table.Value) (place startOption, err error) {
 	}
 	return place, err
 }
-
-// firstMillis returns the earliest message time that is not before a timestamp.
-func firstMillis(stamp int64) int64 { return max(table.UnixMillis(stamp-1)+1, 0) }
 
 // checkpointOf returns what the option start lists of one topic.
 func (s *spec) checkpointOf(topic string) kafka.Cursors {

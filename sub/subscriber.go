@@ -1,4 +1,4 @@
-// Package sub delivers batches to targets, and reads topics to a bound. Under
+// Package sub delivers batches to targets. Under
 // auto commit, no offset is committed until its target has returned without
 // error and what it published has been delivered. A batch that fails is held,
 // and its topic paused.

@@ -53,6 +53,9 @@ func UnixMillis(timestamp int64) int64 {
 	return millis + epochMillis
 }
 
+// FirstMillis returns the earliest message time that is not before a q timestamp.
+func FirstMillis(timestamp int64) int64 { return max(UnixMillis(timestamp-1)+1, 0) }
+
 // Len returns the number of messages.
 func (ms *Messages) Len() int { return len(ms.List) }
 

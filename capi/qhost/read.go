@@ -7,13 +7,13 @@ import (
 	"github.com/qkafka/qkafka/format/qipc"
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/table"
 )
 
-// read is a bounded read that q takes a chunk at a time, so that it sees Ctrl-C
+// openRead is a bounded read that q takes a chunk at a time, so that it sees Ctrl-C
 // and no one message need hold the whole.
-type read struct {
+type openRead struct {
 	*handle.Read
 	conn    *conn
 	chunked bool
@@ -31,7 +31,7 @@ func opRead(s *Session, c *conn, args []table.Value) (table.Value, error) {
 		return nil, err
 	}
 	how := args[1]
-	request := sub.ReadRequest{Topic: topic, Options: options, Chunked: isSet(field(how, "chunked")), Narrow: field(how, "narrow")}
+	request := read.Request{Topic: topic, Options: options, Chunked: isSet(field(how, "chunked")), Narrow: field(how, "narrow")}
 	if only := field(how, "only"); only != nil {
 		request.Only, _ = option.Texts(only)
 	}
@@ -47,7 +47,7 @@ func opRead(s *Session, c *conn, args []table.Value) (table.Value, error) {
 		return nil, err
 	}
 	s.lastID++
-	s.reads[s.lastID] = &read{Read: r, conn: c, chunked: request.Chunked}
+	s.reads[s.lastID] = &openRead{Read: r, conn: c, chunked: request.Chunked}
 	return long(s.lastID), nil
 }
 
@@ -72,7 +72,7 @@ func opChunk(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 	}
 }
 
-func (r *read) next() (reply table.Value, err error) {
+func (r *openRead) next() (reply table.Value, err error) {
 	if r.chunked {
 		chunk, err := r.Next()
 		if chunk == nil {

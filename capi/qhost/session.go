@@ -37,12 +37,12 @@ type Session struct {
 	timeout time.Duration
 	checked *conn // judged, and about to be opened
 	running *conn // whose batch q is running
-	reads   map[int64]*read
+	reads   map[int64]*openRead
 }
 
 // NewSession returns a session with no aliases.
 func NewSession() *Session {
-	return &Session{conns: map[int64]*conn{}, reads: map[int64]*read{}, timeout: handle.DefaultTimeout}
+	return &Session{conns: map[int64]*conn{}, reads: map[int64]*openRead{}, timeout: handle.DefaultTimeout}
 }
 
 // operation is what a request names. One on a handle gets its alias as c.
@@ -187,7 +187,7 @@ func (s *Session) retire(c *conn) {
 
 func (s *Session) forget(c *conn) {
 	delete(s.conns, c.id)
-	maps.DeleteFunc(s.reads, func(_ int64, r *read) bool { return r.conn == c })
+	maps.DeleteFunc(s.reads, func(_ int64, r *openRead) bool { return r.conn == c })
 }
 
 // open returns the open aliases, oldest first.

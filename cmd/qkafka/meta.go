@@ -8,7 +8,7 @@ import (
 
 	"github.com/qkafka/qkafka/format/text"
 	"github.com/qkafka/qkafka/handle"
-	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/read"
 )
 
 func metaCommand() *cobra.Command {
@@ -31,13 +31,13 @@ func metaCommand() *cobra.Command {
 			return errors.New("--sample must be at least 1")
 		}
 		return conn.look(cmd.Context(), func(alias *handle.Alias) error {
-			return printDefinition(alias, sub.ReadRequest{Topic: args[0], Options: options.Dict(), Sample: *sample, OnlyNamedMeta: true})
+			return printDefinition(alias, read.Request{Topic: args[0], Options: options.Dict(), Sample: *sample, OnlyNamedMeta: true})
 		})
 	}
 	return cmd
 }
 
-func printDefinition(alias *handle.Alias, request sub.ReadRequest) error {
+func printDefinition(alias *handle.Alias, request read.Request) error {
 	read, err := alias.Read(request)
 	if err != nil {
 		return err

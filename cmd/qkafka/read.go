@@ -12,7 +12,7 @@ import (
 	"github.com/qkafka/qkafka/format/text"
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -33,7 +33,7 @@ others, or none. --format raw prints each payload undecoded, on a line.`,
 	}
 	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd, text.Formats...)
 	decoding, putBounds := addOptionFlags(cmd, decodingFlags), addBoundFlags(cmd)
-	request := sub.ReadRequest{Chunked: true, OnlyNamedMeta: true, AsSent: true}
+	request := read.Request{Chunked: true, OnlyNamedMeta: true, AsSent: true}
 	flags := cmd.Flags()
 	flags.BoolVar(&request.Follow, "follow", false, "go on to print new messages, until interrupted")
 	flags.Int64Var(&request.PerPartition, "limit-per-partition", 0, "take only the first `n` messages of each partition")
@@ -77,7 +77,7 @@ func putMessageColumns(options *option.Set, headers bool) {
 	options.Put("meta", table.Symbols(names...))
 }
 
-func printRead(ctx context.Context, alias *handle.Alias, request sub.ReadRequest, out *output) error {
+func printRead(ctx context.Context, alias *handle.Alias, request read.Request, out *output) error {
 	w, err := out.writer()
 	if err != nil {
 		return err

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/qkafka/qkafka/handle"
-	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -26,7 +26,7 @@ func topicsCommand() *cobra.Command {
 			if err != nil || *byPartition {
 				return metadata, err
 			}
-			return sub.Topics(metadata), nil
+			return read.Topics(metadata), nil
 		})
 	}
 	return cmd
@@ -45,7 +45,7 @@ func (c *connection) completeTopics(cmd *cobra.Command, _ []string, prefix strin
 	}
 	defer func() { _ = alias.Close() }()
 	if metadata, err := alias.Metadata(); err == nil {
-		topics := sub.Topics(metadata).Column("topic")
+		topics := read.Topics(metadata).Column("topic")
 		for i := range topics.Len() {
 			if name := string(topics.Bytes(i)); strings.HasPrefix(name, prefix) {
 				names = append(names, name)

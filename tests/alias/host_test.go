@@ -15,6 +15,7 @@ import (
 	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/pub"
+	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/tests/broker"
@@ -252,7 +253,7 @@ func (h *host) publish(topic string, key, data table.Value, mode pub.Mode) error
 }
 
 func (h *host) tryRead(topic, options string) (*handle.Whole, error) {
-	read, err := h.Read(sub.ReadRequest{Topic: topic, Options: parse(h.t, options)})
+	read, err := h.Read(read.Request{Topic: topic, Options: parse(h.t, options)})
 	if err != nil {
 		return nil, err
 	}

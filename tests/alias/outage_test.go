@@ -12,6 +12,7 @@ import (
 
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/sub"
 )
 
@@ -93,7 +94,7 @@ func TestABrokerThatStopsCostsEachCallOneTimeout(t *testing.T) {
 	s := newScene(t, 1)
 	s.fill(0, 0, 3)
 	h := s.host()
-	read, err := h.Read(sub.ReadRequest{Topic: s.topic})
+	read, err := h.Read(read.Request{Topic: s.topic})
 	require.NoError(t, err)
 	g := h.subscribe(s.topic, "")
 	g.run = func(*sub.Batch) error { s.Stop(); return nil }
@@ -113,7 +114,7 @@ func TestAReadWhoseBrokerStopsIsAnError(t *testing.T) {
 	s.fill(0, 0, 3)
 	h := s.host()
 	h.SetTimeout(slack)
-	read, err := h.Read(sub.ReadRequest{Topic: s.topic})
+	read, err := h.Read(read.Request{Topic: s.topic})
 	require.NoError(t, err)
 	s.Stop()
 	require.ErrorContains(t, failure(read.All()), "partition 0 sent nothing")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/pub"
+	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 )
@@ -65,7 +66,7 @@ func TestLogsWithHolesAreReadToTheirEnd(t *testing.T) {
 func TestAReadEndsWhereTheTopicDidAtTheCall(t *testing.T) {
 	s := newScene(t, 2)
 	s.fill(0, 0, 3)
-	read, err := s.host().Read(sub.ReadRequest{Topic: s.topic})
+	read, err := s.host().Read(read.Request{Topic: s.topic})
 	require.NoError(t, err)
 	s.fill(0, 3, 6)
 	s.fill(1, 6, 9)
@@ -93,7 +94,7 @@ func TestPartitionsLargeAndSmallComeInOrder(t *testing.T) {
 	h := s.host()
 	assert.True(t, slices.Equal(span(0, total), longs(h.read(s.topic, ""), "n")), "whole")
 
-	read, err := h.Read(sub.ReadRequest{Topic: s.topic, Chunked: true})
+	read, err := h.Read(read.Request{Topic: s.topic, Chunked: true})
 	require.NoError(t, err)
 	defer read.Close()
 	var got []int64
@@ -146,7 +147,7 @@ func TestAReadIsStrictUnlessTold(t *testing.T) {
 	s := newScene(t, 1)
 	s.Produce(s.topic, 0, `{"n":0}`, "{", `{"n":2}`)
 	h := s.host()
-	read, err := h.Read(sub.ReadRequest{Topic: s.topic})
+	read, err := h.Read(read.Request{Topic: s.topic})
 	require.NoError(t, err)
 	for err == nil {
 		_, err = read.Next()

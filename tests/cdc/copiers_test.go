@@ -21,6 +21,7 @@ import (
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/tests/cluster"
@@ -86,7 +87,7 @@ func (f feed) open(t *testing.T, wake func()) *handle.Alias {
 }
 
 func readWhole(t *testing.T, f feed) (rowsByKey, error) {
-	read, err := f.open(t, func() {}).Read(sub.ReadRequest{Topic: f.topic, Options: value(f.options()), OnlyNamedMeta: true})
+	read, err := f.open(t, func() {}).Read(read.Request{Topic: f.topic, Options: value(f.options()), OnlyNamedMeta: true})
 	require.NoError(t, err)
 	whole, err := read.All()
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/pub"
+	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/tests/broker"
@@ -187,7 +188,7 @@ func (h *host) publish(topic string, messages []message) error {
 
 func (h *host) tryRead(topic string) ([]message, error) {
 	whole := table.NewDict([]string{"decode", "meta", "tombstones"}, table.Sym("bytes"), table.Symbols("msgkey", "headers"), table.Sym("row"))
-	read, err := h.Read(sub.ReadRequest{Topic: topic, Options: whole})
+	read, err := h.Read(read.Request{Topic: topic, Options: whole})
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,6 @@
-package sub
+// Package read reads a topic as far as it had been written at the call, and describes
+// topics and lag. It never joins a group or moves its offsets.
+package read
 
 import (
 	"cmp"
@@ -14,8 +16,8 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// ReadRequest is a call to read a topic as far as it has been written.
-type ReadRequest struct {
+// Request is a call to read a topic as far as it has been written.
+type Request struct {
 	Topic   string
 	Options table.Value
 	// Chunked gives rows as they come, in flat memory. A sniffed type can then
@@ -55,7 +57,7 @@ type Chunk struct {
 
 // Read is a bounded read in progress. It does work only inside Next.
 type Read struct {
-	request ReadRequest
+	request Request
 	cluster kafka.Cluster
 	fetcher kafka.Fetcher
 	// woken gets a token when a feed may have something.
@@ -83,9 +85,9 @@ type Read struct {
 	failure error
 }
 
-// NewRead checks a request and notes where the topic ends. decoding is that of
+// New checks a request and notes where the topic ends. decoding is that of
 // the topic's subscription, or nil.
-func NewRead(cluster kafka.Cluster, fetcher kafka.Fetcher, request ReadRequest, decoding *Decoding, timeout time.Duration) (*Read, error) {
+func New(cluster kafka.Cluster, fetcher kafka.Fetcher, request Request, decoding *Decoding, timeout time.Duration) (*Read, error) {
 	set := option.From(request.Options)
 	r := &Read{request: request, cluster: cluster, fetcher: fetcher, timeout: timeout, bounds: parseBounds(set), options: readDecoding(set, decoding, request.OnlyNamedMeta)}
 	r.taken, r.woken = map[int32]int64{}, make(chan struct{}, 1)
@@ -102,7 +104,7 @@ func NewRead(cluster kafka.Cluster, fetcher kafka.Fetcher, request ReadRequest, 
 	}
 	r.options.Registry, r.options.Check = request.Registry, request.Check
 	r.options.AsSent = request.AsSent
-	r.options.Only, r.options.Undelivered, r.options.MaxCells = request.Only, !request.Chunked, batchCells
+	r.options.Only, r.options.Undelivered, r.options.MaxCells = request.Only, !request.Chunked, decode.BatchCells
 	if r.options.HasChanges() {
 		if request.Chunked {
 			return nil, errors.New("the current state of a topic of changes is known only at its end: read it whole, or subscribe")
@@ -245,7 +247,7 @@ func (r *Read) decode(ms *table.Messages) (taken int, err error) {
 	case r.firstReject == nil:
 		r.firstReject = result.Rejects[0].Err
 	}
-	if chunk.Rows.Len() > 0 || chunk.Rejects != nil || removes(chunk.part) {
+	if chunk.Rows.Len() > 0 || chunk.Rejects != nil || chunk.part.Removes() {
 		r.chunks, r.given = append(r.chunks, chunk), r.given || chunk.Rows.Len() > 0
 	}
 	return result.Taken, nil

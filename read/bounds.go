@@ -1,4 +1,4 @@
-package sub
+package read
 
 import (
 	"fmt"
@@ -35,7 +35,10 @@ type extent struct{ from, to int64 }
 
 func (e extent) within(o extent) extent { return extent{max(e.from, o.from), min(e.to, o.to)} }
 
-const unbounded = math.MaxInt64
+const (
+	unbounded = math.MaxInt64
+	never     = math.MaxInt64
+)
 
 func parseBounds(set *option.Set) *bounds {
 	b := &bounds{
@@ -56,7 +59,7 @@ func parseBounds(set *option.Set) *bounds {
 		b.offsets = parseExtent(set, value)
 	}
 	if stamp, given := set.Timestamp("msgtime"); given {
-		b.since = firstMillis(stamp)
+		b.since = table.FirstMillis(stamp)
 	}
 	if stamp, given := set.Timestamp("until"); given {
 		b.until = table.UnixMillis(stamp)
@@ -68,7 +71,7 @@ func parsePartitionIDs(set *option.Set, name string, numbers []int64) []int32 {
 	ids := make([]int32, len(numbers))
 	for i, n := range numbers {
 		var err error
-		if ids[i], err = partitionID(n); err != nil {
+		if ids[i], err = kafka.PartitionID(n); err != nil {
 			set.Fail(name, "%v", err)
 		}
 	}

@@ -1,4 +1,4 @@
-package sub
+package read
 
 import (
 	"errors"
@@ -9,15 +9,19 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Lag returns topic, partition, committed, low, high and lag for cfg's group,
+// Group knows a group's offsets.
+type Group interface {
+	Committed(partitions []kafka.Partition, deadline time.Time) (kafka.Cursors, error)
+}
+
+// Lag returns topic, partition, committed, low, high and lag for a group,
 // without joining it. Given no topics, it takes those with a commit.
-func (s *Subscriber) Lag(topics []string) (*table.Table, error) {
-	deadline := s.deadline()
-	partitions, err := partitionsOfAll(s.cluster, topics, deadline)
+func Lag(cluster kafka.Cluster, group Group, topics []string, deadline time.Time) (*table.Table, error) {
+	partitions, err := partitionsOfAll(cluster, topics, deadline)
 	if err != nil {
 		return nil, err
 	}
-	committed, err := s.group.Committed(partitions, deadline)
+	committed, err := group.Committed(partitions, deadline)
 	if err != nil {
 		return nil, err
 	}
@@ -35,13 +39,34 @@ func (s *Subscriber) Lag(topics []string) (*table.Table, error) {
 	if len(positions) == 0 {
 		return nil, errNoCommits
 	}
-	rows, err := describeOffsets(s.cluster, positions, committed, deadline)
+	rows, err := Offsets(cluster, positions, committed, deadline)
 	if err != nil {
 		return nil, err
 	}
 	// Only a member has a position.
 	at := slices.Index(rows.Names, "position")
 	return &table.Table{Names: slices.Delete(rows.Names, at, at+1), Columns: slices.Delete(rows.Columns, at, at+1)}, nil
+}
+
+// Offsets returns topic, partition, committed, position, low, high and lag.
+func Offsets(cluster kafka.Cluster, positions, committed kafka.Cursors, deadline time.Time) (*table.Table, error) {
+	partitions := positions.Partitions()
+	lows, highs, err := kafka.Watermarks(cluster, partitions, deadline)
+	if err != nil {
+		return nil, err
+	}
+	rows := table.New("sijjjjj", "topic", "partition", "committed", "position", "low", "high", "lag")
+	for _, p := range partitions {
+		position := positions[p].Offset
+		if position == kafka.NoOffset {
+			position = committed.Of(p).Offset
+		}
+		if position == kafka.NoOffset {
+			position = lows[p]
+		}
+		rows.AppendRow(p.Topic, p.ID, committed.Of(p).OffsetOrNull(), position, lows[p], highs[p], highs[p]-position)
+	}
+	return rows, nil
 }
 
 var errNoCommits = errors.New("the group has committed nothing: check its name, or name a topic")

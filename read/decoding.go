@@ -1,4 +1,4 @@
-package sub
+package read
 
 import (
 	"slices"
@@ -13,6 +13,11 @@ type Decoding struct {
 	options  *option.Set
 	template *table.Table
 	keys     []string
+}
+
+// NewDecoding returns the decoding of a subscription with these options, and a table with these columns and keys.
+func NewDecoding(options table.Value, template *table.Table, keys []string) *Decoding {
+	return &Decoding{option.From(options), template, keys}
 }
 
 // readColumns are the message columns that every read starts with.

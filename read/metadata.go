@@ -1,4 +1,4 @@
-package sub
+package read
 
 import (
 	"slices"
