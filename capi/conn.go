@@ -19,7 +19,7 @@ import (
 type conn struct {
 	handle C.qk_handle
 	alias  *handle.Alias
-	bell   kafka.Bell
+	bell   kafka.EventFD
 
 	mu        sync.Mutex
 	callbacks callbacks
@@ -80,11 +80,11 @@ func (r *registry) all() (all []*conn) {
 func closedError(h C.qk_handle) error { return fmt.Errorf("handle %d: %w", h, handle.ErrClosed) }
 
 func openConn(name string, cfg table.Value) (*conn, error) {
-	bell, err := kafka.NewBell()
+	bell, err := kafka.NewEventFD()
 	if err != nil {
 		return nil, err
 	}
-	alias, err := handle.Open(name, cfg, bell.Ring)
+	alias, err := handle.Open(name, cfg, bell.Signal)
 	if err != nil {
 		bell.Close()
 		return nil, err
@@ -109,7 +109,7 @@ func (c *conn) close() error {
 	if c.closer = caller; running != nil && !mustWait {
 		c.closer = dispatcher
 	}
-	c.bell.Ring()
+	c.bell.Signal()
 	c.mu.Unlock()
 
 	if mustWait {

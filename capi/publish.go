@@ -32,12 +32,12 @@ func (c *conn) publishBytes(topic *C.char, first *C.qk_message, count C.size_t, 
 	if args.err != nil {
 		return args.err
 	}
-	parcel, err := pub.Messages(name, len(list), func(i int) (key, value []byte) { return bytesOf(list[i].key), bytesOf(list[i].value) }, option.From(given))
+	batch, err := pub.Messages(name, len(list), func(i int) (key, value []byte) { return bytesOf(list[i].key), bytesOf(list[i].value) }, option.From(given))
 	if err != nil {
 		return err
 	}
-	defer parcel.Release()
-	return c.publish(parcel, mode, outputs)
+	defer batch.Release()
+	return c.publish(batch, mode, outputs)
 }
 
 func (a *arguments) messages(first *C.qk_message, count C.size_t) []C.qk_message {
@@ -60,21 +60,21 @@ func qkafkaAppend(h C.qk_handle, topic C.qkafka_text, rows C.qkafka_rows, option
 		if args.err != nil {
 			return args.err
 		}
-		parcel, err := pub.Rows(name, t, option.From(given), c.alias.Registry)
+		batch, err := pub.Rows(name, t, option.From(given), c.alias.Registry)
 		if err != nil {
 			return err
 		}
-		return c.publish(parcel, pub.Queued, outputs)
+		return c.publish(batch, pub.Queued, outputs)
 	})
 }
 
-// publish sends a parcel. outputs is what qkafka_outputs gave on the caller's thread.
-func (c *conn) publish(parcel *pub.Parcel, mode pub.Mode, outputs C.uintptr_t) error {
+// publish sends a batch. outputs is what qkafka_outputs gave on the caller's thread.
+func (c *conn) publish(batch *pub.Batch, mode pub.Mode, outputs C.uintptr_t) error {
 	if outputs != 0 {
-		parcel.Outputs = cgo.Handle(outputs).Value().(*kafka.Outputs)
+		batch.Outputs = cgo.Handle(outputs).Value().(*kafka.Outputs)
 	}
 	defer watchExit() // a publish that fails may still have queued messages
-	return c.alias.Publish(parcel, mode)
+	return c.alias.Publish(batch, mode)
 }
 
 //export qkafkaFlush

@@ -11,27 +11,27 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Publish sends a parcel made by package pub.
-func (a *Alias) Publish(parcel *pub.Parcel, mode pub.Mode) error {
+// Publish sends a batch made by package pub.
+func (a *Alias) Publish(batch *pub.Batch, mode pub.Mode) error {
 	publisher, err := a.producing()
 	if err != nil {
 		return err
 	}
-	return publisher.Publish(parcel, mode)
+	return publisher.Publish(batch, mode)
 }
 
-// Check says why Publish would refuse a parcel, and sends nothing.
-func (a *Alias) Check(parcel *pub.Parcel) error { return pub.Check(a.config, parcel) }
+// Check says why Publish would refuse a batch, and sends nothing.
+func (a *Alias) Check(batch *pub.Batch) error { return pub.Check(a.config, batch) }
 
 // Append publishes each row of a table as a message, and returns once they are queued.
 // outputs is that of the batch whose target is calling, or nil.
 func (a *Alias) Append(topic string, rows *table.Table, options table.Value, outputs *kafka.Outputs) error {
-	parcel, err := pub.Rows(topic, rows, option.From(options), a.Registry)
+	batch, err := pub.Rows(topic, rows, option.From(options), a.Registry)
 	if err != nil {
 		return err
 	}
-	parcel.Outputs = outputs
-	return a.Publish(parcel, pub.Queued)
+	batch.Outputs = outputs
+	return a.Publish(batch, pub.Queued)
 }
 
 // Flush waits up to limit for every queued message to be delivered.

@@ -71,7 +71,7 @@ func handleOf(client *confluent.Consumer) *C.rd_kafka_t {
 }
 
 // ringOnEvents has librdkafka ring the bell when a watched queue stops being empty.
-func (c *consumer) ringOnEvents(bell Bell) {
+func (c *consumer) ringOnEvents(bell EventFD) {
 	for _, queue := range c.watched {
 		C.rd_kafka_queue_io_event_enable(queue, C.int(bell), unsafe.Pointer(&ringing), C.size_t(len(ringing)))
 	}

@@ -7,34 +7,34 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Bell is a descriptor that is readable once rung, until it is cleared. Unlike
+// EventFD is a descriptor that is readable once rung, until it is cleared. Unlike
 // a channel, librdkafka can ring it and a host's event loop can watch it.
-type Bell int
+type EventFD int
 
 // ringing is what one writes to an eventfd.
 var ringing = [8]byte{1}
 
-// NewBell returns a bell that has not been rung.
-func NewBell() (Bell, error) {
+// NewEventFD returns a bell that has not been rung.
+func NewEventFD() (EventFD, error) {
 	fd, err := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
 	if err != nil {
 		return 0, fmt.Errorf("making an event descriptor: %w", err)
 	}
-	return Bell(fd), nil
+	return EventFD(fd), nil
 }
 
-// Ring makes the bell readable.
-func (b Bell) Ring() { _, _ = unix.Write(int(b), ringing[:]) }
+// Signal makes the bell readable.
+func (b EventFD) Signal() { _, _ = unix.Write(int(b), ringing[:]) }
 
 // Clear makes the bell quiet.
-func (b Bell) Clear() {
+func (b EventFD) Clear() {
 	var count [8]byte
 	_, _ = unix.Read(int(b), count[:])
 }
 
 // Wait returns, with the bell cleared, when it rings, a signal arrives or the
 // time is up.
-func (b Bell) Wait(limit time.Duration) {
+func (b EventFD) Wait(limit time.Duration) {
 	timeout := unix.NsecToTimespec(int64(max(limit, 0)))
 	if n, _ := unix.Ppoll([]unix.PollFd{{Fd: int32(b), Events: unix.POLLIN}}, &timeout, nil); n > 0 {
 		b.Clear()
@@ -42,4 +42,4 @@ func (b Bell) Wait(limit time.Duration) {
 }
 
 // Close frees the descriptor. Nothing may ring the bell afterwards.
-func (b Bell) Close() { _ = unix.Close(int(b)) }
+func (b EventFD) Close() { _ = unix.Close(int(b)) }

@@ -32,7 +32,7 @@ type Group struct {
 	*consumer
 	name    string
 	member  Member
-	bell    Bell
+	bell    EventFD
 	stopped chan struct{}
 
 	mu      sync.Mutex
@@ -42,7 +42,7 @@ type Group struct {
 
 // NewGroup makes the group's client. It joins only when told to.
 func NewGroup(config *Config, member Member) (*Group, error) {
-	bell, err := NewBell()
+	bell, err := NewEventFD()
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (g *Group) Join(topics []string) {
 	defer g.mu.Unlock()
 	if !g.closing && !slices.Equal(topics, g.topics) {
 		g.topics = topics
-		g.bell.Ring()
+		g.bell.Signal()
 	}
 }
 
@@ -134,7 +134,7 @@ func (g *Group) rebalance(event confluent.Event) error {
 func (g *Group) Close() {
 	g.mu.Lock()
 	g.closing = true
-	g.bell.Ring()
+	g.bell.Signal()
 	g.mu.Unlock()
 	<-g.stopped
 	g.close()

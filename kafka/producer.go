@@ -39,7 +39,7 @@ type Report struct {
 type Producer struct {
 	handle  *C.rd_kafka_t
 	events  *C.rd_kafka_queue_t
-	topics  map[string]*outlet
+	topics  map[string]*producerTopic
 	sticky  time.Duration
 	codes   []C.int // of the messages of one C call
 	report  func(*Report)
@@ -60,7 +60,7 @@ func NewProducer(config *Config, listener Listener, report func(*Report)) (*Prod
 	}
 	p := &Producer{
 		handle: handle, events: C.rd_kafka_queue_get_main(handle), report: report,
-		topics: map[string]*outlet{}, sticky: config.sticky, codes: make([]C.int, C.RK_GULP),
+		topics: map[string]*producerTopic{}, sticky: config.sticky, codes: make([]C.int, C.RK_GULP),
 	}
 	p.trouble.listener, p.trouble.repeats = listener, &Repeats{}
 	p.inBackground(p.serve)
@@ -108,7 +108,7 @@ func (p *Producer) Produce(ms *table.Messages, ticket uint64) (int, error) {
 	return taken, nil
 }
 
-func (p *Producer) topic(name string) (*outlet, error) {
+func (p *Producer) topic(name string) (*producerTopic, error) {
 	if topic := p.topics[name]; topic != nil {
 		return topic, nil
 	}
@@ -124,7 +124,7 @@ func (p *Producer) topic(name string) (*outlet, error) {
 	if len(p.topics) == 0 {
 		p.inBackground(func() { p.reach(topic) })
 	}
-	p.topics[name] = &outlet{handle: topic}
+	p.topics[name] = &producerTopic{handle: topic}
 	return p.topics[name], nil
 }
 
@@ -150,9 +150,9 @@ func IsTooLarge(err error) bool {
 // Explain adds to err the connection's recent trouble, if there was any.
 func (p *Producer) Explain(err error) error { return p.trouble.explain(err) }
 
-// Hurry sends what is queued without lingering, and returns when all of it has
+// Flush sends what is queued without lingering, and returns when all of it has
 // been reported or the time is up.
-func (p *Producer) Hurry(limit time.Duration) {
+func (p *Producer) Flush(limit time.Duration) {
 	C.rd_kafka_flush(p.handle, C.int(max(limit.Milliseconds(), 1)))
 }
 

@@ -15,8 +15,8 @@ import (
 // leadersLast is how long the knowledge of a topic's leaders is relied on.
 const leadersLast = time.Second
 
-// outlet is a topic that a producer sends to.
-type outlet struct {
+// producerTopic is a topic that a producer sends to.
+type producerTopic struct {
 	handle *C.rd_kafka_topic_t
 	// led is the partitions that had a leader at the last answer, or nil.
 	led   atomic.Pointer[leaders]
@@ -35,7 +35,7 @@ type leaders struct {
 // for each keyless message, at a third of the cost of sending it: a random
 // partition that has a leader, kept for a while. It never waits for the broker,
 // and gives -1 to leave the choice to librdkafka.
-func (p *Producer) keylessPartition(o *outlet, run []table.Message) int32 {
+func (p *Producer) keylessPartition(o *producerTopic, run []table.Message) int32 {
 	if p.sticky == 0 || len(run) < C.RK_GULP || run[0].KeyLen >= 0 || run[0].Partition >= 0 {
 		return -1
 	}
@@ -54,7 +54,7 @@ func (p *Producer) keylessPartition(o *outlet, run []table.Message) int32 {
 	return o.partition
 }
 
-func (o *outlet) noteLeaders(metadata *C.rd_kafka_metadata_t) {
+func (o *producerTopic) noteLeaders(metadata *C.rd_kafka_metadata_t) {
 	led := &leaders{at: time.Now()}
 	for _, topic := range unsafe.Slice(metadata.topics, metadata.topic_cnt) {
 		for _, partition := range unsafe.Slice(topic.partitions, topic.partition_cnt) {

@@ -21,7 +21,7 @@ const (
 type rdFetcher struct {
 	cluster *rdCluster
 	queue   *messageQueue
-	bell    Bell
+	bell    EventFD
 	stopped chan struct{}
 
 	// assigned is what librdkafka is fetching, and known is what it has had
@@ -89,7 +89,7 @@ func (c *rdCluster) NewFetcher(listener Listener) (Fetcher, error) {
 func (c *rdCluster) NewBoundedFetcher() (Fetcher, error) { return c.newFetcher(forRead, nil) }
 
 func (c *rdCluster) newFetcher(use consumerUse, listener Listener) (Fetcher, error) {
-	bell, err := NewBell()
+	bell, err := NewEventFD()
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +121,7 @@ func (f *rdFetcher) locked(work func()) {
 // ring wakes loop. The lock is held.
 func (f *rdFetcher) ring() {
 	if !f.closing {
-		f.bell.Ring()
+		f.bell.Signal()
 	}
 }
 

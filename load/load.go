@@ -22,12 +22,12 @@ var errInterrupted = errors.New("interrupted")
 // them. reading has the options of package records, and publishing those of pub.Rows.
 func File(ctx context.Context, alias *handle.Alias, topic string, file *os.File, reading, publishing *option.Set) error {
 	sent := 0
-	err := eachParcel(ctx, alias, topic, file, reading, publishing, func(parcel *pub.Parcel, count int) error {
+	err := eachParcel(ctx, alias, topic, file, reading, publishing, func(batch *pub.Batch, count int) error {
 		// A pipe may never end, so a failure cannot wait for the close to be told.
 		if alias.HasUndelivered() {
 			return fmt.Errorf("stopped early; %d records had been queued", sent)
 		}
-		if err := alias.Publish(parcel, pub.Queued); err != nil {
+		if err := alias.Publish(batch, pub.Queued); err != nil {
 			return fmt.Errorf("%w; %d records were queued before these", err, sent)
 		}
 		sent += count
@@ -46,10 +46,10 @@ func File(ctx context.Context, alias *handle.Alias, topic string, file *os.File,
 	}
 }
 
-// publishError is a failure after which part of a parcel may have been sent.
+// publishError is a failure after which part of a batch may have been sent.
 type publishError struct{ error }
 
-func eachParcel(ctx context.Context, alias *handle.Alias, topic string, file *os.File, reading, publishing *option.Set, send func(*pub.Parcel, int) error) error {
+func eachParcel(ctx context.Context, alias *handle.Alias, topic string, file *os.File, reading, publishing *option.Set, send func(*pub.Batch, int) error) error {
 	options := records.ParseOptions(reading)
 	packer, err := newPacker(alias, topic, options, publishing)
 	if err := errors.Join(reading.Err(), err); err != nil {
@@ -63,11 +63,11 @@ func eachParcel(ctx context.Context, alias *handle.Alias, topic string, file *os
 		}
 	}
 	return eachBatch(ctx, reader, func(batch *records.Batch) error {
-		parcel, err := packer.pack(batch)
+		batch, err := packer.pack(batch)
 		if err != nil {
 			return err
 		}
-		if err := send(parcel, len(batch.Lines)); err != nil {
+		if err := send(batch, len(batch.Lines)); err != nil {
 			return &publishError{err}
 		}
 		return nil

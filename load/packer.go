@@ -15,7 +15,7 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// packer makes parcels of records.
+// packer makes batches of records.
 type packer struct {
 	alias     *handle.Alias
 	topic     string
@@ -72,11 +72,11 @@ func (p *packer) forgetTypes() (err error) {
 	return err
 }
 
-// pack returns a parcel that is fit to send, or names the line that is not.
-func (p *packer) pack(batch *records.Batch) (*pub.Parcel, error) {
-	parcel, err := p.parcelOf(batch)
+// pack returns a batch that is fit to send, or names the line that is not.
+func (p *packer) pack(batch *records.Batch) (*pub.Batch, error) {
+	batch, err := p.parcelOf(batch)
 	if err == nil {
-		return parcel, nil
+		return batch, nil
 	}
 	for i, line := range batch.Lines {
 		if _, err := p.parcelOf(batch.Slice(i, i+1)); err != nil {
@@ -86,19 +86,19 @@ func (p *packer) pack(batch *records.Batch) (*pub.Parcel, error) {
 	return nil, err
 }
 
-func (p *packer) parcelOf(batch *records.Batch) (parcel *pub.Parcel, err error) {
+func (p *packer) parcelOf(batch *records.Batch) (batch *pub.Batch, err error) {
 	if p.decoder != nil {
-		parcel, err = p.encoded(batch.Records)
+		batch, err = p.encoded(batch.Records)
 	} else {
-		parcel, err = p.asWritten(batch.Records)
+		batch, err = p.asWritten(batch.Records)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return parcel, p.alias.Check(parcel)
+	return batch, p.alias.Check(batch)
 }
 
-func (p *packer) encoded(texts *table.Vector) (*pub.Parcel, error) {
+func (p *packer) encoded(texts *table.Vector) (*pub.Batch, error) {
 	ms := &table.Messages{}
 	for i := range texts.Len() {
 		ms.Append(table.Message{}, nil, texts.Bytes(i), nil)
@@ -111,7 +111,7 @@ func (p *packer) encoded(texts *table.Vector) (*pub.Parcel, error) {
 	return pub.Rows(p.topic, result.Parts[0].Rows, option.From(p.options), p.alias.Registry)
 }
 
-func (p *packer) asWritten(texts *table.Vector) (*pub.Parcel, error) {
+func (p *packer) asWritten(texts *table.Vector) (*pub.Batch, error) {
 	set := option.From(p.options)
 	if p.key == "" && p.time == "" {
 		return pub.Bytes(p.topic, nil, texts, set)

@@ -12,8 +12,8 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Parcel is the messages of one call, ready to queue.
-type Parcel struct {
+// Batch is the messages of one call, ready to queue.
+type Batch struct {
 	Runs []*table.Messages
 	// Wait bounds the wait for room in the queue. Below zero, the call waits
 	// for as long as deliveries make progress.
@@ -27,19 +27,19 @@ type Parcel struct {
 	unencoded *encoding
 }
 
-// ParcelOf returns a parcel of messages that are already made.
-func ParcelOf(ms *table.Messages) *Parcel { return &Parcel{Runs: []*table.Messages{ms}, Wait: -1} }
+// BatchOf returns a batch of messages that are already made.
+func BatchOf(ms *table.Messages) *Batch { return &Batch{Runs: []*table.Messages{ms}, Wait: -1} }
 
-func (p *Parcel) topic() string {
+func (p *Batch) topic() string {
 	if p.unencoded != nil {
 		return p.unencoded.topic
 	}
 	return p.Runs[0].Topic
 }
 
-// Bytes makes a parcel of one message, or of one for each item of data. key is
+// Bytes makes a batch of one message, or of one for each item of data. key is
 // one key for all, or a list as long as data.
-func Bytes(topic string, key, data table.Value, set *option.Set) (*Parcel, error) {
+func Bytes(topic string, key, data table.Value, set *option.Set) (*Batch, error) {
 	count, valueAt, ok := itemsOf(data, option.Payload)
 	if !ok {
 		return nil, table.TypeErrorf("data must be a string, bytes, :: or a list of them, got %s", table.Describe(data))
@@ -66,8 +66,8 @@ func itemsOf(v table.Value, item func(table.Value) ([]byte, bool)) (count int, a
 	return len(all), func(i int) []byte { return option.Pick(all, i, nil) }, ok
 }
 
-// Messages makes a parcel of copies of count messages. A nil key or value is a null one.
-func Messages(topic string, count int, at func(i int) (key, value []byte), set *option.Set) (*Parcel, error) {
+// Messages makes a batch of copies of count messages. A nil key or value is a null one.
+func Messages(topic string, count int, at func(i int) (key, value []byte), set *option.Set) (*Batch, error) {
 	e := parseEnvelope(set, count)
 	if err := errors.Join(kafka.CheckTopic(topic), set.Err()); err != nil {
 		return nil, err
@@ -79,25 +79,25 @@ func Messages(topic string, count int, at func(i int) (key, value []byte), set *
 			return nil, fmt.Errorf("message %d is too large for Kafka; nothing was queued", i)
 		}
 	}
-	parcel := spareParcels.Get().(*Parcel)
-	ms := parcel.Runs[0]
+	batch := spareBatches.Get().(*Batch)
+	ms := batch.Runs[0]
 	*ms = table.Messages{Topic: topic, List: slices.Grow(ms.List[:0], count), Bytes: slices.Grow(ms.Bytes[:0], size)}
 	for i := range count {
 		key, value := at(i)
 		ms.Append(e.place(i), key, value, option.Pick(e.headers, i, nil))
 	}
-	parcel.Wait = e.wait
-	return parcel, nil
+	batch.Wait = e.wait
+	return batch, nil
 }
 
-// spareParcels lets a feed that publishes a message at a time allocate next to nothing.
-var spareParcels = sync.Pool{New: func() any { return ParcelOf(&table.Messages{}) }}
+// spareBatches lets a feed that publishes a message at a time allocate next to nothing.
+var spareBatches = sync.Pool{New: func() any { return BatchOf(&table.Messages{}) }}
 
-// Release gives back the memory of a parcel from Bytes or Messages, once it has been published.
-func (p *Parcel) Release() {
+// Release gives back the memory of a batch from Bytes or Messages, once it has been published.
+func (p *Batch) Release() {
 	p.Outputs = nil
 	if ms := p.Runs[0]; cap(ms.Bytes) <= kafka.RunBytes && cap(ms.List) <= kafka.RunMessages {
-		spareParcels.Put(p)
+		spareBatches.Put(p)
 	}
 }
 

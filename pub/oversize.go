@@ -13,7 +13,7 @@ func (p *Publisher) DeliverFitting(ms *table.Messages) (tooLarge *table.Messages
 			fitting.AppendFrom(ms, i)
 		}
 	}
-	parcel := ParcelOf(fitting)
-	parcel.tooLarge = tooLarge
-	return tooLarge, p.Publish(parcel, Delivered)
+	batch := BatchOf(fitting)
+	batch.tooLarge = tooLarge
+	return tooLarge, p.Publish(batch, Delivered)
 }

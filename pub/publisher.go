@@ -54,7 +54,7 @@ type load struct{ messages, bytes int64 }
 type outcome struct {
 	waiting, failed int
 	cause           error
-	tooLarge        *table.Messages // see Parcel
+	tooLarge        *table.Messages // see Batch
 }
 
 func (o *outcome) fail(count int, cause error) {
@@ -99,18 +99,18 @@ const (
 	Detached              // as Queued, with no caller to hand back to: failures become notices
 )
 
-// Publish sends a parcel. Nothing is queued unless all of it is fit to send.
-func (p *Publisher) Publish(parcel *Parcel, mode Mode) error {
-	err := p.publish(parcel, mode)
-	if err != nil && mode == Detached && parcel.Outputs != nil {
+// Publish sends a batch. Nothing is queued unless all of it is fit to send.
+func (p *Publisher) Publish(batch *Batch, mode Mode) error {
+	err := p.publish(batch, mode)
+	if err != nil && mode == Detached && batch.Outputs != nil {
 		// None of it was queued, and the target that sent it gets no error.
-		parcel.Outputs.Done(0, fmt.Errorf("%s: %w", parcel.topic(), err))
+		batch.Outputs.Done(0, fmt.Errorf("%s: %w", batch.topic(), err))
 	}
 	return err
 }
 
-func (p *Publisher) publish(parcel *Parcel, mode Mode) error {
-	total, err := measure(p.config, parcel)
+func (p *Publisher) publish(batch *Batch, mode Mode) error {
+	total, err := measure(p.config, batch)
 	if err != nil || total.messages == 0 {
 		return err
 	}
@@ -120,16 +120,16 @@ func (p *Publisher) publish(parcel *Parcel, mode Mode) error {
 		return ErrClosed
 	}
 	if mode != Delivered {
-		return p.queueCounted(parcel, total, mode)
+		return p.queueCounted(batch, total, mode)
 	}
 
-	result := &outcome{waiting: int(total.messages), tooLarge: parcel.tooLarge}
+	result := &outcome{waiting: int(total.messages), tooLarge: batch.tooLarge}
 	p.mu.Lock()
 	p.lastTicket++
 	ticket := p.lastTicket
 	p.tickets[ticket] = result
 	p.mu.Unlock()
-	err = p.queue(&call{parcel: parcel, total: total, ticket: ticket, mode: mode})
+	err = p.queue(&call{batch: batch, total: total, ticket: ticket, mode: mode})
 	if err == nil {
 		p.await(func() bool { return result.waiting == 0 }, p.stalledSince(time.Now()))
 	}
@@ -142,23 +142,23 @@ func (p *Publisher) publish(parcel *Parcel, mode Mode) error {
 	return errors.Join(err, result.err())
 }
 
-// Check says why Publish would refuse a parcel under config, if it would.
-func Check(config *kafka.Config, parcel *Parcel) error {
-	_, err := measure(config, parcel)
+// Check says why Publish would refuse a batch under config, if it would.
+func Check(config *kafka.Config, batch *Batch) error {
+	_, err := measure(config, batch)
 	return err
 }
 
-func measure(config *kafka.Config, parcel *Parcel) (total load, err error) {
-	if e := parcel.unencoded; e != nil {
+func measure(config *kafka.Config, batch *Batch) (total load, err error) {
+	if e := batch.unencoded; e != nil {
 		if e.bound+recordOverhead <= min(config.MessageBytes, config.QueueBytes) {
 			return load{messages: int64(e.rows.Len())}, nil
 		}
-		if parcel.Runs, err = e.all(); err != nil {
+		if batch.Runs, err = e.all(); err != nil {
 			return total, err
 		}
-		parcel.unencoded = nil
+		batch.unencoded = nil
 	}
-	for _, run := range parcel.Runs {
+	for _, run := range batch.Runs {
 		for i := range run.List {
 			m := &run.List[i]
 			if isTooLarge(config, m) {

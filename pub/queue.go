@@ -8,38 +8,38 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// queueCounted queues a parcel that no call will wait for, and counts it in its Outputs.
-func (p *Publisher) queueCounted(parcel *Parcel, total load, mode Mode) error {
-	c := call{parcel: parcel, total: total, mode: mode}
-	if parcel.Outputs == nil {
+// queueCounted queues a batch that no call will wait for, and counts it in its Outputs.
+func (p *Publisher) queueCounted(batch *Batch, total load, mode Mode) error {
+	c := call{batch: batch, total: total, mode: mode}
+	if batch.Outputs == nil {
 		return p.queue(&c)
 	}
-	c.ticket = p.count(parcel.Outputs, int(total.messages))
+	c.ticket = p.count(batch.Outputs, int(total.messages))
 	err := p.queue(&c)
 	var failure error
 	if mode == Detached && c.err != nil {
-		failure = fmt.Errorf("%s: %w", parcel.topic(), c.err)
+		failure = fmt.Errorf("%s: %w", batch.topic(), c.err)
 	}
 	p.uncount(c.ticket, int(total.messages-c.sent), failure)
 	return err
 }
 
-// queue puts a parcel in the producer's queue, waiting for room as its mode allows.
+// queue puts a batch in the producer's queue, waiting for room as its mode allows.
 func (p *Publisher) queue(c *call) error {
 	p.sending.Lock()
 	defer p.sending.Unlock()
-	parcel := c.parcel
+	batch := c.batch
 	// A bounded call is all or nothing, unless it can wait and never fits whole.
-	if parcel.Wait == 0 || parcel.Wait > 0 && p.fits(c.total, load{}) {
+	if batch.Wait == 0 || batch.Wait > 0 && p.fits(c.total, load{}) {
 		if !p.await(func() bool { return p.fits(c.total, p.queued) }, p.expiry(c)) {
 			c.err = p.full(0, c.total)
 			return c.err
 		}
 	}
-	if parcel.unencoded != nil {
-		parcel.unencoded.stream(func(run *table.Messages) bool { return p.queueRun(c, run) })
+	if batch.unencoded != nil {
+		batch.unencoded.stream(func(run *table.Messages) bool { return p.queueRun(c, run) })
 	}
-	for _, run := range parcel.Runs {
+	for _, run := range batch.Runs {
 		if !p.queueRun(c, run) {
 			break
 		}
@@ -50,9 +50,9 @@ func (p *Publisher) queue(c *call) error {
 	return c.err
 }
 
-// call is how far one parcel has got in being queued.
+// call is how far one batch has got in being queued.
 type call struct {
-	parcel *Parcel
+	batch  *Batch
 	total  load
 	ticket uint64
 	mode   Mode
@@ -64,7 +64,7 @@ type call struct {
 
 // expiry returns the condition on which the call stops waiting for room.
 func (p *Publisher) expiry(c *call) func() bool {
-	switch start, wait := time.Now(), c.parcel.Wait; {
+	switch start, wait := time.Now(), c.batch.Wait; {
 	case c.expired != nil:
 	case wait >= 0:
 		c.expired = func() bool { return time.Since(start) >= wait }

@@ -16,9 +16,9 @@ import (
 // rowWriter appends one row as a message's value, or as its key.
 type rowWriter func(dst []byte, row int) ([]byte, error)
 
-// Rows makes a parcel with one message for each row of a table. schemas may be nil.
-// The table must stay as it is until the parcel has been published.
-func Rows(topic string, rows *table.Table, set *option.Set, schemas *registry.Client) (*Parcel, error) {
+// Rows makes a batch with one message for each row of a table. schemas may be nil.
+// The table must stay as it is until the batch has been published.
+func Rows(topic string, rows *table.Table, set *option.Set, schemas *registry.Client) (*Batch, error) {
 	e := parseEnvelope(set, rows.Len())
 	keys := namedColumn(set, "keycol", rows)
 	if times := namedColumn(set, "timecol", rows); times != nil {
@@ -42,10 +42,10 @@ func Rows(topic string, rows *table.Table, set *option.Set, schemas *registry.Cl
 	}
 	encoded := &encoding{topic: topic, rows: rows, keys: keys, envelope: e, newWriter: newWriter}
 	if format == "json" && encoded.streams() {
-		return &Parcel{Wait: e.wait, unencoded: encoded}, nil
+		return &Batch{Wait: e.wait, unencoded: encoded}, nil
 	}
 	runs, err := encoded.all()
-	return &Parcel{Runs: runs, Wait: e.wait}, err
+	return &Batch{Runs: runs, Wait: e.wait}, err
 }
 
 func namedColumn(set *option.Set, name string, rows *table.Table) *table.Vector {

@@ -31,7 +31,7 @@ func (p *Publisher) await(done, expired func() bool) bool {
 		if p.check(expired) {
 			return false
 		}
-		p.producer.Hurry(glance(start))
+		p.producer.Flush(glance(start))
 	}
 	return true
 }

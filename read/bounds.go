@@ -15,11 +15,11 @@ import (
 
 // bounds says which of a topic's messages a read takes.
 type bounds struct {
-	partitions     []int32 // nil for all
-	partitionRange extent
-	offsets        extent
+	partitions   []int32 // nil for all
+	partitionIDs offsetRange
+	offsets      offsetRange
 	// offsetsBy, unless nil, lists the only partitions to read, with their offsets.
-	offsetsBy map[int32]extent
+	offsetsBy map[int32]offsetRange
 	// since and until are Unix milliseconds, both included.
 	since, until int64
 	limit, tail  int64
@@ -30,10 +30,12 @@ type bounds struct {
 	partitionCount int
 }
 
-// extent is the offsets from from to to-1.
-type extent struct{ from, to int64 }
+// offsetRange is the offsets from from to to-1.
+type offsetRange struct{ from, to int64 }
 
-func (e extent) within(o extent) extent { return extent{max(e.from, o.from), min(e.to, o.to)} }
+func (e offsetRange) within(o offsetRange) offsetRange {
+	return offsetRange{max(e.from, o.from), min(e.to, o.to)}
+}
 
 const (
 	unbounded = math.MaxInt64
@@ -42,7 +44,7 @@ const (
 
 func parseBounds(set *option.Set) *bounds {
 	b := &bounds{
-		partitionRange: extent{0, unbounded}, offsets: extent{0, unbounded}, since: math.MinInt64, until: never,
+		partitionIDs: offsetRange{0, unbounded}, offsets: offsetRange{0, unbounded}, since: math.MinInt64, until: never,
 		limit: set.Int("limit", 0, unbounded), tail: set.Int("tail", 0, unbounded),
 	}
 	if value, given := set.Get("partition"); given {
@@ -54,9 +56,9 @@ func parseBounds(set *option.Set) *bounds {
 	}
 	value, given := set.Get("offset")
 	if dict, isDict := value.(*table.Dict); isDict {
-		b.offsetsBy = parseExtents(set, dict)
+		b.offsetsBy = parseRanges(set, dict)
 	} else if given {
-		b.offsets = parseExtent(set, value)
+		b.offsets = parseRange(set, value)
 	}
 	if stamp, given := set.Timestamp("msgtime"); given {
 		b.since = table.FirstMillis(stamp)
@@ -78,13 +80,13 @@ func parsePartitionIDs(set *option.Set, name string, numbers []int64) []int32 {
 	return ids
 }
 
-func parseExtent(set *option.Set, value table.Value) extent {
+func parseRange(set *option.Set, value table.Value) offsetRange {
 	pair, ok := option.Wholes(value)
 	if !ok || len(pair) != 2 {
 		set.Want("offset", "a from-to pair of whole numbers, or a dictionary of partition to such a pair")
-		return extent{}
+		return offsetRange{}
 	}
-	e := extent{max(pair[0], 0), unbounded}
+	e := offsetRange{max(pair[0], 0), unbounded}
 	if pair[1] != table.Long.Null() {
 		e.to = min(pair[1], unbounded-1) + 1
 	}
@@ -94,7 +96,7 @@ func parseExtent(set *option.Set, value table.Value) extent {
 	return e
 }
 
-func parseExtents(set *option.Set, dict *table.Dict) map[int32]extent {
+func parseRanges(set *option.Set, dict *table.Dict) map[int32]offsetRange {
 	numbers, ok := option.Wholes(dict.Keys)
 	if texts, areText := option.Texts(dict.Keys); !ok && areText { // as JSON's keys are
 		numbers, ok = make([]int64, len(texts)), true
@@ -109,18 +111,18 @@ func parseExtents(set *option.Set, dict *table.Dict) map[int32]extent {
 		set.Want("offset", "a dictionary of partition to a from-to pair")
 		return nil
 	}
-	extents := map[int32]extent{}
+	byPartition := map[int32]offsetRange{}
 	for i, id := range parsePartitionIDs(set, "offset", numbers) {
-		extents[id] = parseExtent(set, pairs[i])
+		byPartition[id] = parseRange(set, pairs[i])
 	}
-	return extents
+	return byPartition
 }
 
-// extentOf returns the offsets that the bounds allow in a partition.
-func (b *bounds) extentOf(id int32) extent {
+// offsetsOf returns the offsets that the bounds allow in a partition.
+func (b *bounds) offsetsOf(id int32) offsetRange {
 	switch {
-	case b.partitions != nil && !slices.Contains(b.partitions, id), int64(id) < b.partitionRange.from, int64(id) >= b.partitionRange.to:
-		return extent{}
+	case b.partitions != nil && !slices.Contains(b.partitions, id), int64(id) < b.partitionIDs.from, int64(id) >= b.partitionIDs.to:
+		return offsetRange{}
 	case b.offsetsBy != nil:
 		return b.offsetsBy[id]
 	default:
@@ -128,13 +130,13 @@ func (b *bounds) extentOf(id int32) extent {
 	}
 }
 
-func (b *bounds) takesOffset(m *table.Message) bool { return m.Offset >= b.extentOf(m.Partition).from }
+func (b *bounds) takesOffset(m *table.Message) bool { return m.Offset >= b.offsetsOf(m.Partition).from }
 
 func (b *bounds) takesTime(m *table.Message) bool { return m.Time >= b.since && m.Time <= b.until }
 
 // plan returns the offsets to fetch of each partition, as the topic stands now.
 // narrow, unless nil, says what a select has no use for.
-func (b *bounds) plan(cluster kafka.Cluster, topic string, narrow *bounds, deadline time.Time) ([]stretch, error) {
+func (b *bounds) plan(cluster kafka.Cluster, topic string, narrow *bounds, deadline time.Time) ([]partitionRange, error) {
 	described, err := kafka.DescribeTopic(cluster, topic, deadline)
 	if err != nil {
 		return nil, err
@@ -151,7 +153,7 @@ func (b *bounds) plan(cluster kafka.Cluster, topic string, narrow *bounds, deadl
 		narrow = b
 	}
 	b.since = max(b.since, narrow.since)
-	wanted := func(id int32) extent { return b.extentOf(id).within(narrow.extentOf(id)) }
+	wanted := func(id int32) offsetRange { return b.offsetsOf(id).within(narrow.offsetsOf(id)) }
 	partitions = slices.DeleteFunc(partitions, func(p kafka.Partition) bool { return wanted(p.ID).from >= wanted(p.ID).to })
 
 	highs, err := cluster.OffsetsAt(partitions, kafka.High, deadline)
@@ -164,11 +166,11 @@ func (b *bounds) plan(cluster kafka.Cluster, topic string, narrow *bounds, deadl
 		at = b.since
 	}
 	firsts, err := cluster.OffsetsAt(partitions, at, deadline)
-	var stretches []stretch
+	var ranges []partitionRange
 	for _, p := range partitions {
-		if e := wanted(p.ID).within(extent{firsts[p], highs[p]}); firsts[p] != kafka.NoOffset && e.from < e.to {
-			stretches = append(stretches, stretch{Partition: p, extent: e})
+		if e := wanted(p.ID).within(offsetRange{firsts[p], highs[p]}); firsts[p] != kafka.NoOffset && e.from < e.to {
+			ranges = append(ranges, partitionRange{Partition: p, offsetRange: e})
 		}
 	}
-	return stretches, err
+	return ranges, err
 }

@@ -26,7 +26,7 @@ var readColumns = table.New("sijpX", "topic", "partition", "offset", "msgtime", 
 // readDecoding reads a read's decode options, over those of the subscription.
 func readDecoding(set *option.Set, inherited *Decoding, onlyNamedMeta bool) decode.Options {
 	if inherited != nil {
-		inherited.bequeath(set)
+		inherited.applyDefaults(set)
 	}
 	options := decode.ParseOptions(set)
 	if inherited != nil {
@@ -56,7 +56,7 @@ func readDecoding(set *option.Set, inherited *Decoding, onlyNamedMeta bool) deco
 	return options
 }
 
-func (d *Decoding) bequeath(set *option.Set) {
+func (d *Decoding) applyDefaults(set *option.Set) {
 	set.Inherit(d.options, "ignore_errors", "tombstones", "store_rejects", "rejects_table")
 	if format := d.options.Text("decode", "json"); set.Text("decode", format) != format {
 		return // the rest is about another format

@@ -33,9 +33,9 @@ func (f *follower) addPartitions(count int) {
 	r := f.read
 	for ; f.known < count; f.known++ {
 		p := kafka.Partition{Topic: r.request.Topic, ID: int32(f.known)}
-		if unread := r.bounds.extentOf(p.ID).within(extent{r.bounds.ends[p], unbounded}); unread.from < unread.to {
+		if unread := r.bounds.offsetsOf(p.ID).within(offsetRange{r.bounds.ends[p], unbounded}); unread.from < unread.to {
 			// An offset that has not been written yet cannot be fetched from.
-			f.feed.Start(p.ID, r.rangeOf(extent{r.bounds.ends[p], unread.to}))
+			f.feed.Start(p.ID, r.rangeOf(offsetRange{r.bounds.ends[p], unread.to}))
 			f.open[p.ID] = unread.to
 		}
 	}

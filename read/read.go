@@ -67,7 +67,7 @@ type Read struct {
 	options decode.Options
 	decoder *decode.Decoder
 
-	plan []stretch
+	plan []partitionRange
 	tail *tailSearch
 	scan *scan
 	left int64 // messages that limit still allows
@@ -94,7 +94,7 @@ func New(cluster kafka.Cluster, fetcher kafka.Fetcher, request Request, decoding
 	narrowing := option.From(request.Narrow)
 	narrow := parseBounds(narrowing)
 	if pair, given := narrowing.Get("partitions"); given {
-		narrow.partitionRange = parseExtent(narrowing, pair)
+		narrow.partitionIDs = parseRange(narrowing, pair)
 	}
 	if err := errors.Join(set.Err(), narrowing.Err()); err != nil {
 		return nil, err
@@ -217,13 +217,13 @@ func (r *Read) Progress() float64 {
 		return 0
 	}
 	if planned := offsetsIn(r.plan); planned > 0 {
-		return 1 - float64(offsetsIn(r.scan.stretches))/float64(planned)
+		return 1 - float64(offsetsIn(r.scan.ranges))/float64(planned)
 	}
 	return 1
 }
 
-func offsetsIn(stretches []stretch) (count int64) {
-	for _, s := range stretches {
+func offsetsIn(ranges []partitionRange) (count int64) {
+	for _, s := range ranges {
 		count += max(s.to-s.from, 0)
 	}
 	return count

@@ -10,10 +10,10 @@ import (
 	"github.com/qkafka/qkafka/kafka"
 )
 
-// stretch is what is left to fetch of one partition.
-type stretch struct {
+// partitionRange is what is left to fetch of one partition.
+type partitionRange struct {
 	kafka.Partition
-	extent
+	offsetRange
 	feed kafka.Feed // nil until it is being fetched
 }
 
@@ -21,15 +21,15 @@ type stretch struct {
 // one, so that many small partitions do not each cost a round trip.
 const aheadMessages = 100_000
 
-// scan gives the messages of some stretches, by partition and then offset.
+// scan gives the messages of some ranges, by partition and then offset.
 type scan struct {
-	read      *Read
-	stretches []stretch
-	quiet     time.Duration // spent waiting since the broker last sent anything
-	trouble   error
+	read    *Read
+	ranges  []partitionRange
+	quiet   time.Duration // spent waiting since the broker last sent anything
+	trouble error
 }
 
-func (r *Read) scanOf(stretches []stretch) *scan { return &scan{read: r, stretches: stretches} }
+func (r *Read) scanOf(ranges []partitionRange) *scan { return &scan{read: r, ranges: ranges} }
 
 // openFeed returns a feed that wakes the read.
 func (r *Read) openFeed() kafka.Feed {
@@ -41,7 +41,7 @@ func (r *Read) openFeed() kafka.Feed {
 	})
 }
 
-func (r *Read) rangeOf(e extent) kafka.Range {
+func (r *Read) rangeOf(e offsetRange) kafka.Range {
 	return kafka.Range{From: kafka.Cursor{TopicID: r.bounds.topicID, Offset: e.from}, End: e.to}
 }
 
@@ -68,8 +68,8 @@ func (r *Read) withinTimes(run *kafka.Run) bool {
 
 // next returns the next run, nil if none came before the deadline, or io.EOF.
 func (s *scan) next(deadline time.Time) (*kafka.Run, error) {
-	for len(s.stretches) > 0 {
-		current := &s.stretches[0]
+	for len(s.ranges) > 0 {
+		current := &s.ranges[0]
 		if current.from >= current.to {
 			s.dropCurrent()
 			continue
@@ -103,8 +103,8 @@ func (s *scan) next(deadline time.Time) (*kafka.Run, error) {
 // fetchAhead starts the current partition, and the next ones that are small.
 func (s *scan) fetchAhead() {
 	ahead := int64(0)
-	for i := range s.stretches {
-		t := &s.stretches[i]
+	for i := range s.ranges {
+		t := &s.ranges[i]
 		if i > 0 {
 			ahead += max(t.to-t.from, 0)
 		}
@@ -113,7 +113,7 @@ func (s *scan) fetchAhead() {
 		}
 		if t.feed == nil && t.from < t.to {
 			t.feed = s.read.openFeed()
-			t.feed.Start(t.ID, s.read.rangeOf(t.extent))
+			t.feed.Start(t.ID, s.read.rangeOf(t.offsetRange))
 		}
 	}
 }
@@ -126,7 +126,7 @@ func (s *scan) wait(deadline time.Time) error {
 		return nil
 	}
 	if s.quiet >= r.timeout {
-		current := s.stretches[0]
+		current := s.ranges[0]
 		return fmt.Errorf("%s sent nothing for %v, at offset %d of %d: %w", current.Partition, r.timeout, current.from, current.to,
 			cmp.Or(s.trouble, r.fetcher.Explain(kafka.ErrTimedOut)))
 	}
@@ -136,22 +136,22 @@ func (s *scan) wait(deadline time.Time) error {
 }
 
 func (s *scan) dropCurrent() {
-	if feed := s.stretches[0].feed; feed != nil {
+	if feed := s.ranges[0].feed; feed != nil {
 		feed.Close()
 	}
-	s.stretches = s.stretches[1:]
+	s.ranges = s.ranges[1:]
 }
 
 // dropIf gives up what is left of the current partition, if it passes a test.
 func (s *scan) dropIf(test func(partition int32) bool) {
-	if len(s.stretches) > 0 && test(s.stretches[0].ID) {
+	if len(s.ranges) > 0 && test(s.ranges[0].ID) {
 		s.dropCurrent()
 	}
 }
 
 // stop leaves the fetcher fetching nothing.
 func (s *scan) stop() {
-	for len(s.stretches) > 0 {
+	for len(s.ranges) > 0 {
 		s.dropCurrent()
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/qkafka/qkafka/kafka"
 )
 
-// tailSearch finds where each stretch's last n messages start. Offsets cannot
+// tailSearch finds where each partitionRange's last n messages start. Offsets cannot
 // say: compaction, transactions and the time bounds all leave holes.
 type tailSearch struct {
 	n int64
@@ -19,31 +19,31 @@ type tailSearch struct {
 }
 
 type tailWindow struct {
-	stretch *stretch
-	extent
+	partitionRange *partitionRange
+	offsetRange
 	missing int64 // messages still to find before the window's end
 	found   []int64
 }
 
-func newTailSearch(stretches []stretch, n int64) *tailSearch {
+func newTailSearch(ranges []partitionRange, n int64) *tailSearch {
 	t := &tailSearch{n: n, open: map[kafka.Partition]*tailWindow{}}
-	for i := range stretches {
-		if s := &stretches[i]; n == 0 {
+	for i := range ranges {
+		if s := &ranges[i]; n == 0 {
 			s.from = s.to
 		} else if s.to-s.from > n {
-			t.open[s.Partition] = &tailWindow{stretch: s, extent: extent{s.to - n, s.to}, missing: n}
+			t.open[s.Partition] = &tailWindow{partitionRange: s, offsetRange: offsetRange{s.to - n, s.to}, missing: n}
 		}
 	}
 	return t
 }
 
-// step searches until the deadline, and reports whether every stretch is settled.
+// step searches until the deadline, and reports whether every partitionRange is settled.
 func (t *tailSearch) step(r *Read, deadline time.Time) (bool, error) {
 	for len(t.open) > 0 {
 		if t.scan == nil {
-			var windows []stretch
+			var windows []partitionRange
 			for p, w := range t.open {
-				windows = append(windows, stretch{Partition: p, extent: w.extent})
+				windows = append(windows, partitionRange{Partition: p, offsetRange: w.offsetRange})
 			}
 			t.scan = r.scanOf(windows)
 		}
@@ -70,11 +70,11 @@ func (t *tailSearch) step(r *Read, deadline time.Time) (bool, error) {
 func (t *tailSearch) settle() {
 	for p, w := range t.open {
 		if w.missing -= int64(len(w.found)); w.missing == 0 {
-			w.stretch.from = w.found[0]
+			w.partitionIDs.from = w.found[0]
 		}
-		if w.missing == 0 || w.from == w.stretch.from {
+		if w.missing == 0 || w.from == w.partitionIDs.from {
 			delete(t.open, p)
 		}
-		w.extent, w.found = extent{max(w.from-4*(w.to-w.from), w.stretch.from), w.from}, nil
+		w.offsetRange, w.found = offsetRange{max(w.from-4*(w.to-w.from), w.partitionIDs.from), w.from}, nil
 	}
 }

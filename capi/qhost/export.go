@@ -32,7 +32,7 @@ func qhostTake(into unsafe.Pointer, size C.int64_t) {
 
 //export qhostBell
 func qhostBell() C.int {
-	bell, err := theSession.Bell()
+	bell, err := theSession.EventFD()
 	if err != nil {
 		return -1
 	}

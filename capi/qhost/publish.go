@@ -73,13 +73,13 @@ func (c *conn) publishBytes(args []table.Value, mode pub.Mode) error {
 	if err != nil {
 		return err
 	}
-	parcel, err := pub.Bytes(topic, args[1], args[2], option.From(options))
+	batch, err := pub.Bytes(topic, args[1], args[2], option.From(options))
 	if err != nil {
 		return err
 	}
-	defer parcel.Release()
-	parcel.Outputs = c.session.outputs.Load()
-	return c.alias.Publish(parcel, mode)
+	defer batch.Release()
+	batch.Outputs = c.session.outputs.Load()
+	return c.alias.Publish(batch, mode)
 }
 
 func opPub(_ *Session, c *conn, args []table.Value) (table.Value, error) {

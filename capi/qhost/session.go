@@ -24,7 +24,7 @@ import (
 // Session is one q process's aliases.
 type Session struct {
 	// bell, once set, wakes q in place of messages on its handles.
-	bell atomic.Pointer[kafka.Bell]
+	bell atomic.Pointer[kafka.EventFD]
 
 	// outputs counts what the running batch's targets publish, and is nil between
 	// batches. The endpoints' goroutines read it too.
@@ -214,13 +214,13 @@ func (s *Session) setOutputs(outputs *kafka.Outputs) {
 	s.outputs.Store(outputs)
 }
 
-// Bell returns a descriptor for q's event loop to watch, which from then on is
+// EventFD returns a descriptor for q's event loop to watch, which from then on is
 // how q is woken.
-func (s *Session) Bell() (kafka.Bell, error) {
+func (s *Session) EventFD() (kafka.EventFD, error) {
 	if bell := s.bell.Load(); bell != nil {
 		return *bell, nil
 	}
-	bell, err := kafka.NewBell()
+	bell, err := kafka.NewEventFD()
 	if err == nil {
 		s.bell.Store(&bell)
 	}

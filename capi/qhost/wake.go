@@ -36,7 +36,7 @@ func (c *conn) sendWake() {
 		return
 	}
 	if bell := c.session.bell.Load(); bell != nil {
-		bell.Ring()
+		bell.Signal()
 	} else if !w.sent && !w.answering {
 		w.sent, w.crossed = true, false
 		c.endpoint.send(qipc.Async, table.Of(table.String(".kafka.i.wake"), long(c.id)))

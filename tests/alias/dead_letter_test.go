@@ -27,9 +27,9 @@ func noise(size int) string {
 func (s *scene) sendBad(values ...string) {
 	h := s.host(cfg{"message.max.bytes": "10000000"})
 	for _, value := range slices.Concat(values, numbered(0, 1)) {
-		parcel, err := pub.Bytes(s.topic, nil, table.String(value), option.From(parse(s.t, `{"headers":{"own":"1"}}`)))
+		batch, err := pub.Bytes(s.topic, nil, table.String(value), option.From(parse(s.t, `{"headers":{"own":"1"}}`)))
 		require.NoError(s.t, err)
-		require.NoError(s.t, h.Publish(parcel, pub.Delivered))
+		require.NoError(s.t, h.Publish(batch, pub.Delivered))
 	}
 }
 

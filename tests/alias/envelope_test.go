@@ -22,11 +22,11 @@ func (h *host) publishWith(topic, options string, values ...string) error {
 	for _, value := range values {
 		list.AppendText([]byte(value))
 	}
-	parcel, err := pub.Bytes(topic, nil, list, option.From(parse(h.t, options)))
+	batch, err := pub.Bytes(topic, nil, list, option.From(parse(h.t, options)))
 	if err != nil {
 		return err
 	}
-	return h.Publish(parcel, pub.Queued)
+	return h.Publish(batch, pub.Queued)
 }
 
 func (h *host) queued() int64 {

@@ -245,11 +245,11 @@ func (h *host) subscribeTarget(topic string, to sub.Target, options string) *tar
 }
 
 func (h *host) publish(topic string, key, data table.Value, mode pub.Mode) error {
-	parcel, err := pub.Bytes(topic, key, data, option.From(nil))
+	batch, err := pub.Bytes(topic, key, data, option.From(nil))
 	if err != nil {
 		return err
 	}
-	return h.Publish(parcel, mode)
+	return h.Publish(batch, mode)
 }
 
 func (h *host) tryRead(topic, options string) (*handle.Whole, error) {

@@ -43,12 +43,12 @@ func TestOutputsHearWhatBecameOfEveryMessage(t *testing.T) {
 			if tc.failure == "close" {
 				h.SetTimeout(shortTimeout)
 			}
-			parcel, err := pub.Bytes(s.topic, nil, data, option.From(parse(t, "{"+tc.options+"}")))
+			batch, err := pub.Bytes(s.topic, nil, data, option.From(parse(t, "{"+tc.options+"}")))
 			require.NoError(t, err)
-			parcel.Outputs = kafka.NewOutputs(func() {})
-			assert.Equal(t, tc.value != "", h.Publish(parcel, tc.mode) != nil)
+			batch.Outputs = kafka.NewOutputs(func() {})
+			assert.Equal(t, tc.value != "", h.Publish(batch, tc.mode) != nil)
 			_ = h.Close()
-			pending, failure := parcel.Outputs.State()
+			pending, failure := batch.Outputs.State()
 			assert.Zero(t, pending)
 			if tc.failure == "" {
 				assert.NoError(t, failure)

@@ -17,12 +17,12 @@ import (
 // forwardTo returns a target that appends its rows to a topic, without waiting.
 func (h *host) forwardTo(topic string) func(*sub.Batch) error {
 	return func(b *sub.Batch) error {
-		parcel, err := pub.Rows(topic, b.Parts[0].Rows, option.From(nil), nil)
+		batch, err := pub.Rows(topic, b.Parts[0].Rows, option.From(nil), nil)
 		if err != nil {
 			return err
 		}
-		parcel.Outputs = b.Outputs
-		return h.Publish(parcel, pub.Queued)
+		batch.Outputs = b.Outputs
+		return h.Publish(batch, pub.Queued)
 	}
 }
 

@@ -24,9 +24,9 @@ func TestNullAndEmptyStayApart(t *testing.T) {
 			s := newScene(t, 1)
 			h := s.host()
 			items := table.Of(nil, table.String(""), table.String("x"))
-			parcel, err := pub.Bytes(s.topic, items, items, option.From(parse(t, options)))
+			batch, err := pub.Bytes(s.topic, items, items, option.From(parse(t, options)))
 			require.NoError(t, err)
-			require.NoError(t, h.Publish(parcel, pub.Delivered))
+			require.NoError(t, h.Publish(batch, pub.Delivered))
 			require.NoError(t, h.publish(s.topic, table.String(""), table.String(""), pub.Delivered))
 
 			records := s.Records(s.topic)
@@ -112,9 +112,9 @@ func TestMessagesForAMissingPartitionTakeNoRoomInTheQueue(t *testing.T) {
 			require.NoError(t, h.publish(s.topic, nil, x, pub.Delivered))
 			h.SetTimeout(slack)
 			for range room + 1 {
-				parcel, err := pub.Bytes(s.topic, nil, table.Of(x, x, x), option.From(parse(t, options)))
+				batch, err := pub.Bytes(s.topic, nil, table.Of(x, x, x), option.From(parse(t, options)))
 				require.NoError(t, err)
-				require.ErrorContains(t, h.Publish(parcel, pub.Delivered), "Unknown partition")
+				require.ErrorContains(t, h.Publish(batch, pub.Delivered), "Unknown partition")
 			}
 			require.NoError(t, h.publish(s.topic, nil, table.String("last"), pub.Delivered))
 			assert.Contains(t, s.Values(s.topic), "last")

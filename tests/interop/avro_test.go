@@ -45,9 +45,9 @@ func decodeAvro(t *testing.T, server *registrytest.Server, ms *table.Messages, t
 
 func publishAvro(t *testing.T, server *registrytest.Server, rows *table.Table, register bool) *table.Messages {
 	set := option.From(table.NewDict([]string{"encode", "register"}, table.Sym("avro"), table.BoolAtom(register)))
-	parcel, err := pub.Rows("t", rows, set, server.Client(t))
+	batch, err := pub.Rows("t", rows, set, server.Client(t))
 	require.NoError(t, err)
-	return parcel.Runs[0]
+	return batch.Runs[0]
 }
 
 func TestAvroAgreesWithConfluentAcrossASchemaChange(t *testing.T) {

@@ -158,9 +158,9 @@ func (c *consumer) publish(b *sub.Batch, runs []run) error {
 		}
 		ms.Append(table.Message{Partition: -1, Time: table.NoTime}, nil, value, nil)
 	}
-	parcel := pub.ParcelOf(ms)
-	parcel.Outputs = b.Outputs
-	return c.alias.Publish(parcel, pub.Queued)
+	batch := pub.BatchOf(ms)
+	batch.Outputs = b.Outputs
+	return c.alias.Publish(batch, pub.Queued)
 }
 
 func runsOf(rows *table.Table, asked, at moment) (runs []run) {

@@ -49,7 +49,7 @@ func produce(brokers, topic string, l load, calm <-chan struct{}) (sent int64, e
 				count = trickle
 			}
 		}
-		if err := alias.Publish(pub.ParcelOf(numbered(topic, l.first+sent, count)), pub.Queued); err != nil {
+		if err := alias.Publish(pub.BatchOf(numbered(topic, l.first+sent, count)), pub.Queued); err != nil {
 			return sent, err
 		}
 		sent += count

@@ -8,7 +8,7 @@ enum { BATCH = 1024 };
 
 static rd_kafka_t *consumer, *producer;
 static rd_kafka_queue_t *inbox;
-static rd_kafka_topic_t *outlet;
+static rd_kafka_topic_t *producerTopic;
 static int64_t bytes, delivered;
 /* Unless NULL, gets a copy of each message received. */
 static rd_kafka_message_t *kept;
@@ -85,7 +85,7 @@ static void open_outlet(const char *topic) {
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_DR);
     producer = new_client(RD_KAFKA_PRODUCER, conf, "BENCH_PRODUCER");
-    outlet = rd_kafka_topic_new(producer, topic, NULL);
+    producerTopic = rd_kafka_topic_new(producer, topic, NULL);
 }
 
 /* Counts delivery reports a batch at a time, waiting up to ms for the first. */
@@ -103,7 +103,7 @@ static void count_reports(int ms) {
 
 void send_one(const char *message, size_t size) {
     if (!producer) open_outlet(text("BENCH_TOPIC"));
-    if (rd_kafka_produce(outlet, RD_KAFKA_PARTITION_UA, 0, (void *)message, size, NULL, 0, NULL))
+    if (rd_kafka_produce(producerTopic, RD_KAFKA_PARTITION_UA, 0, (void *)message, size, NULL, 0, NULL))
         check("produce", rd_kafka_last_error());
     count_reports(0);
 }
@@ -112,7 +112,7 @@ void send_one(const char *message, size_t size) {
 static void deliver_until(int64_t end) {
     for (int64_t sent = delivered; sent < end;) {
         int count = end - sent < BATCH ? end - sent : BATCH;
-        int queued = rd_kafka_produce_batch(outlet, RD_KAFKA_PARTITION_UA, 0, kept + sent, count);
+        int queued = rd_kafka_produce_batch(producerTopic, RD_KAFKA_PARTITION_UA, 0, kept + sent, count);
         sent += queued;
         /* Only this thread makes room in the queue, so those refused are the last ones. */
         if (queued < count && kept[sent].err != RD_KAFKA_RESP_ERR__QUEUE_FULL) check("produce", kept[sent].err);
@@ -145,7 +145,7 @@ void finish(void) {
     report("bytes", bytes);
     close_consumer();
     if (!producer) return;
-    rd_kafka_topic_destroy(outlet);
+    rd_kafka_topic_destroy(producerTopic);
     rd_kafka_destroy(producer);
 }
 
