@@ -21,7 +21,8 @@ func qkafkaOpen(name, cfg C.qkafka_text, out *C.qk_handle, e *C.qk_error) C.qk_s
 	return guard(e, func() error {
 		var args arguments
 		label, settings := args.text("name", name), args.object("cfg", cfg)
-		if args.need("out", out != nil); args.err != nil {
+		args.need("out", out != nil)
+		if args.err != nil {
 			return args.err
 		}
 		c, err := openConn(label, settings)

@@ -106,7 +106,8 @@ func (c *conn) close() error {
 	}
 	// A callback never waits: the dispatch may be its own, or be waiting for it.
 	running, mustWait := c.dispatch, c.dispatch != nil && !inCallback()
-	if c.closer = caller; running != nil && !mustWait {
+	c.closer = caller
+	if running != nil && !mustWait {
 		c.closer = dispatcher
 	}
 	c.bell.Signal()

@@ -103,7 +103,8 @@ func (c *conn) deliver(b *sub.Batch) (accepted int) {
 		}
 		return nil
 	})
-	if c.alias.Finish(b, applied, failure); failure != nil {
+	c.alias.Finish(b, applied, failure)
+	if failure != nil {
 		return 0
 	}
 	return messages

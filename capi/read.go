@@ -71,7 +71,8 @@ func qkafkaDecode(messages C.qkafka_messages, count C.size_t, options C.qkafka_t
 		var args arguments
 		given := args.options("options", options)
 		list := args.messages(messages, count)
-		if args.need("out", out != nil); args.err != nil {
+		args.need("out", out != nil)
+		if args.err != nil {
 			return args.err
 		}
 		payloads := table.New("XX", "msgkey", "data")
@@ -83,7 +84,8 @@ func qkafkaDecode(messages C.qkafka_messages, count C.size_t, options C.qkafka_t
 			err = give(rejects, func() (*table.Table, error) { return chunk.Rejects, nil })
 		}
 		if err == nil {
-			if err = export(out, chunk.Rows); err != nil {
+			err = export(out, chunk.Rows)
+			if err != nil {
 				C.qk_table_release(rejects)
 			}
 		}

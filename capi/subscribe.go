@@ -47,11 +47,13 @@ func (c *conn) subscribe(args *arguments, topic *C.char, routes []C.qk_route, ro
 		return args.err
 	}
 	var err error
-	if request.Options, err = c.withMilestones(given); err != nil {
+	request.Options, err = c.withMilestones(given)
+	if err != nil {
 		return err
 	}
 	request.Host = functions
-	if err = c.alias.Subscribe(request); err == nil {
+	err = c.alias.Subscribe(request)
+	if err == nil {
 		watchExit()
 	}
 	return err

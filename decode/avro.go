@@ -52,7 +52,8 @@ func (p *avroParser) landDirect(b *builder) bool {
 	b.filled = false
 	for n := 0; n < len(p.steps); n++ {
 		first := n
-		if n, i = sprintAvro(p.steps, n, src, i, row, fs.serial); n > first {
+		n, i = sprintAvro(p.steps, n, src, i, row, fs.serial)
+		if n > first {
 			b.filled = true
 		}
 		if n == len(p.steps) {
@@ -61,7 +62,8 @@ func (p *avroParser) landDirect(b *builder) bool {
 		s := &p.steps[n]
 		f := s.field
 		if f == nil || f.gone {
-			if f = *fs.slot([]byte(s.Name)); f == nil || f.watched {
+			f = *fs.slot([]byte(s.Name))
+			if f == nil || f.watched {
 				return false
 			}
 			s.field = f
@@ -74,7 +76,8 @@ func (p *avroParser) landDirect(b *builder) bool {
 			}
 		}
 		b.tape.Clear()
-		if i = p.Value(s.Type, i, 1); i < 0 || b.landField(f, 0) != nil {
+		i = p.Value(s.Type, i, 1)
+		if i < 0 || b.landField(f, 0) != nil {
 			return false
 		}
 	}
@@ -176,7 +179,8 @@ func (c *column) putShortText(text []byte, row int) bool {
 	}
 	room := chars.Data[used : used+9]
 	binary.LittleEndian.PutUint64(room, word)
-	if room[8] = 0; v.Elem == nil {
+	room[8] = 0
+	if v.Elem == nil {
 		size++
 	}
 	chars.Data, c.rows = chars.Data[:used+size], row+1

@@ -42,7 +42,8 @@ func sprintAvro(steps []avroStep, n int, src []byte, i, row int, serial uint64) 
 		}
 		w, end := (*window)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(src)), i)), 0
 		if s.null >= 0 {
-			if end = 1; int(w[0]) != 2-s.null {
+			end = 1
+			if int(w[0]) != 2-s.null {
 				break
 			}
 		}
@@ -56,7 +57,8 @@ func sprintAvro(steps []avroStep, n int, src []byte, i, row int, serial uint64) 
 			}
 			// The length must be from 0 to 7, and the text hold no NUL.
 			used, items := len(chars.Data), len(v.Ends)
-			if end += 1 + size; word&0xf1 != 0 || (text-ones)&^text&tops&mask != 0 || i+end > len(src) ||
+			end += 1 + size
+			if word&0xf1 != 0 || (text-ones)&^text&tops&mask != 0 || i+end > len(src) ||
 				used+8 > cap(chars.Data) || items == cap(v.Ends) {
 				break
 			}

@@ -89,7 +89,8 @@ func (b *builder) rollback() {
 }
 
 func (b *builder) put(c *column, at int) error {
-	if b.filled = true; b.keyed != nil {
+	b.filled = true
+	if b.keyed != nil {
 		return b.keyed.put(c, at)
 	}
 	if len(b.floatKeys) > 0 && slices.Contains(b.floatKeys, c.name) {
@@ -129,11 +130,13 @@ func (b *builder) landMembers(fs *fields, at int) error {
 		if f == nil && fs != b.fields {
 			f = fs.addUnused(string(t.Key(i)), false)
 		} else if f == nil {
-			if f, err = b.admit(t.Key(i)); err != nil {
+			f, err = b.admit(t.Key(i))
+			if err != nil {
 				return err
 			}
 		}
-		if f.seen, prev = fs.serial, f; f.direct != nil {
+		f.seen, prev = fs.serial, f
+		if f.direct != nil {
 			err = b.put(f.direct, i)
 		} else {
 			err = b.landField(f, i)
@@ -287,7 +290,8 @@ func (b *builder) finish() Part {
 			c.fill(c.vec, b.messages, b.source)
 		}
 		v := c.finish(len(b.source))
-		if part.Rows.Add(c.name, v); c.sniffed {
+		part.Rows.Add(c.name, v)
+		if c.sniffed {
 			part.Sniffed = append(part.Sniffed, c.name)
 		}
 		if b.lends {
@@ -298,7 +302,8 @@ func (b *builder) finish() Part {
 		// With no row to go by, the order of the columns is still open.
 		b.truncateColumns(seen)
 	}
-	if b.lastRows, b.source = len(b.source), nil; b.keyed != nil {
+	b.lastRows, b.source = len(b.source), nil
+	if b.keyed != nil {
 		return b.keyed.finish(part)
 	}
 	return part

@@ -69,7 +69,8 @@ func foldChanges(part Part, keys []string, changes []change) Part {
 		case c.action == upsertRow:
 			l.upsert(key, row, c.unchanged)
 		case c.action == deleteRow, c.action == moveRow && !slices.Equal(key, appendKey(nil, keyTable, row+1)):
-			if l.remove(key); !wasDeleted[string(key)] {
+			l.remove(key)
+			if !wasDeleted[string(key)] {
 				wasDeleted[string(key)], deleted = true, append(deleted, row)
 			}
 		}

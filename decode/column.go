@@ -249,7 +249,8 @@ func (c *column) append(t *tape.Tape, at int) error {
 		c.vec.Append(value)
 		return nil
 	}
-	if c.vec.Elem.Data, err = json.AppendValue(c.vec.Elem.Data, value); err != nil {
+	c.vec.Elem.Data, err = json.AppendValue(c.vec.Elem.Data, value)
+	if err != nil {
 		return fmt.Errorf("want string: %w", err)
 	}
 	c.vec.EndItem()
@@ -259,7 +260,8 @@ func (c *column) append(t *tape.Tape, at int) error {
 func (c *column) widen(s shape, row int, log *undoLog) {
 	*log = append(*log, undo{c, c.columnState})
 	narrow := c.layout
-	if c.setShape(s); c.layout != narrow {
+	c.setShape(s)
+	if c.layout != narrow {
 		c.stale = c.stale || c.rows > c.first && !c.hidden
 		c.vec, c.first, c.rows, c.nulled = c.layout.vector(), row, row, 0
 	}
@@ -288,7 +290,8 @@ func (c *column) trim() {
 
 // begin starts a batch.
 func (c *column) begin(expected room) {
-	if c.vec = c.spent; c.vec != nil && layoutOf(c.vec) == c.layout {
+	c.vec = c.spent
+	if c.vec != nil && layoutOf(c.vec) == c.layout {
 		c.vec.Truncate(0)
 	} else {
 		c.vec = c.layout.vector()

@@ -148,7 +148,8 @@ func (tg *target) inherit(old *target) {
 		case !earlier.sniffed:
 			c.declare(earlier.layout)
 		default:
-			if c.setShape(earlier.shape); !tg.options.Undelivered {
+			c.setShape(earlier.shape)
+			if !tg.options.Undelivered {
 				c.delivered = earlier.delivered
 			}
 		}

@@ -201,7 +201,8 @@ func (r connectReader) readFields(fields, at int) error {
 				byName = r.indexFields(fields)
 			}
 			var ok bool
-			if schema, ok = byName[string(r.Key(i))]; !ok {
+			schema, ok = byName[string(r.Key(i))]
+			if !ok {
 				continue
 			}
 		}
@@ -232,7 +233,8 @@ func (r connectReader) readItems(schema, at int, isMap bool) error {
 		case r.Nodes[at].Kind == tape.Object:
 			err = r.read(values, i)
 		case r.Item(i, 1) >= 0:
-			if err = r.read(keys, i+1); err == nil {
+			err = r.read(keys, i+1)
+			if err == nil {
 				err = r.read(values, r.Item(i, 1))
 			}
 		}

@@ -222,7 +222,8 @@ func (k *keyed) landImage(at, key int, a action) error {
 	if err := k.landKey(key); err != nil {
 		return err
 	}
-	if k.phase = inRow; a != upsertRow {
+	k.phase = inRow
+	if a != upsertRow {
 		k.phase = inOldRow
 		defer func(leftOut int) { b.leftOut = leftOut }(b.leftOut)
 	}

@@ -190,7 +190,8 @@ func (d *Decoder) landMessage(r *Result) error {
 			return nil
 		}
 		if d.schemas != nil {
-			if r.Err = d.unframe(); r.Err != nil {
+			r.Err = d.unframe()
+			if r.Err != nil {
 				return r.Err
 			}
 		}
@@ -224,8 +225,10 @@ func (d *Decoder) landMessage(r *Result) error {
 	if err == nil && m.ValueLen < 0 {
 		r.Tombstones = append(r.Tombstones, d.index)
 	}
-	if d.settle(err == nil, before); d.keyed != nil {
-		if d.keyed.settle(err == nil); registry.IsUnavailable(err) {
+	d.settle(err == nil, before)
+	if d.keyed != nil {
+		d.keyed.settle(err == nil)
+		if registry.IsUnavailable(err) {
 			r.Err = err
 		}
 	}
@@ -235,13 +238,15 @@ func (d *Decoder) landMessage(r *Result) error {
 // settle keeps what the message at hand has added, or takes it all back.
 func (d *Decoder) settle(keep bool, before counts) {
 	for _, b := range d.enlisted {
-		if b.pending = false; keep {
+		b.pending = false
+		if keep {
 			b.commit()
 		} else {
 			b.rollback()
 		}
 	}
-	if d.enlisted = d.enlisted[:0]; !keep {
+	d.enlisted = d.enlisted[:0]
+	if !keep {
 		d.counts = before
 	}
 }
@@ -279,7 +284,8 @@ func (d *Decoder) landTombstone() error {
 func (d *Decoder) landParsed() error {
 	t := &d.tape
 	if err := d.parse(); err != nil {
-		if err = d.explainFrame(err); d.router != nil {
+		err = d.explainFrame(err)
+		if d.router != nil {
 			return d.routeUnparsed(err)
 		}
 		return err

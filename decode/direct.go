@@ -17,7 +17,8 @@ func (d *Decoder) planDirect() {
 	o := &d.options
 	d.direct = o.Format == "json" && !slices.ContainsFunc(o.path, func(s step) bool { return s.kind != byKey })
 	d.direct = d.direct || (o.Format == "avro" || o.Format == "protobuf") && len(o.path) == 0 && d.router == nil && o.nulls.all == nil && o.nulls.byName == nil
-	if d.ignore = &o.ignore; d.router != nil {
+	d.ignore = &o.ignore
+	if d.router != nil {
 		d.direct = d.direct && len(o.route) == 1 && !o.route.positional()
 	}
 	for _, b := range d.builders {
@@ -49,7 +50,8 @@ func (d *Decoder) landDirect() bool {
 		i = json.Start(src)
 	}
 	for {
-		if i = d.directPart(d.records.path, src, i, 1); i >= 0 && i < len(src) {
+		i = d.directPart(d.records.path, src, i, 1)
+		if i >= 0 && i < len(src) {
 			i = json.NextLine(src, i)
 		}
 		if i < 0 || i == len(src) {
@@ -132,7 +134,8 @@ func (d *Decoder) directRecords(src []byte, i, depth int) int {
 
 func (b *builder) directRecord(src []byte, i, depth int) int {
 	b.filled = false
-	if i = b.directObject(b.fields, src, i, depth); i < 0 || !b.filled || b.endRow() != nil {
+	i = b.directObject(b.fields, src, i, depth)
+	if i < 0 || !b.filled || b.endRow() != nil {
 		return -1
 	}
 	return i
@@ -147,16 +150,20 @@ func (b *builder) directObject(fs *fields, src []byte, i, depth int) int {
 	for i++; ; i++ {
 		last, next, between := fs.sprint(f, src, json.SkipSpace(src, i), row)
 		b.filled = b.filled || last != f
-		if f, i = last, next; between {
-			if f, i = fs.scanKey(f, src, json.SkipSpace(src, i)); f == nil || f.seen == fs.serial {
+		f, i = last, next
+		if between {
+			f, i = fs.scanKey(f, src, json.SkipSpace(src, i))
+			if f == nil || f.seen == fs.serial {
 				return -1
 			}
 			f.seen = fs.serial
-			if i = b.directValue(f, src, json.SkipSpace(src, i), depth); i < 0 {
+			i = b.directValue(f, src, json.SkipSpace(src, i), depth)
+			if i < 0 {
 				return -1
 			}
 		}
-		if i = json.SkipSpace(src, i); json.Peek(src, i) != ',' {
+		i = json.SkipSpace(src, i)
+		if json.Peek(src, i) != ',' {
 			break
 		}
 	}
@@ -180,7 +187,8 @@ func (b *builder) directValue(f *field, src []byte, i, depth int) int {
 	if f.inner != nil && f.column == nil && f.picks == nil && src[i] == '{' && json.Peek(src, i+1) != '}' {
 		return b.directObject(f.inner, src, i, depth+1)
 	}
-	if i = b.parseAlone(i, depth); i < 0 || b.landField(f, 0) != nil {
+	i = b.parseAlone(i, depth)
+	if i < 0 || b.landField(f, 0) != nil {
 		return -1
 	}
 	return i
@@ -194,7 +202,8 @@ func (b *builder) directShortcut(c *column, src []byte, i int) (end int) {
 	}
 	if src[i] != '"' {
 		var n tape.Node
-		if end = json.Scalar(src, i, &n); end > 0 && (n.Kind == tape.Null || c.putScalar(&n, row)) {
+		end = json.Scalar(src, i, &n)
+		if end > 0 && (n.Kind == tape.Null || c.putScalar(&n, row)) {
 			return end
 		}
 		return 0

@@ -51,10 +51,12 @@ func (d *Decoder) peekMember(name string, src []byte, i, depth int) []byte {
 		if start < 0 {
 			return nil
 		}
-		if i = json.SkipSpace(src, start); string(key) == name {
+		i = json.SkipSpace(src, start)
+		if string(key) == name {
 			return plainText(src, i)
 		}
-		if i = d.parseAlone(i, depth); i < 0 {
+		i = d.parseAlone(i, depth)
+		if i < 0 {
 			return nil
 		}
 	}

@@ -28,7 +28,8 @@ func exactShape(t *tape.Tape, at int) shape {
 // exactLayout is layout for values that keep their types: two kinds never share
 // a wider type, but make a general list.
 func (k kinds) exactLayout() layout {
-	if k &^= sawExact | sawWide; bits.OnesCount32(uint32(k)) > 1 {
+	k &^= sawExact | sawWide
+	if bits.OnesCount32(uint32(k)) > 1 {
 		return layout{}
 	}
 	return k.layout()

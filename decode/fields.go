@@ -63,7 +63,8 @@ func (fs *fields) slot(key []byte) **field {
 func (fs *fields) add(f *field) {
 	f.spell()
 	f.watched = fs.ignore != nil && fs.ignore.names(f.key)
-	if fs.list = append(fs.list, f); 16*len(fs.list) <= len(fs.slots) {
+	fs.list = append(fs.list, f)
+	if 16*len(fs.list) <= len(fs.slots) {
 		*fs.slot([]byte(f.key)) = f
 		return
 	}
@@ -92,7 +93,8 @@ func (fs *fields) held(key string) bool {
 func (fs *fields) truncate(n int) {
 	for i := len(fs.list) - 1; i >= n; i-- {
 		f := fs.list[i]
-		if *fs.slot([]byte(f.key)) = nil; f.column != nil {
+		*fs.slot([]byte(f.key)) = nil
+		if f.column != nil {
 			f.column.claimed = false
 		}
 		f.forget()
@@ -119,7 +121,8 @@ func (fs *fields) bind(c *column, p path) {
 		}
 		f.inner.bind(c, rest)
 	}
-	if f.direct = nil; f.picks == nil && f.inner == nil {
+	f.direct = nil
+	if f.picks == nil && f.inner == nil {
 		f.direct = f.column
 	}
 }

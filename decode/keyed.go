@@ -150,7 +150,8 @@ func (k *keyed) dropUnendedRow(rows int) {
 
 // landTombstone lands a null value as a delete, or as a row of its key.
 func (k *keyed) landTombstone(d *Decoder) error {
-	if d.enlist(k.builder); d.messages.Value(d.index) == nil {
+	d.enlist(k.builder)
+	if d.messages.Value(d.index) == nil {
 		d.tape.Reset(nil)
 	}
 	k.place = place{d.messages.List[d.index].Partition, noPosition}
@@ -221,7 +222,8 @@ func (k *keyed) settle(keep bool) {
 		m := &b.messages.List[b.index]
 		k.now.offsets[m.Partition] = m.Offset
 	}
-	if k.keysKept = k.keysKept || keep && k.keys != nil; !k.keysKept {
+	k.keysKept = k.keysKept || keep && k.keys != nil
+	if !k.keysKept {
 		k.keys = nil
 	}
 }

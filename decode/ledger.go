@@ -84,7 +84,8 @@ func (l *ledger) current(all *table.Table) (state *table.Table, last []int, unse
 	rows := make([]int, len(live))
 	for c, name := range all.Names {
 		for i, e := range live {
-			if rows[i] = e.rowOf(name); rows[i] == noRow {
+			rows[i] = e.rowOf(name)
+			if rows[i] == noRow {
 				rows[i], unsent[name] = e.row, append(unsent[name], int64(i))
 			}
 		}

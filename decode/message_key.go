@@ -77,11 +77,13 @@ func (k *keyed) readKey() (int, error) {
 	at, described := 0, false
 	if k.debezium {
 		var err error
-		if at, described, err = openEnvelope(parsed, 0, b.options.scales); err != nil {
+		at, described, err = openEnvelope(parsed, 0, b.options.scales)
+		if err != nil {
 			return noKey, keyFault(err)
 		}
 	}
-	if k.keyDescribed = described; parsed.Nodes[at].Kind == tape.Null {
+	k.keyDescribed = described
+	if parsed.Nodes[at].Kind == tape.Null {
 		return noKey, nil
 	}
 	return copyValue(t, parsed, at), nil
@@ -96,7 +98,8 @@ func copyValue(t, from *tape.Tape, at int) int {
 	start := len(t.Nodes)
 	t.Typed = t.Typed || from.Typed
 	for _, n := range from.Nodes[at:from.Next(at)] {
-		if n.Key = t.Store(from.Bytes(n.Key)); n.Text != (tape.Span{}) {
+		n.Key = t.Store(from.Bytes(n.Key))
+		if n.Text != (tape.Span{}) {
 			n.Text = t.Store(from.Bytes(n.Text))
 		}
 		if from.Exact && n.IsContainer() {

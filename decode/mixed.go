@@ -116,7 +116,8 @@ func levelsOf(t *tape.Tape, at int, inner layout, convert *cell.Converter) (*tab
 	}
 	items := 0
 	for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
-		if items += int(t.Nodes[i].Bits); inner == stringLayout {
+		items += int(t.Nodes[i].Bits)
+		if inner == stringLayout {
 			levels.Ends = append(levels.Ends, items)
 		} else if err := convert.Append(levels, t, i); err != nil {
 			return nil, err

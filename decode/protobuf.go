@@ -74,7 +74,8 @@ func (p *protobufParser) landDirect(b *builder) bool {
 	for n := range p.steps {
 		s := &p.steps[n]
 		if s.field == nil || s.field.gone {
-			if s.field = *fs.slot([]byte(s.Name)); s.field == nil || s.field.watched {
+			s.field = *fs.slot([]byte(s.Name))
+			if s.field == nil || s.field.watched {
 				s.field = nil
 				return false
 			}
@@ -88,7 +89,8 @@ func (p *protobufParser) landDirect(b *builder) bool {
 			b.filled = true
 		} else {
 			b.tape.Clear()
-			if end = p.Value(&s.Step, i); end < 0 || b.landField(f, 0) != nil {
+			end = p.Value(&s.Step, i)
+			if end < 0 || b.landField(f, 0) != nil {
 				return false
 			}
 		}

@@ -69,7 +69,8 @@ func (p *qParser) add(key tape.Span, v table.Value) {
 
 func (p *qParser) addAtom(key tape.Span, typ table.Type, data []byte) {
 	n := tape.AtomNode(typ, 0)
-	if n.Key = key; typ == table.Symbol || typ == table.GUID {
+	n.Key = key
+	if typ == table.Symbol || typ == table.GUID {
 		n.Text = p.tape.Store(data)
 	} else {
 		n.Bits = cell.Bits(typ, data)
@@ -117,7 +118,8 @@ func (p *qParser) addTable(key tape.Span, rows *table.Table, original table.Valu
 func (p *qParser) addDict(key tape.Span, dict *table.Dict) {
 	var keys []tape.Span
 	if names, ok := dict.Keys.(*table.Vector); ok && (names.Type == table.Symbol || layoutOf(names).elem == table.Char) {
-		if keys = p.keys[names]; keys == nil {
+		keys = p.keys[names]
+		if keys == nil {
 			keys = p.storeKeys(names)
 			p.keys[names] = keys
 		}

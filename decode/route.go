@@ -32,7 +32,8 @@ func (d *Decoder) addRoutes() error {
 		var b *builder
 		if !route.Pass {
 			var err error
-			if b, err = newBuilder(route.Options.within(o), &d.batch); err != nil {
+			b, err = newBuilder(route.Options.within(o), &d.batch)
+			if err != nil {
 				return fmt.Errorf("route %q: %w", route.Value, err)
 			}
 			if len(b.records.path) == 0 {

@@ -184,7 +184,8 @@ func (s *schemas) parserOf(b []byte, t *tape.Tape) (parser, []byte, error) {
 		if err != nil {
 			return nil, b, err
 		}
-		if p, err = s.compile(schema, frame[idSizes[frame[0]]:], s.options, t); err != nil {
+		p, err = s.compile(schema, frame[idSizes[frame[0]]:], s.options, t)
+		if err != nil {
 			p = failedParser{fmt.Errorf("%s: %w", s.nameOf(frame), err)}
 		}
 		s.parsers[[2]string{s.topic, string(frame)}] = p

@@ -56,7 +56,8 @@ func (r *Result) isDeclared() bool { return r.Err == nil && len(r.Parts[0].Sniff
 // on and agree. The caller brings the rest again.
 func (d *Decoder) merge(results []*Result, count int) *Result {
 	all := results[0]
-	if d.declared = all.isDeclared(); !d.declared {
+	d.declared = all.isDeclared()
+	if !d.declared {
 		d.twins = nil
 		return all
 	}

@@ -43,7 +43,8 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 				rest, _ = json.PlainPrefix(w.word(9))
 			}
 			for slot := tape.HashWords(key, rest); ; slot++ {
-				if f = fs.slots[slot&uint64(len(fs.slots)-1)]; f == nil {
+				f = fs.slots[slot&uint64(len(fs.slots)-1)]
+				if f == nil {
 					return prev, i, true
 				} else if f.isSpelled(low, high) {
 					break
@@ -68,7 +69,8 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 			if size == 8 {
 				size += json.PlainLength(w.word(start + 9))
 			}
-			if end = start + size + 2; w.at(start) != '"' || w.at(end-1) != '"' || end >= left {
+			end = start + size + 2
+			if w.at(start) != '"' || w.at(end-1) != '"' || end >= left {
 				if c.shortcut == takesString && w.at(start) == '"' && start < left {
 					f.seen = fs.serial
 					return f, c.putQuoted(src, i+start, row), false
@@ -88,7 +90,8 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 			}
 			room := (*[17]byte)(text.Data[used : used+17])
 			*(*[16]byte)(room[:]) = [16]byte(w[(start+1)&63:])
-			if room[size] = 0; c.shortcut == takesSymbol {
+			room[size] = 0
+			if c.shortcut == takesSymbol {
 				size++
 			}
 			text.Data = text.Data[:used+size]
@@ -117,11 +120,13 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 					// It all lies in one word, which has only to close up over the point.
 					size, before := bits.TrailingZeros64(next)>>3, (marks^(marks-1))>>8
 					stored, end = tape.Digits(word&before|word>>8&^before, size-1), start+size
-					if scale = tape.Powers[(size-1-whole)&7]; scale == 1 {
+					scale = tape.Powers[(size-1-whole)&7]
+					if scale == 1 {
 						return prev, i, true
 					}
 				default:
-					if stored, end = tape.Digits(word, whole), start+whole; point {
+					stored, end = tape.Digits(word, whole), start+whole
+					if point {
 						end++
 					}
 					word = w.word(end)
@@ -145,7 +150,8 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 				}
 			case takesTimestamp:
 				timestamp, size := c.convert.LeadingTimestamp((*[32]byte)(w[(start+1)&63:]))
-				if stored, end = uint64(timestamp), start+size+2; size == 0 || w.at(start) != '"' || w.at(end-1) != '"' {
+				stored, end = uint64(timestamp), start+size+2
+				if size == 0 || w.at(start) != '"' || w.at(end-1) != '"' {
 					return prev, i, true
 				}
 			default:
@@ -156,7 +162,8 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 				if stop == 0 {
 					return prev, i, true
 				}
-				if end = stop - i; stop < 0 || end >= min(left, len(w)-1) {
+				end = stop - i
+				if stop < 0 || end >= min(left, len(w)-1) {
 					f.seen = fs.serial
 					return f, stop, false
 				}
@@ -178,7 +185,8 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 		if w.at(end) != ',' {
 			return prev, i + end, false
 		}
-		if i += end + 1; w.at(end+1) == ' ' {
+		i += end + 1
+		if w.at(end+1) == ' ' {
 			i++
 		}
 	}

@@ -173,13 +173,15 @@ func (tg *target) admit(key []byte) (*field, error) {
 	for n := 1; tg.byName[name] != nil && tg.byName[name].claimed; n++ {
 		name = f.key + strconv.Itoa(n)
 	}
-	if f.column = tg.byName[name]; f.column == nil && !o.drops(name) {
+	f.column = tg.byName[name]
+	if f.column == nil && !o.drops(name) {
 		if _, declared := o.letterOf(name); !declared && tg.isFull() {
 			return nil, fmt.Errorf("key %.60q would make more than %d sniffed columns (`template` or `columns` can choose among them)", key, maxSniffed)
 		}
 		f.column = tg.addColumn(name)
 	}
-	if f.direct = f.column; f.column != nil {
+	f.direct = f.column
+	if f.column != nil {
 		f.column.claimed = true
 	}
 	tg.fields.add(f)

@@ -109,8 +109,10 @@ func (a *Alias) Next() (Event, bool) {
 		return event, event.Stats != ""
 	}
 	if _, subscriber := a.clients(); event == (Event{}) && subscriber != nil {
-		if event.Milestone = subscriber.Milestone(); event.Milestone == nil {
-			if event.Batch = subscriber.Next(round); event.Batch == nil {
+		event.Milestone = subscriber.Milestone()
+		if event.Milestone == nil {
+			event.Batch = subscriber.Next(round)
+			if event.Batch == nil {
 				event, _, _ = a.events.next() // a batch may just have been held
 			}
 		}

@@ -131,7 +131,8 @@ func (r *Read) Whole() (*Whole, error) {
 		} else if chunk == nil {
 			return nil, err
 		}
-		if whole.Pieces = append(whole.Pieces, chunk.Rows); chunk.Rejects != nil {
+		whole.Pieces = append(whole.Pieces, chunk.Rows)
+		if chunk.Rejects != nil {
 			whole.Rejects, whole.StoreIn = append(whole.Rejects, chunk.Rejects), chunk.StoreIn
 		}
 	}

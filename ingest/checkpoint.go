@@ -57,10 +57,12 @@ func openCheckpoint(path string, readOnly bool) (c *checkpoint, err error) {
 
 // claim locks the file under its real name, which every link to it shares.
 func (c *checkpoint) claim() (err error) {
-	if c.path, err = realPath(c.path); err != nil {
+	c.path, err = realPath(c.path)
+	if err != nil {
 		return err
 	}
-	if c.lock, err = os.OpenFile(c.path+".lock", os.O_CREATE|os.O_RDWR, 0o666); err != nil {
+	c.lock, err = os.OpenFile(c.path+".lock", os.O_CREATE|os.O_RDWR, 0o666)
+	if err != nil {
 		return err
 	}
 	if unix.Flock(int(c.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
@@ -156,10 +158,12 @@ func (c *checkpoint) save(started []string, positions *table.Table) error {
 		return err
 	}
 	_, err = file.Write(append(text, '\n'))
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err != nil {
 		return err
 	}
-	if err = os.Rename(file.Name(), c.path); err != nil {
+	err = os.Rename(file.Name(), c.path)
+	if err != nil {
 		return err
 	}
 	return destination.SyncFolder(filepath.Dir(c.path))

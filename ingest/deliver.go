@@ -96,7 +96,8 @@ func (r *run) write(ctx context.Context, b *sub.Batch, part *sub.Part) error {
 		}
 		r.noteDown(err)
 		before := r.target
-		if r.target, err = r.connect(ctx, failures); err != nil {
+		r.target, err = r.connect(ctx, failures)
+		if err != nil {
 			return err
 		}
 		if !destination.SameShape(before, r.target) {

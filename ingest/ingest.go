@@ -99,7 +99,8 @@ func (r *run) gapError() error {
 
 func (r *run) work(ctx context.Context, woken <-chan struct{}) (err error) {
 	if r.Checkpoint != "" {
-		if r.checkpoint, err = openCheckpoint(r.Checkpoint, r.DryRun); err != nil {
+		r.checkpoint, err = openCheckpoint(r.Checkpoint, r.DryRun)
+		if err != nil {
 			return err
 		}
 		defer r.checkpoint.close()
@@ -111,7 +112,8 @@ func (r *run) work(ctx context.Context, woken <-chan struct{}) (err error) {
 		}
 		defer stop()
 	}
-	if r.target, err = r.connect(ctx, 0); err != nil {
+	r.target, err = r.connect(ctx, 0)
+	if err != nil {
 		return err
 	}
 	if err := r.start(ctx); err != nil {

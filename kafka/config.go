@@ -137,7 +137,8 @@ func (c *Config) readLimits() error {
 	if values["group.protocol"] == "consumer" {
 		c.Lease = 6 * time.Second // the session is the broker's to choose, and 45 s unless it is changed
 	}
-	if c.Refresh = time.Duration(number(keyRefresh)) * time.Millisecond; c.Refresh <= 0 {
+	c.Refresh = time.Duration(number(keyRefresh)) * time.Millisecond
+	if c.Refresh <= 0 {
 		c.Refresh = time.Hour
 	}
 	if strings.HasSuffix(values["partitioner"], "random") {
@@ -145,7 +146,8 @@ func (c *Config) readLimits() error {
 	}
 	c.MessageBytes = number("message.max.bytes")
 	c.QueueBytes = number("queue.buffering.max.kbytes") << 10
-	if c.QueueMessages = number("queue.buffering.max.messages"); c.QueueMessages == 0 {
+	c.QueueMessages = number("queue.buffering.max.messages")
+	if c.QueueMessages == 0 {
 		c.QueueMessages = 1 << 62
 	}
 	return err

@@ -101,7 +101,8 @@ func (p *Producer) Produce(ms *table.Messages, ticket uint64) (int, error) {
 				p.report(refused)
 			}
 		}
-		if taken += n; n < want {
+		taken += n
+		if n < want {
 			break
 		}
 	}

@@ -22,12 +22,12 @@ var errInterrupted = errors.New("interrupted")
 // them. reading has the options of package records, and publishing those of pub.Rows.
 func File(ctx context.Context, alias *handle.Alias, topic string, file *os.File, reading, publishing *option.Set) error {
 	sent := 0
-	err := eachParcel(ctx, alias, topic, file, reading, publishing, func(batch *pub.Batch, count int) error {
+	err := eachParcel(ctx, alias, topic, file, reading, publishing, func(outgoing *pub.Batch, count int) error {
 		// A pipe may never end, so a failure cannot wait for the close to be told.
 		if alias.HasUndelivered() {
 			return fmt.Errorf("stopped early; %d records had been queued", sent)
 		}
-		if err := alias.Publish(batch, pub.Queued); err != nil {
+		if err := alias.Publish(outgoing, pub.Queued); err != nil {
 			return fmt.Errorf("%w; %d records were queued before these", err, sent)
 		}
 		sent += count
@@ -46,7 +46,7 @@ func File(ctx context.Context, alias *handle.Alias, topic string, file *os.File,
 	}
 }
 
-// publishError is a failure after which part of a batch may have been sent.
+// publishError is a failure after which part of a outgoing may have been sent.
 type publishError struct{ error }
 
 func eachParcel(ctx context.Context, alias *handle.Alias, topic string, file *os.File, reading, publishing *option.Set, send func(*pub.Batch, int) error) error {
@@ -58,16 +58,17 @@ func eachParcel(ctx context.Context, alias *handle.Alias, topic string, file *os
 	options.BareInfinity = packer.decoding != nil
 	reader := records.NewReader(file, options)
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
-		if reader, err = checked(ctx, file, info.Size(), options, packer); err != nil {
+		reader, err = checked(ctx, file, info.Size(), options, packer)
+		if err != nil {
 			return err
 		}
 	}
 	return eachBatch(ctx, reader, func(batch *records.Batch) error {
-		batch, err := packer.pack(batch)
+		outgoing, err := packer.pack(batch)
 		if err != nil {
 			return err
 		}
-		if err := send(batch, len(batch.Lines)); err != nil {
+		if err := send(outgoing, len(batch.Lines)); err != nil {
 			return &publishError{err}
 		}
 		return nil

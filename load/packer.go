@@ -15,7 +15,7 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// packer makes batches of records.
+// packer makes messages of records.
 type packer struct {
 	alias     *handle.Alias
 	topic     string
@@ -72,30 +72,30 @@ func (p *packer) forgetTypes() (err error) {
 	return err
 }
 
-// pack returns a batch that is fit to send, or names the line that is not.
+// pack returns a outgoing that is fit to send, or names the line that is not.
 func (p *packer) pack(batch *records.Batch) (*pub.Batch, error) {
-	batch, err := p.parcelOf(batch)
+	outgoing, err := p.messagesOf(batch)
 	if err == nil {
-		return batch, nil
+		return outgoing, nil
 	}
 	for i, line := range batch.Lines {
-		if _, err := p.parcelOf(batch.Slice(i, i+1)); err != nil {
+		if _, err := p.messagesOf(batch.Slice(i, i+1)); err != nil {
 			return nil, records.AtLine(line, err)
 		}
 	}
 	return nil, err
 }
 
-func (p *packer) parcelOf(batch *records.Batch) (batch *pub.Batch, err error) {
+func (p *packer) messagesOf(batch *records.Batch) (outgoing *pub.Batch, err error) {
 	if p.decoder != nil {
-		batch, err = p.encoded(batch.Records)
+		outgoing, err = p.encoded(batch.Records)
 	} else {
-		batch, err = p.asWritten(batch.Records)
+		outgoing, err = p.asWritten(batch.Records)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return batch, p.alias.Check(batch)
+	return outgoing, p.alias.Check(outgoing)
 }
 
 func (p *packer) encoded(texts *table.Vector) (*pub.Batch, error) {

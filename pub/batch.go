@@ -75,7 +75,8 @@ func Messages(topic string, count int, at func(i int) (key, value []byte), set *
 	size := 0
 	for i := range count {
 		key, value := at(i)
-		if size += len(key) + len(value) + len(option.Pick(e.headers, i, nil)); max(len(key), len(value)) > maxField {
+		size += len(key) + len(value) + len(option.Pick(e.headers, i, nil))
+		if max(len(key), len(value)) > maxField {
 			return nil, fmt.Errorf("message %d is too large for Kafka; nothing was queued", i)
 		}
 	}

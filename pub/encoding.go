@@ -53,7 +53,8 @@ func (e *encoding) stream(yield func(*table.Messages) bool) {
 	run := &table.Messages{Topic: e.topic}
 	for from := 0; err == nil && from < e.rows.Len(); from += run.Len() {
 		run.List, run.Bytes = run.List[:0], run.Bytes[:0]
-		if err = e.fill(run, from, min(from+runRows, e.rows.Len()), write); err == nil && !yield(run) {
+		err = e.fill(run, from, min(from+runRows, e.rows.Len()), write)
+		if err == nil && !yield(run) {
 			return
 		}
 	}
@@ -83,7 +84,8 @@ func (e *encoding) share(from, to int) (runs []*table.Messages, err error) {
 	const firstRows, cellBytes = 256, 32
 	for count, room := min(to-from, firstRows), cellBytes*len(e.rows.Columns)*min(to-from, 16); err == nil && from < to; {
 		run := &table.Messages{Topic: e.topic, List: make([]table.Message, 0, count), Bytes: make([]byte, 0, room+room/16)}
-		if err = e.fill(run, from, from+count, write); err == nil {
+		err = e.fill(run, from, from+count, write)
+		if err == nil {
 			rowBytes := len(run.Bytes)/run.Len() + 1
 			from += run.Len()
 			count = min(to-from, kafka.RunBytes/rowBytes+1)
@@ -110,7 +112,8 @@ func (e *encoding) fill(run *table.Messages, from, to int, write rowWriter) erro
 		}
 		start := len(run.Bytes)
 		var err error
-		if run.Bytes, err = write(run.Bytes, row); err != nil {
+		run.Bytes, err = write(run.Bytes, row)
+		if err != nil {
 			return err
 		}
 		if len(run.Bytes)-int(m.Start) > maxField {

@@ -36,7 +36,8 @@ func parseEnvelope(set *option.Set, count int) envelope {
 	}
 	if value, given := set.Get("headers"); given {
 		var ok bool
-		if e.headers, ok = option.HeaderList(value); !ok {
+		e.headers, ok = option.HeaderList(value)
+		if !ok {
 			set.Want("headers", "a dictionary of names to strings, bytes or symbols, or one for each message")
 		}
 	}
@@ -76,7 +77,8 @@ func parseTimes(set *option.Set, name string, value table.Value) []int64 {
 	}
 	times := make([]int64, len(stamps))
 	for i, stamp := range stamps {
-		if times[i] = table.UnixMillis(stamp); stamp == table.Timestamp.Null() {
+		times[i] = table.UnixMillis(stamp)
+		if stamp == table.Timestamp.Null() {
 			times[i] = table.NoTime
 		} else if times[i] <= 0 || stamp == table.Timestamp.Infinity() {
 			set.Fail(name, "item %d is not a time after the start of 1970, as Kafka needs", i)

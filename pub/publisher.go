@@ -58,7 +58,8 @@ type outcome struct {
 }
 
 func (o *outcome) fail(count int, cause error) {
-	if o.failed += count; o.cause == nil {
+	o.failed += count
+	if o.cause == nil {
 		o.cause = cause
 	}
 }
@@ -153,7 +154,8 @@ func measure(config *kafka.Config, batch *Batch) (total load, err error) {
 		if e.bound+recordOverhead <= min(config.MessageBytes, config.QueueBytes) {
 			return load{messages: int64(e.rows.Len())}, nil
 		}
-		if batch.Runs, err = e.all(); err != nil {
+		batch.Runs, err = e.all()
+		if err != nil {
 			return total, err
 		}
 		batch.unencoded = nil

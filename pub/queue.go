@@ -82,10 +82,12 @@ func (p *Publisher) queueRun(c *call, run *table.Messages) bool {
 	for c.err == nil {
 		var n int
 		n, c.err = p.produce(run, c.ticket)
-		if c.sent += int64(n); n == run.Len() {
+		c.sent += int64(n)
+		if n == run.Len() {
 			return true
 		}
-		if run = run.Slice(n, run.Len()); c.err == nil && !p.awaitReport(p.expiry(c)) {
+		run = run.Slice(n, run.Len())
+		if c.err == nil && !p.awaitReport(p.expiry(c)) {
 			c.err = p.full(c.sent, c.total)
 		}
 	}

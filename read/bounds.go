@@ -73,7 +73,8 @@ func parsePartitionIDs(set *option.Set, name string, numbers []int64) []int32 {
 	ids := make([]int32, len(numbers))
 	for i, n := range numbers {
 		var err error
-		if ids[i], err = kafka.PartitionID(n); err != nil {
+		ids[i], err = kafka.PartitionID(n)
+		if err != nil {
 			set.Fail(name, "%v", err)
 		}
 	}

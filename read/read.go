@@ -116,10 +116,12 @@ func New(cluster kafka.Cluster, fetcher kafka.Fetcher, request Request, decoding
 		r.bounds.tail, r.options.StoreRejects = min(r.bounds.tail, request.Sample), false
 	}
 	var err error
-	if r.decoder, err = decode.New(r.options); err != nil {
+	r.decoder, err = decode.New(r.options)
+	if err != nil {
 		return nil, err
 	}
-	if r.plan, err = r.bounds.plan(cluster, request.Topic, narrow, time.Now().Add(timeout)); err != nil {
+	r.plan, err = r.bounds.plan(cluster, request.Topic, narrow, time.Now().Add(timeout))
+	if err != nil {
 		return nil, err
 	}
 	r.tail = newTailSearch(r.plan, r.bounds.tail)

@@ -69,12 +69,13 @@ func (t *tailSearch) step(r *Read, deadline time.Time) (bool, error) {
 // settle closes the windows that held enough, and moves the others further back.
 func (t *tailSearch) settle() {
 	for p, w := range t.open {
-		if w.missing -= int64(len(w.found)); w.missing == 0 {
-			w.partitionIDs.from = w.found[0]
+		w.missing -= int64(len(w.found))
+		if w.missing == 0 {
+			w.partitionRange.from = w.found[0]
 		}
-		if w.missing == 0 || w.from == w.partitionIDs.from {
+		if w.missing == 0 || w.from == w.partitionRange.from {
 			delete(t.open, p)
 		}
-		w.offsetRange, w.found = offsetRange{max(w.from-4*(w.to-w.from), w.partitionIDs.from), w.from}, nil
+		w.offsetRange, w.found = offsetRange{max(w.from-4*(w.to-w.from), w.partitionRange.from), w.from}, nil
 	}
 }

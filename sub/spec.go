@@ -141,7 +141,8 @@ func (s *spec) parseTopic() (err error) {
 	if !strings.HasPrefix(s.Topic, "^") {
 		return kafka.CheckTopic(s.Topic)
 	}
-	if s.pattern, err = regexp.Compile(s.Topic); err != nil {
+	s.pattern, err = regexp.Compile(s.Topic)
+	if err != nil {
 		return fmt.Errorf("topic pattern: %w", err)
 	}
 	return nil

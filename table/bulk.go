@@ -22,7 +22,8 @@ func Spread(n, cells int, work func(i int) error) error {
 			}
 		}()
 		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-			if errs[i] = work(i); errs[i] != nil {
+			errs[i] = work(i)
+			if errs[i] != nil {
 				next.Store(int64(n))
 			}
 		}

@@ -102,7 +102,8 @@ func batchEvent(h table.Atom, b *sub.Batch) table.Value {
 	for _, part := range b.Parts {
 		var misc table.Value
 		if part.Target.Kind == sub.Rows {
-			if misc = miscOf(b, part); rejects == nil {
+			misc = miscOf(b, part)
+			if rejects == nil {
 				rejects = b.Rejects()
 			}
 		}

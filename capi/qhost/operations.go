@@ -87,7 +87,8 @@ func opCheck(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 	s.lastID++
 	c := &conn{session: s, id: s.lastID, rung: make(chan struct{}, 1)}
 	var err error
-	if c.alias, err = handle.Open(match[1], args[1], c.wake); err != nil {
+	c.alias, err = handle.Open(match[1], args[1], c.wake)
+	if err != nil {
 		return nil, err
 	}
 	s.checked = c
@@ -97,11 +98,13 @@ func opCheck(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 // opOpen gives the id of the alias last checked, and the address for q to connect to.
 func opOpen(s *Session, _ *conn, _ []table.Value) (table.Value, error) {
 	c := s.checked
-	if s.checked = nil; c == nil {
+	s.checked = nil
+	if c == nil {
 		return nil, errors.New("an alias cannot be opened from the errcb of one that its reopening closes")
 	}
 	var err error
-	if c.endpoint, err = listen(); err != nil {
+	c.endpoint, err = listen()
+	if err != nil {
 		return nil, err
 	}
 	c.alias.SetTimeout(s.timeout)
@@ -215,7 +218,8 @@ func targetsOf(value table.Value) ([]sub.Target, error) {
 			t.Keys = keyed.Keys.(*table.Table).Names
 		}
 		var ok bool
-		if t.Route, ok = cell.ValueText(fields[2]); !ok {
+		t.Route, ok = cell.ValueText(fields[2])
+		if !ok {
 			return nil, table.TypeErrorf("a route's value must be a symbol, a string or a number, got %s", table.Describe(fields[2]))
 		}
 	}

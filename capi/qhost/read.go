@@ -36,7 +36,8 @@ func opRead(s *Session, c *conn, args []table.Value) (table.Value, error) {
 		request.Only, _ = option.Texts(only)
 	}
 	if sample := field(how, "sample"); sample != nil {
-		if request.Sample, _ = table.Whole(sample); request.Sample < 1 {
+		request.Sample, _ = table.Whole(sample)
+		if request.Sample < 1 {
 			return nil, errors.New(".kafka.SAMPLE must be a whole number above 0")
 		}
 	}

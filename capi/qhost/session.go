@@ -67,7 +67,8 @@ func (s *Session) Call(request []byte) (reply table.Value, size int) {
 			return nil, 0
 		}
 		reply = table.Of(table.BoolAtom(true), result)
-		if size = qipc.Size(reply); size <= qipc.MaxSize {
+		size = qipc.Size(reply)
+		if size <= qipc.MaxSize {
 			return reply, size
 		}
 		err = errors.New("the result is over the 2 GB that one call can return")
@@ -102,7 +103,8 @@ func parseRequest(request []byte) (name string, items []table.Value, err error) 
 	if err != nil {
 		return "", nil, table.TypeErrorf("an argument cannot be passed: %v", err)
 	}
-	if items, _ = table.Items(value); len(items) < 2 {
+	items, _ = table.Items(value)
+	if len(items) < 2 {
 		return "", nil, errMismatch
 	}
 	name, _ = table.Text(items[0])
@@ -129,7 +131,8 @@ func (s *Session) dispatch(request []byte) (table.Value, error) {
 	if name != "chunk" && name != "tune" {
 		s.dropAbandonedReads()
 	}
-	if args = args[2:]; !op.onHandle {
+	args = args[2:]
+	if !op.onHandle {
 		return op.run(s, nil, args)
 	}
 	c, err := s.byHandle(args[0])

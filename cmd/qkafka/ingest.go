@@ -65,11 +65,13 @@ run with status 1. SIGTERM finishes the batch, commits and exits 0.`,
 		if *asJSON {
 			job.Log = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
 		}
-		if job.Options, err = options(); err != nil {
+		job.Options, err = options()
+		if err != nil {
 			return err
 		}
 		to.DryRun = job.DryRun
-		if job.To, err = destination.New(to); err != nil {
+		job.To, err = destination.New(to)
+		if err != nil {
 			return err
 		}
 		woken := make(chan struct{}, 1)

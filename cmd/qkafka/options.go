@@ -112,7 +112,8 @@ func (f form) parse(text string) (table.Value, error) {
 		if !found {
 			return nil, fmt.Errorf("want column=value, but item %d has no =", len(names)+1)
 		}
-		if names = append(names, strings.TrimSpace(name)); f == pathByColumn {
+		names = append(names, strings.TrimSpace(name))
+		if f == pathByColumn {
 			values = append(values, pathOf(value))
 		} else if f == textByName {
 			values = append(values, table.String(value))

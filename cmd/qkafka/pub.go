@@ -73,7 +73,8 @@ The status is 0 only if there were records and all were delivered.`,
 		}
 		file := os.Stdin
 		if len(args) == 2 && args[1] != "-" {
-			if file, err = os.Open(args[1]); err != nil {
+			file, err = os.Open(args[1])
+			if err != nil {
 				return err
 			}
 			defer func() { _ = file.Close() }()

@@ -65,13 +65,15 @@ func putMessageColumns(options *option.Set, headers bool) {
 	names := slices.DeleteFunc(slices.Clone(decode.MessageColumns), func(name string) bool { return name == "headers" })
 	if value, given := options.Get("meta"); given {
 		var ok bool
-		if names, ok = option.Texts(value); !ok {
+		names, ok = option.Texts(value)
+		if !ok {
 			return // the library says why
 		}
 	} else if options.Has("template") {
 		names = nil
 	}
-	if names = slices.DeleteFunc(names, func(name string) bool { return name == "none" }); headers && !slices.Contains(names, "headers") {
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "none" })
+	if headers && !slices.Contains(names, "headers") {
 		names = append(names, "headers")
 	}
 	options.Put("meta", table.Symbols(names...))

@@ -22,7 +22,8 @@ func Export(schema, array unsafe.Pointer, tables ...*table.Table) error {
 	if err != nil {
 		return err
 	}
-	if err = root.writeSchema((*cSchema)(schema)); err == nil {
+	err = root.writeSchema((*cSchema)(schema))
+	if err == nil {
 		err = root.writeArray((*cArray)(array))
 	}
 	if err != nil {

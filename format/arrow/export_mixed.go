@@ -30,7 +30,8 @@ func planMixed(items []table.Value) (*plan, error) {
 		shape = appendShape(shape[:0], item)
 		id, known := idOf[string(shape)]
 		if !known {
-			if id = len(kinds); id == maxKinds {
+			id = len(kinds)
+			if id == maxKinds {
 				return nil, &ValueError{Row: row, Err: fmt.Errorf("an Arrow union holds only %d kinds of value", maxKinds)}
 			}
 			idOf[string(shape)], kinds = id, append(kinds, kind{})

@@ -23,7 +23,8 @@ func planPieces(pieces table.Pieces) (*plan, error) {
 	parts, text := make([]*plan, len(pieces)), 0
 	for i, piece := range pieces {
 		part, err := planVector(piece)
-		if parts[i] = part; err == nil && len(part.buffers) > textBuffer {
+		parts[i] = part
+		if err == nil && len(part.buffers) > textBuffer {
 			text += part.buffers[textBuffer].size
 		}
 		if err != nil || part.format != parts[0].format || text > maxSmallOffset {

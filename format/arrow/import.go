@@ -50,7 +50,8 @@ func newReader(s *source) (*reader, error) {
 	case strings.HasPrefix(s.format, "+"):
 		err = r.bindNested()
 	default:
-		if err = r.bindFlat(); err == nil {
+		err = r.bindFlat()
+		if err == nil {
 			err = s.expect(0, 1)
 		}
 	}

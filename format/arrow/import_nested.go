@@ -58,7 +58,8 @@ func (r *reader) bindStruct() error {
 	r.bindMixed(func(slot int) (_ table.Value, err error) {
 		cells := make([]table.Value, len(f.readers))
 		for c, field := range f.readers {
-			if cells[c], err = field.value(slot); err != nil {
+			cells[c], err = field.value(slot)
+			if err != nil {
 				return nil, fmt.Errorf("field %s: %w", field.name, err)
 			}
 		}

@@ -132,7 +132,8 @@ func (r *reader) bindTime(c clock, tagged table.Type) {
 			converted := viewAs[int64](data[len(out.Data):])
 			for i, n := range viewAs[int64](r.bytes(1, from*8, to*8)) {
 				var exact bool
-				if converted[i], exact = convert.toQ(n); !exact {
+				converted[i], exact = convert.toQ(n)
+				if !exact {
 					return false
 				}
 			}

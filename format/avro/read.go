@@ -78,7 +78,8 @@ func (r *Reader) Parse(t *tape.Tape) error {
 // Value adds the one value at Source[i:] to the tape, and returns where it ends, or -1.
 func (r *Reader) Value(t *Type, i, depth int) int {
 	r.src, r.at, r.err = r.tape.Source, i, nil
-	if r.add(t, tape.Span{}, depth); r.err != nil {
+	r.add(t, tape.Span{}, depth)
+	if r.err != nil {
 		return -1
 	}
 	return r.at
@@ -89,10 +90,12 @@ func Long(src []byte, i int) (int64, int) {
 	var u uint64
 	for shift := uint(0); uint(i) < uint(len(src)); shift += 7 {
 		b := src[i]
-		if i++; shift == 63 && b > 1 {
+		i++
+		if shift == 63 && b > 1 {
 			break
 		}
-		if u |= uint64(b&0x7f) << (shift & 63); b < 0x80 {
+		u |= uint64(b&0x7f) << (shift & 63)
+		if b < 0x80 {
 			return int64(u>>1) ^ -int64(u&1), i
 		}
 	}
@@ -100,13 +103,15 @@ func Long(src []byte, i int) (int64, int) {
 }
 
 func (r *Reader) fail(err error) {
-	if r.at = len(r.src); r.err == nil {
+	r.at = len(r.src)
+	if r.err == nil {
 		r.err = err
 	}
 }
 
 func (r *Reader) long() (n int64) {
-	if n, r.at = Long(r.src, r.at); r.at < 0 {
+	n, r.at = Long(r.src, r.at)
+	if r.at < 0 {
 		r.fail(errCutShort)
 	}
 	return n
@@ -145,7 +150,8 @@ func (r *Reader) add(t *Type, key tape.Span, depth int) {
 	var n tape.Node
 	switch t.Kind {
 	case Boolean:
-		if n = (tape.Node{Kind: tape.Bool, Bits: r.word(1)}); n.Bits > 1 {
+		n = (tape.Node{Kind: tape.Bool, Bits: r.word(1)})
+		if n.Bits > 1 {
 			r.fail(fmt.Errorf("an Avro boolean is 0 or 1, got %d", n.Bits))
 		}
 	case Whole:
@@ -268,7 +274,8 @@ func (r *Reader) addContainer(t *Type, key tape.Span, depth int) {
 	if t.Kind != Record {
 		count = r.addBlocks(t, depth)
 	}
-	if r.tape.Close(at, count); t.Kind == Map && count > 1 && r.err == nil {
+	r.tape.Close(at, count)
+	if t.Kind == Map && count > 1 && r.err == nil {
 		r.checkKeys(at)
 	}
 }

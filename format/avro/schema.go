@@ -87,7 +87,8 @@ func compile(schema *registry.Schema) (*Type, []*Type, error) {
 	c := compiler{named: map[string]*Type{}}
 	parse := func(text string) *Type {
 		parsed, err := cache.Parse(text)
-		if c.err = cmp.Or(c.err, err); c.err != nil {
+		c.err = cmp.Or(c.err, err)
+		if c.err != nil {
 			return nil
 		}
 		return c.typeOf(parsed.Root(), "")

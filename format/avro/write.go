@@ -39,8 +39,10 @@ func NewWriter(schema *registry.Schema, rows *table.Table) (*Writer, error) {
 	}
 	w := &Writer{fields: root.Fields, defaults: make([][]byte, len(root.Fields))}
 	for i, f := range root.Fields {
-		if w.columns = append(w.columns, rows.Column(f.Name)); w.columns[i] == nil {
-			if w.defaults[i], err = f.appendDefault(nil); err != nil {
+		w.columns = append(w.columns, rows.Column(f.Name))
+		if w.columns[i] == nil {
+			w.defaults[i], err = f.appendDefault(nil)
+			if err != nil {
 				return nil, fmt.Errorf("column %s: %w", f.Name, err)
 			}
 		}
@@ -161,7 +163,8 @@ func (w *Writer) append(dst []byte, t *Type, d datum) (out []byte, err error) {
 	case d.elem == table.Byte && t.Kind == Array:
 		return w.appendContainer(dst, t, &table.Vector{Type: table.Byte, Data: d.data})
 	}
-	if out, err = w.appendScalar(dst, t, &d); err != nil {
+	out, err = w.appendScalar(dst, t, &d)
+	if err != nil {
 		if d.isNull() {
 			err = errNull
 		}
@@ -216,11 +219,13 @@ func (w *Writer) appendContainer(dst []byte, t *Type, value table.Value) (_ []by
 	}
 	for i, item := range items {
 		if t.Kind == Map {
-			if dst, err = appendString(dst, []byte(names[i])); err != nil {
+			dst, err = appendString(dst, []byte(names[i]))
+			if err != nil {
 				return dst, fmt.Errorf("key %.60q: %w", names[i], err)
 			}
 		}
-		if dst, err = w.append(dst, t.items, datumOf(item)); err != nil {
+		dst, err = w.append(dst, t.items, datumOf(item))
+		if err != nil {
 			return dst, err
 		}
 	}

@@ -105,7 +105,8 @@ func (w *Writer) whole(t *Type, d *datum) (int64, error) {
 		return 0, errRange
 	case d.typ == table.Real || d.typ == table.Float:
 		f := math.Float64frombits(d.bits())
-		if stored = int64(f); math.Abs(f) >= 1<<63 {
+		stored = int64(f)
+		if math.Abs(f) >= 1<<63 {
 			return 0, errRange
 		} else if float64(stored) != f {
 			return 0, errDigits
@@ -142,7 +143,8 @@ func appendFloat(dst []byte, t *Type, d *datum) ([]byte, error) {
 	f := math.Float64frombits(d.bits())
 	if !d.typ.IsFloat() {
 		n := int64(d.bits())
-		if f = float64(n); cell.Classify(d.typ, d.bits()) != cell.Finite || f >= 1<<63 || int64(f) != n {
+		f = float64(n)
+		if cell.Classify(d.typ, d.bits()) != cell.Finite || f >= 1<<63 || int64(f) != n {
 			return dst, errDigits
 		}
 	}

@@ -139,7 +139,8 @@ func (s *Splitter) field() (Field, error) {
 		for at < len(text) && !s.stops[text[at]] {
 			at++
 		}
-		if s.at = at; s.isAt(s.delimiter) || s.isAtLineEnd() || s.isAt(`"`) {
+		s.at = at
+		if s.isAt(s.delimiter) || s.isAtLineEnd() || s.isAt(`"`) {
 			return Field{Start: start, End: at}, nil
 		}
 	}
@@ -153,7 +154,8 @@ func (s *Splitter) quotedField() (Field, error) {
 			return field, ErrUnclosed
 		}
 		field.End = s.at + 1 + length
-		if s.at = field.End + 1; !s.isAt(`"`) {
+		s.at = field.End + 1
+		if !s.isAt(`"`) {
 			return field, nil
 		}
 		field.Escaped = true

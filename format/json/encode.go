@@ -41,7 +41,8 @@ func NewEncoder(t *table.Table) (*Encoder, error) {
 	prefixes, opener := make([]byte, 0, 16*len(t.Names)), byte('{')
 	for c, name := range t.Names {
 		start, ok := len(prefixes), false
-		if prefixes, ok = appendString(append(prefixes, opener), []byte(name)); !ok {
+		prefixes, ok = appendString(append(prefixes, opener), []byte(name))
+		if !ok {
 			return nil, fmt.Errorf("column name %q: %w", name, errNotUTF8)
 		}
 		if seen[name] {

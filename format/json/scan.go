@@ -71,7 +71,8 @@ func (s *Scanner) Parse(t *tape.Tape) error {
 		if end < 0 {
 			return s.explain(b)
 		}
-		if i = NextLine(b, end); i < 0 {
+		i = NextLine(b, end)
+		if i < 0 {
 			s.fail(SkipSpace(b, end), "the end of the line")
 			return s.explain(b)
 		}
@@ -93,7 +94,8 @@ func (s *Scanner) value(t *tape.Tape, b []byte, i, depth int, key tape.Span) int
 	switch Peek(b, i) {
 	case '"':
 		n.Kind = tape.Text
-		if end = PlainEnd(b, i+1); Peek(b, end) == '"' {
+		end = PlainEnd(b, i+1)
+		if Peek(b, end) == '"' {
 			n.Text = tape.SourceSpan(i+1, end)
 			return end + 1
 		}
@@ -106,7 +108,8 @@ func (s *Scanner) value(t *tape.Tape, b []byte, i, depth int, key tape.Span) int
 		n.Kind = tape.Array
 		return s.array(t, b, i, depth+1)
 	default:
-		if end = Scalar(b, i, n); end < 0 {
+		end = Scalar(b, i, n)
+		if end < 0 {
 			return s.fail(i, "a value")
 		}
 		n.Text = tape.SourceSpan(i, end)
@@ -143,10 +146,12 @@ func (s *Scanner) array(t *tape.Tape, b []byte, start, depth int) int {
 	at, count := len(t.Nodes)-1, 0
 	i := SkipSpace(b, start+1)
 	for more := Peek(b, i) != ']'; more; count++ {
-		if i = s.value(t, b, i, depth, tape.Span{}); i < 0 {
+		i = s.value(t, b, i, depth, tape.Span{})
+		if i < 0 {
 			return -1
 		}
-		if i, more = NextItem(b, i); !more && Peek(b, i) != ']' {
+		i, more = NextItem(b, i)
+		if !more && Peek(b, i) != ']' {
 			return s.fail(i, "a comma or ]")
 		}
 	}
@@ -160,7 +165,8 @@ func NextItem(b []byte, i int) (int, bool) {
 	if uint(i+1) < uint(len(b)) && b[i] == ',' && b[i+1] > ' ' {
 		return i + 1, true
 	}
-	if i = SkipSpace(b, i); Peek(b, i) != ',' {
+	i = SkipSpace(b, i)
+	if Peek(b, i) != ',' {
 		return i, false
 	}
 	return SkipSpace(b, i+1), true
@@ -193,13 +199,16 @@ func (s *Scanner) object(t *tape.Tape, b []byte, start, depth int) int {
 		} else {
 			clashes = true
 		}
-		if i = SkipSpace(b, end); Peek(b, i) != ':' {
+		i = SkipSpace(b, end)
+		if Peek(b, i) != ':' {
 			return s.fail(i, "a colon")
 		}
-		if i = s.value(t, b, SkipSpace(b, i+1), depth, key); i < 0 {
+		i = s.value(t, b, SkipSpace(b, i+1), depth, key)
+		if i < 0 {
 			return -1
 		}
-		if i, more = NextItem(b, i); !more && Peek(b, i) != '}' {
+		i, more = NextItem(b, i)
+		if !more && Peek(b, i) != '}' {
 			return s.fail(i, "a comma or }")
 		}
 	}

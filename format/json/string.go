@@ -67,7 +67,8 @@ func PlainEnd(b []byte, i int) int {
 func appendPlain(dst, b []byte, i int) ([]byte, int) {
 	used := len(dst)
 	n, found := copyPlain(dst[used:cap(dst)], b[i:])
-	if dst, i = dst[:used+n], i+n; found {
+	dst, i = dst[:used+n], i+n
+	if found {
 		return dst, i
 	}
 	end := PlainEnd(b, i)
@@ -105,7 +106,8 @@ var unescapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 
 func (s *Scanner) escaped(t *tape.Tape, b []byte, start int) (tape.Span, int) {
 	first := len(t.Scratch)
 	var end int
-	if t.Scratch, end = s.AppendText(t.Scratch, b, start); end < 0 {
+	t.Scratch, end = s.AppendText(t.Scratch, b, start)
+	if end < 0 {
 		return tape.Span{}, -1
 	}
 	return t.ScratchFrom(first), end
@@ -134,11 +136,13 @@ func (s *Scanner) AppendText(dst, b []byte, start int) ([]byte, int) {
 			dst, start = append(dst, c), i+2
 		} else {
 			r := codeUnit(b, i)
-			if start = i + 6; r < 0 {
+			start = i + 6
+			if r < 0 {
 				return dst, s.fail(i, "an escape")
 			}
 			if utf16.IsSurrogate(r) {
-				if r = utf16.DecodeRune(r, codeUnit(b, start)); r == utf8.RuneError {
+				r = utf16.DecodeRune(r, codeUnit(b, start))
+				if r == utf8.RuneError {
 					return dst, s.fail(i, "both halves of a surrogate pair")
 				}
 				start += 6
@@ -182,7 +186,8 @@ func appendString(dst, text []byte) ([]byte, bool) {
 	dst = append(dst, '"')
 	for {
 		var end int
-		if dst, end = appendPlain(dst, text, 0); end == len(text) {
+		dst, end = appendPlain(dst, text, 0)
+		if end == len(text) {
 			return append(dst, '"'), true
 		}
 		const hex = "0123456789abcdef"

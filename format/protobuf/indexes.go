@@ -90,7 +90,8 @@ func follow(file protoreflect.FileDescriptor, indexes []int64, skipEntries bool)
 func Named(file protoreflect.FileDescriptor, name string) (found protoreflect.MessageDescriptor) {
 	among := file.Messages()
 	for part := range strings.SplitSeq(strings.TrimPrefix(name, string(file.Package())+"."), ".") {
-		if found = among.ByName(protoreflect.Name(part)); found == nil || found.IsMapEntry() {
+		found = among.ByName(protoreflect.Name(part))
+		if found == nil || found.IsMapEntry() {
 			return nil
 		}
 		among = found.Messages()

@@ -83,7 +83,8 @@ func (r *Reader) addKnown(m *message, key tape.Span, slots []slot) error {
 	var parts [4]int64
 	for i := range m.fields {
 		bits := r.seen[slots[i].last].bits
-		if parts[i] = int64(bits); m.fields[i].kind == protoreflect.Int32Kind && isInt32(bits) {
+		parts[i] = int64(bits)
+		if m.fields[i].kind == protoreflect.Int32Kind && isInt32(bits) {
 			parts[i] = int64(int32(bits))
 		}
 	}

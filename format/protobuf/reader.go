@@ -52,7 +52,8 @@ func (r *Reader) add(key tape.Span, n tape.Node) {
 }
 
 func (r *Reader) addMessage(m *message, key tape.Span, bodies slot) error {
-	if r.depth++; r.depth > tape.MaxDepth {
+	r.depth++
+	if r.depth > tape.MaxDepth {
 		return errTooDeep
 	}
 	if len(r.tape.Nodes) > maxValues {
@@ -129,7 +130,8 @@ func (r *Reader) addPacked(f *field, body tape.Span) error {
 	src := r.tape.Source[:body.End]
 	for i := int(body.Start); i < len(src); {
 		var o occurrence
-		if i = o.read(src, i, f.tag); i < 0 {
+		i = o.read(src, i, f.tag)
+		if i < 0 {
 			return errBroken
 		}
 		if err := r.addScalar(f, tape.Span{}, &o); err != nil {

@@ -47,7 +47,8 @@ func isInt32(bits uint64) bool { return bits <= math.MaxUint32 || int64(bits) ==
 
 func (f *field) symbol(t *tape.Tape, number int32) tape.Node {
 	n := tape.AtomNode(table.Symbol, 0)
-	if n.Text = f.symbols.get(number); n.Text == (tape.Span{}) {
+	n.Text = f.symbols.get(number)
+	if n.Text == (tape.Span{}) {
 		start := len(t.Scratch)
 		t.Scratch = strconv.AppendInt(t.Scratch, int64(number), 10)
 		n.Text = t.ScratchFrom(start)

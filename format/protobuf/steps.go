@@ -83,7 +83,8 @@ func (r *Reader) Value(s *Step, i int) int {
 			break
 		}
 		var o occurrence
-		if i = o.read(src, start, tag); i < 0 || !f.admits(&o, protowire.Type(tag&7)) {
+		i = o.read(src, start, tag)
+		if i < 0 || !f.admits(&o, protowire.Type(tag&7)) {
 			return -1
 		}
 		r.note(&found, o)

@@ -99,7 +99,8 @@ func (r *Reader) gatherBody(m *message, body tape.Span, slots []slot) error {
 		if start < 0 || !number.IsValid() {
 			return errBroken
 		}
-		if i = o.read(src, start, tag); i < 0 {
+		i = o.read(src, start, tag)
+		if i < 0 {
 			return errBroken
 		}
 		f := m.byNumber.get(int32(number))
@@ -132,7 +133,8 @@ func (f *field) admits(o *occurrence, wire protowire.Type) bool {
 // note adds an occurrence to a slot's list.
 func (r *Reader) note(s *slot, o occurrence) {
 	at := int32(len(r.seen))
-	if r.seen = append(r.seen, o); s.first == 0 {
+	r.seen = append(r.seen, o)
+	if s.first == 0 {
 		s.first = at
 	} else {
 		r.seen[s.last].next = at

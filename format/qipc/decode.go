@@ -44,7 +44,8 @@ func decode(message []byte, dataOnly bool) (table.Value, error) {
 	}
 	d := decoder{reader: reader{bigEndian: isBigEndian(message)}, dataOnly: dataOnly}
 	if message[atCompressed] != 0 {
-		if message, err = decompress(message); err != nil {
+		message, err = decompress(message)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -188,7 +189,8 @@ func (d *decoder) column(name string) *table.Vector {
 
 // rows undoes q's folding of a column of like dictionaries into a table.
 func (d *decoder) rows(t *table.Table) *table.Vector {
-	if d.cellsLeft -= t.Len() * len(t.Columns); d.cellsLeft < 0 {
+	d.cellsLeft -= t.Len() * len(t.Columns)
+	if d.cellsLeft < 0 {
 		d.fail(malformed("too many tables are nested in columns"))
 	}
 	rows, keys := table.Of(), table.Symbols(t.Names...)

@@ -15,7 +15,8 @@ func Rows(rows *table.Table) table.Value {
 	padded := table.NewVector(table.Long)
 	columns := make([]table.Value, len(rows.Columns))
 	for c, column := range rows.Columns {
-		if columns[c] = column; len(column.Items) > 0 && isDict(column.Items[0]) {
+		columns[c] = column
+		if len(column.Items) > 0 && isDict(column.Items[0]) {
 			columns[c] = table.Of(append(withPlainEmpties(column.Items), nil)...)
 			padded.AppendInt(int64(c))
 		}

@@ -35,7 +35,8 @@ func (w *alignedWriter) Write(t *table.Table) error {
 		texts.AppendText(bytes.Repeat([]byte("-"), utf8.RuneCount(texts.Bytes(0))))
 		for row := range t.Len() {
 			var err error
-			if texts.Elem.Data, err = f.appendCell(texts.Elem.Data, row); err != nil {
+			texts.Elem.Data, err = f.appendCell(texts.Elem.Data, row)
+			if err != nil {
 				return err
 			}
 			texts.EndItem()
@@ -59,7 +60,8 @@ func (w *alignedWriter) appendLine(dst []byte, columns []*table.Vector, i int) [
 	end := len(dst)
 	for c, texts := range columns {
 		text := texts.Bytes(i)
-		if dst = append(dst, text...); len(text) > 0 {
+		dst = append(dst, text...)
+		if len(text) > 0 {
 			end = len(dst)
 		}
 		for range max(w.widths[c]-utf8.RuneCount(text), 0) + 2 {

@@ -35,7 +35,8 @@ func checkJSON(rows *table.Table) (faults []decode.Unwritable) {
 		values := legibleItems(rows.Columns[c])
 		for row := range values.Len() {
 			var err error
-			if scratch, err = json.AppendCell(scratch[:0], values, row); err != nil {
+			scratch, err = json.AppendCell(scratch[:0], values, row)
+			if err != nil {
 				faults = append(faults, decode.Unwritable{Row: row, Column: name, Err: fmt.Errorf("JSON cannot hold it: %w", err)})
 			}
 		}
@@ -53,7 +54,8 @@ func checkFields(rows *table.Table) (faults []decode.Unwritable) {
 		f := field{values: legibleItems(column), appendText: func(dst, _ []byte) []byte { return dst }}
 		for row := range column.Len() {
 			var err error
-			if scratch, err = f.appendValue(scratch[:0], row); err != nil {
+			scratch, err = f.appendValue(scratch[:0], row)
+			if err != nil {
 				faults = append(faults, decode.Unwritable{Row: row, Column: rows.Names[c], Err: fmt.Errorf("a nested value is written as JSON, which cannot hold it: %w", err)})
 			}
 		}

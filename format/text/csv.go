@@ -29,7 +29,8 @@ func (w *csvWriter) Write(t *table.Table) error {
 			if c > 0 {
 				dst = append(dst, ',')
 			}
-			if dst, err = fields[c].appendCell(dst, row); err != nil {
+			dst, err = fields[c].appendCell(dst, row)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -74,7 +75,8 @@ func appendCSVText(dst, text []byte) []byte {
 		return append(dst, text...)
 	}
 	for _, c := range text {
-		if dst = append(dst, c); c == '"' {
+		dst = append(dst, c)
+		if c == '"' {
 			dst = append(dst, c)
 		}
 	}

@@ -31,7 +31,8 @@ func assignable(name string) bool {
 // Definition returns a line of q that defines an empty table with t's columns,
 // under their exact names. The table's own name is made one that q can assign.
 func Definition(name string, t *table.Table) string {
-	if name = notInName.ReplaceAllString(name, "_"); !assignable(name) {
+	name = notInName.ReplaceAllString(name, "_")
+	if !assignable(name) {
 		name = "t_" + name
 	}
 	var literal, names, empties []string

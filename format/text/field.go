@@ -57,7 +57,8 @@ func (f *field) appendValue(dst []byte, row int) ([]byte, error) {
 		return f.appendText(dst, text.Data), nil
 	}
 	var err error
-	if f.scratch, err = json.AppendValue(f.scratch[:0], item); err != nil {
+	f.scratch, err = json.AppendValue(f.scratch[:0], item)
+	if err != nil {
 		return dst, err
 	}
 	return f.appendText(dst, f.scratch), nil

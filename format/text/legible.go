@@ -84,7 +84,8 @@ func legibleDict(d *table.Dict) table.Value {
 		names.AppendText(appendLegible(nil, []byte(name)))
 		seen[string(names.Bytes(i))] = true
 	}
-	if values = legibleItems(values); len(seen) == keys.Len() {
+	values = legibleItems(values)
+	if len(seen) == keys.Len() {
 		return &table.Dict{Keys: names, Values: values}
 	}
 	entries := table.Of()

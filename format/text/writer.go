@@ -57,7 +57,8 @@ func (l *lines) add(count int, appendLine func(dst []byte, i int) ([]byte, error
 			return err
 		}
 		longer = append(longer, '\n')
-		if l.pending = longer; len(longer) >= writeSize {
+		l.pending = longer
+		if len(longer) >= writeSize {
 			_ = l.Flush() // kept in failure
 		}
 	}

@@ -36,7 +36,8 @@ func finishIfAbandoned(path string, isCSV bool) error {
 		return err
 	}
 	var length int64
-	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+	err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if err == nil {
 		length, err = wholeRecords(file, isCSV)
 	}
 	if err != nil {

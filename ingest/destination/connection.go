@@ -154,7 +154,8 @@ func (c *connection) awaitResponse() ([]byte, error) {
 			_, err = io.CopyN(&response, c.reader, int64(length))
 			return response.Bytes(), err
 		}
-		if _, err = c.reader.Discard(length); err == nil && kind == qipc.Sync {
+		_, err = c.reader.Discard(length)
+		if err == nil && kind == qipc.Sync {
 			// Left unanswered, the remote would wait on us while we wait on it.
 			_, err = c.socket.Write(qipc.Append(nil, qipc.Response, qipc.Error("qkafka takes no calls")))
 		}

@@ -101,7 +101,8 @@ func (f *files) Write(_ context.Context, topic string, part *sub.Part, _ time.Ti
 	}
 	err := f.append(topic, part.Rows)
 	if errors.Is(err, text.ErrColumnsChanged) {
-		if err = f.finish(topic); err == nil {
+		err = f.finish(topic)
+		if err == nil {
 			err = f.append(topic, part.Rows)
 		}
 	}

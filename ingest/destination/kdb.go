@@ -64,7 +64,8 @@ func (k *kdb) Close() error {
 func (k *kdb) Connect(ctx context.Context) (sub.Target, error) {
 	_ = k.Close()
 	var err error
-	if k.connection, err = k.endpoint.dial(ctx); err == nil {
+	k.connection, err = k.endpoint.dial(ctx)
+	if err == nil {
 		k.target, err = k.describe(ctx)
 	}
 	if err != nil {
@@ -84,7 +85,8 @@ func (k *kdb) describe(ctx context.Context) (sub.Target, error) {
 	if err != nil {
 		return target, fmt.Errorf("asking for the table's columns: %w", err)
 	}
-	if target.Template, _ = table.Unkeyed(row); target.Template == nil {
+	target.Template, _ = table.Unkeyed(row)
+	if target.Template == nil {
 		return target, fmt.Errorf("it has no table named %s", k.table)
 	}
 	if keyed, ok := row.(*table.Dict); ok {

@@ -32,10 +32,12 @@ func newKdb(c Config) (Destination, error) {
 	}
 	k := &kdb{table: u.Path[1:], chosen: c.Function}
 	k.endpoint = endpoint{address: u.Host, timeout: cmp.Or(c.Timeout, defaultTimeout)}
-	if k.endpoint.credentials, err = credentials(u.User, c); err != nil {
+	k.endpoint.credentials, err = credentials(u.User, c)
+	if err != nil {
 		return nil, err
 	}
-	if k.endpoint.tls, err = tlsConfig(c); err != nil {
+	k.endpoint.tls, err = tlsConfig(c)
+	if err != nil {
 		return nil, err
 	}
 	return k, nil
@@ -68,7 +70,8 @@ func tlsConfig(c Config) (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the destination's CA file: %w", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(certificates) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(certificates) {
 			return nil, fmt.Errorf("the destination's CA file %s holds no PEM certificate", c.CAFile)
 		}
 	}

@@ -29,7 +29,8 @@ func createFile(path, format string) (*openFile, error) {
 		return nil, err
 	}
 	f := &openFile{File: file}
-	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err == nil {
+	err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX)
+	if err == nil {
 		err = SyncFolder(filepath.Dir(path))
 	}
 	if err == nil {

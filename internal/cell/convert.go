@@ -261,7 +261,8 @@ func (c *Converter) stored(t table.Type, n *tape.Node, text []byte) (int64, refu
 		return c.temporal(t, n, text)
 	}
 	var quoted tape.Node
-	if n = asNumber(n, text, &quoted); n == nil {
+	n = asNumber(n, text, &quoted)
+	if n == nil {
 		return 0, wrongKind
 	}
 	if t.IsFloat() {

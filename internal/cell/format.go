@@ -137,7 +137,8 @@ func AppendFloat(dst []byte, f float64, width int) []byte {
 		return strconv.AppendFloat(dst, f, 'e', -1, width)
 	}
 	start := len(dst)
-	if dst = strconv.AppendFloat(dst, f, 'f', -1, width); !slices.Contains(dst[start:], '.') {
+	dst = strconv.AppendFloat(dst, f, 'f', -1, width)
+	if !slices.Contains(dst[start:], '.') {
 		dst = append(dst, ".0"...)
 	}
 	return dst
@@ -171,7 +172,8 @@ func (f *Formatter) appendDate(dst []byte, days int64) []byte {
 	}
 	start := len(dst)
 	year, month, day := civil(days)
-	if dst = appendPair(append(appendYearMonth(dst, year, month), '-'), day); len(dst)-start == dateLen {
+	dst = appendPair(append(appendYearMonth(dst, year, month), '-'), day)
+	if len(dst)-start == dateLen {
 		f.lastDate, f.lastDays = [dateLen]byte(dst[start:]), days
 	}
 	return dst
@@ -196,7 +198,8 @@ func (f *Formatter) appendDatetime(dst []byte, days float64) []byte {
 
 // appendClock appends what follows the hours, with 0, 3 or 9 decimal places.
 func appendClock(dst []byte, seconds, nanos int64, places int) []byte {
-	if dst = appendWord(dst, timeOfDay(uint64(seconds))>>16, len(":mm:ss")); places > 0 {
+	dst = appendWord(dst, timeOfDay(uint64(seconds))>>16, len(":mm:ss"))
+	if places > 0 {
 		return appendNanos(dst, uint64(nanos), places)
 	}
 	return dst

@@ -74,7 +74,8 @@ func storedFloat(t table.Type, n *tape.Node, text []byte) (int64, refusal) {
 	} else if !ok {
 		var err error
 		text = withEarlyPoint(text)
-		if f, err = strconv.ParseFloat(unsafe.String(unsafe.SliceData(text), len(text)), 8*t.Width()); err != nil {
+		f, err = strconv.ParseFloat(unsafe.String(unsafe.SliceData(text), len(text)), 8*t.Width())
+		if err != nil {
 			return 0, outOfRange
 		}
 	}

@@ -38,7 +38,8 @@ func (m moment) negated() moment {
 }
 
 func floorDivide(n, by int64) (quotient, rest int64) {
-	if quotient, rest = n/by, n%by; rest < 0 {
+	quotient, rest = n/by, n%by
+	if rest < 0 {
 		return quotient - 1, rest + by
 	}
 	return quotient, rest
@@ -202,12 +203,14 @@ func (m moment) stored(t table.Type) (int64, refusal) {
 		}
 		return int64(math.Float64bits(m.datetime())), accepted
 	case table.Date, table.Month:
-		if n, rest = floorDivide(m.seconds, daySeconds); rest != 0 || m.nanos != 0 {
+		n, rest = floorDivide(m.seconds, daySeconds)
+		if rest != 0 || m.nanos != 0 {
 			return 0, notMidnight
 		}
 		if t == table.Month {
 			year, month, day := civil(n)
-			if n = (year-2000)*12 + month - 1; day != 1 {
+			n = (year-2000)*12 + month - 1
+			if day != 1 {
 				return 0, notFirstDay
 			}
 		}

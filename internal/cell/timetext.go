@@ -56,7 +56,8 @@ func parseYearMonth(text []byte) (year, month int64, end int) {
 		start, most = 1, 9
 	}
 	year, end = digits(text, start, most)
-	if month = pair(text, end+1); end-start < 4 || month < 0 || strings.IndexByte("-./", text[end]) < 0 {
+	month = pair(text, end+1)
+	if end-start < 4 || month < 0 || strings.IndexByte("-./", text[end]) < 0 {
 		return 0, 0, 0
 	}
 	if text[0] == '-' {
@@ -91,7 +92,8 @@ func (c *Converter) parseDate(text []byte) (days int64, end int, why refusal) {
 	if end == 0 || day < 0 || text[end] != text[end-3] {
 		return 0, 0, wrongKind
 	}
-	if days, why = daysOf(year, month, day); why == accepted && end+3 == dateLen {
+	days, why = daysOf(year, month, day)
+	if why == accepted && end+3 == dateLen {
 		c.lastDate, c.lastDays = [dateLen]byte(text), days
 	}
 	return days, end + 3, why
@@ -102,7 +104,8 @@ func (c *Converter) parseInstant(text []byte) (moment, refusal) {
 	days, i := c.lastDays, dateLen
 	if len(text) < dateLen || string(text[:dateLen]) != string(c.lastDate[:]) || text[0] == 0 {
 		var why refusal
-		if days, i, why = c.parseDate(text); why != accepted {
+		days, i, why = c.parseDate(text)
+		if why != accepted {
 			return moment{}, why
 		}
 	}
@@ -138,12 +141,16 @@ func parseClock(text []byte, i int) (m moment, end int, why refusal) {
 	if minute < 0 || text[i] != ':' {
 		return m, 0, wrongKind
 	}
-	if i += 3; has(text, i, ':') {
-		if second = pair(text, i+1); second < 0 {
+	i += 3
+	if has(text, i, ':') {
+		second = pair(text, i+1)
+		if second < 0 {
 			return m, 0, wrongKind
 		}
-		if i += 3; has(text, i, '.') || has(text, i, ',') {
-			if m.nanos, i, why = parseNanos(text, i+1); why != accepted {
+		i += 3
+		if has(text, i, '.') || has(text, i, ',') {
+			m.nanos, i, why = parseNanos(text, i+1)
+			if why != accepted {
 				return m, 0, why
 			}
 		}
@@ -157,7 +164,8 @@ func parseClock(text []byte, i int) (m moment, end int, why refusal) {
 
 // parseNanos reads the digits of a fraction of a second.
 func parseNanos(text []byte, start int) (nanos int64, end int, why refusal) {
-	if nanos, end = digits(text, start, 9); end == start {
+	nanos, end = digits(text, start, 9)
+	if end == start {
 		return 0, 0, wrongKind
 	}
 	nanos *= int64(powers[9-(end-start)])

@@ -24,7 +24,8 @@ func ParseTopic(spec string) (Topic, error) {
 	topic := Topic{Name: name, Partitions: 1}
 	if hasCount {
 		var err error
-		if topic.Partitions, err = strconv.Atoi(count); err != nil {
+		topic.Partitions, err = strconv.Atoi(count)
+		if err != nil {
 			return Topic{}, fmt.Errorf("topic %q: want name:partitions, such as trades:4", spec)
 		}
 	}

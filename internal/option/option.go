@@ -47,10 +47,12 @@ func Entries(v table.Value) (names []string, values []table.Value, ok bool) {
 		list, isList := v.(*table.Vector)
 		return nil, nil, v == nil || isList && list.Len() == 0
 	}
-	if names, ok = Texts(dict.Keys); !ok {
+	names, ok = Texts(dict.Keys)
+	if !ok {
 		return nil, nil, false
 	}
-	if values, ok = table.Items(dict.Values); !ok || len(values) != len(names) {
+	values, ok = table.Items(dict.Values)
+	if !ok || len(values) != len(names) {
 		return nil, nil, false
 	}
 	return names, values, true
@@ -80,7 +82,8 @@ func Wholes(v table.Value) ([]int64, bool) {
 	items, ok := table.Items(v)
 	numbers := make([]int64, len(items))
 	for i := 0; ok && i < len(items); i++ {
-		if numbers[i] = table.Long.Null(); items[i] != nil {
+		numbers[i] = table.Long.Null()
+		if items[i] != nil {
 			numbers[i], ok = table.Whole(items[i])
 		}
 	}

@@ -175,7 +175,8 @@ func (c *Client) follow(from *document, schema *Schema, seen map[link]bool) erro
 		if seen[l] {
 			continue
 		}
-		if seen[l] = true; len(seen) > maxReferences {
+		seen[l] = true
+		if len(seen) > maxReferences {
 			return fmt.Errorf("it has more than %d references", maxReferences)
 		}
 		// A version that has been deleted still serves the schemas that refer to it.

@@ -131,7 +131,8 @@ func parseTLS(own map[string]string) (*tls.Config, error) {
 	config := &tls.Config{}
 	if file := own["ssl.ca.location"]; file != "" {
 		pem, err := os.ReadFile(file)
-		if config.RootCAs = x509.NewCertPool(); err != nil || !config.RootCAs.AppendCertsFromPEM(pem) {
+		config.RootCAs = x509.NewCertPool()
+		if err != nil || !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("cfg %sssl.ca.location: want a readable file of PEM certificates", keyPrefix)
 		}
 	}

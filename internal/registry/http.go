@@ -74,7 +74,8 @@ func (c *Client) ask(s server, method, path string, body []byte, answer *documen
 	if err != nil {
 		return unavailable(err)
 	}
-	if request.Header = c.header.Clone(); request.Header.Get("Authorization") == "" && s.authorization != "" {
+	request.Header = c.header.Clone()
+	if request.Header.Get("Authorization") == "" && s.authorization != "" {
 		request.Header.Set("Authorization", s.authorization)
 	}
 	response, err := c.http.Do(request)

@@ -45,7 +45,8 @@ func ScanNumber(b []byte, i int, n *Node) int {
 			mantissa = mantissa*10 + uint64(b[i]-'0')
 		}
 		flags |= Fraction
-		if exp = point - i; exp == 0 {
+		exp = point - i
+		if exp == 0 {
 			flags |= Loose
 		}
 		digits -= exp
@@ -68,7 +69,8 @@ func scanUnusual(b []byte, start, i, digits, exp int, n *Node) int {
 	if i < len(b) && b[i]|0x20 == 'e' {
 		n.Flags |= Fraction
 		sign, power := 1, 0
-		if i++; i < len(b) && (b[i] == '-' || b[i] == '+') {
+		i++
+		if i < len(b) && (b[i] == '-' || b[i] == '+') {
 			if b[i] == '-' {
 				sign = -1
 			}
@@ -86,7 +88,8 @@ func scanUnusual(b []byte, start, i, digits, exp int, n *Node) int {
 	if n.Bits == 0 {
 		exp = 0
 	}
-	if n.Exp = int16(exp); int(n.Exp) != exp {
+	n.Exp = int16(exp)
+	if int(n.Exp) != exp {
 		n.Flags |= Inexact
 	}
 	return i
@@ -103,7 +106,8 @@ func keepSignificant(digits []byte, n *Node) int {
 		if c == '.' {
 			continue
 		}
-		if count++; count > maxDigits {
+		count++
+		if count > maxDigits {
 			n.Flags |= Inexact
 			break
 		}

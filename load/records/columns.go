@@ -160,7 +160,8 @@ func (cs *columns) write(out *table.Vector, row []field) (err error) {
 		if c.name == "" {
 			continue
 		}
-		if dst, err = cs.appendValue(append(append(dst, opener), c.key...), c, cs.quoting.meant(row[i])); err != nil {
+		dst, err = cs.appendValue(append(append(dst, opener), c.key...), c, cs.quoting.meant(row[i]))
+		if err != nil {
 			return fmt.Errorf("column %s: %w", c.name, err)
 		}
 		opener = ','

@@ -51,7 +51,8 @@ func delimitersOf(text []byte) (fitting []string, faults error) {
 		splitter := csv.NewSplitter(delimiter)
 		splitter.Reset(text)
 		fields, err := splitter.Next()
-		if faults = errors.Join(faults, err); len(fields) > most {
+		faults = errors.Join(faults, err)
+		if len(fields) > most {
 			most, fitting = len(fields), nil
 		}
 		if len(fields) == most {

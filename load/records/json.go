@@ -85,12 +85,14 @@ func (p *jsonParser) record(w *window, into *Batch) (bool, error) {
 	if !utf8.Valid(text) {
 		return false, w.fault(0, errNotText)
 	}
-	if w.take(end); w.line > line || bytes.IndexByte(text, '\r') >= 0 {
+	w.take(end)
+	if w.line > line || bytes.IndexByte(text, '\r') >= 0 {
 		out.Data = json.AppendCompact(out.Data, text)
 	} else {
 		out.Data = append(out.Data, text...)
 	}
-	if into.endRecord(line); p.place != outside {
+	into.endRecord(line)
+	if p.place != outside {
 		p.place = afterItem
 	}
 	return true, nil

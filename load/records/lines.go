@@ -40,7 +40,8 @@ func (p *jsonParser) takeLines(w *window, into *Batch) bool {
 		into.Lines = into.Lines[:0]
 		return false
 	}
-	if w.take(len(text)); p.checked != nil {
+	w.take(len(text))
+	if p.checked != nil {
 		p.checked[hash] = true
 	}
 	return true
@@ -54,7 +55,8 @@ func areObjects(records *table.Vector) bool {
 		var t tape.Tape
 		from, to := count*share/len(valid), count*(share+1)/len(valid)
 		for i := from; i < to; i++ {
-			if t.Reset(records.Bytes(i)); t.Source[0] != '{' || scanner.Value(&t, 0, 0) != len(t.Source) {
+			t.Reset(records.Bytes(i))
+			if t.Source[0] != '{' || scanner.Value(&t, 0, 0) != len(t.Source) {
 				return nil
 			}
 		}

@@ -53,12 +53,14 @@ func ParseOptions(set *option.Set) Options {
 		set.Fail("dateformat", "%v", err)
 	}
 	if value, given := set.Get("names"); given {
-		if o.Names, given = option.Texts(value); !given {
+		o.Names, given = option.Texts(value)
+		if !given {
 			set.Want("names", "a name for each column")
 		}
 	}
 	if value, given := set.Get("nulls"); given {
-		if o.Nulls, given = option.Texts(value); !given {
+		o.Nulls, given = option.Texts(value)
+		if !given {
 			set.Want("nulls", "a list of texts")
 		}
 	}
@@ -74,7 +76,8 @@ func parseTypes(set *option.Set) map[string]table.Type {
 	types := map[string]table.Type{}
 	for i, name := range names {
 		letter, _ := option.Bytes(letters[i])
-		if ok = ok && len(letter) == 1 && bytes.Contains([]byte("bgxhijefcCspmdznuvt"), letter); ok {
+		ok = ok && len(letter) == 1 && bytes.Contains([]byte("bgxhijefcCspmdznuvt"), letter)
+		if ok {
 			types[name] = table.New(string(letter), name).Columns[0].Type
 		}
 	}
@@ -148,7 +151,8 @@ func (r *Reader) Next() (*Batch, error) {
 			r.err = r.parse(batch)
 		}
 	}
-	if r.size = len(batch.Records.Elem.Data); len(batch.Lines) == 0 {
+	r.size = len(batch.Records.Elem.Data)
+	if len(batch.Lines) == 0 {
 		return nil, r.err
 	}
 	return batch, nil

@@ -47,7 +47,8 @@ func (w *window) fill() error {
 	for more := true; more; more = len(w.buffer) < cap(w.buffer) && (w.source.Buffered() > 0 || w.awaitsMore(unfinished)) {
 		n, err := w.decoded.Read(w.buffer[len(w.buffer):cap(w.buffer)])
 		w.buffer = w.buffer[:len(w.buffer)+n]
-		if w.ended = errors.Is(err, io.EOF); err != nil && !w.ended {
+		w.ended = errors.Is(err, io.EOF)
+		if err != nil && !w.ended {
 			return err
 		}
 	}

@@ -155,7 +155,8 @@ func (s *Server) add(e entry) entry {
 	e.ID, e.Version = int32(len(peers)+1), 1
 	for _, old := range peers {
 		if old.sameSchema(e) {
-			if e.ID = old.ID; old.Subject == e.Subject {
+			e.ID = old.ID
+			if old.Subject == e.Subject {
 				return old
 			}
 		}
