@@ -53,7 +53,7 @@ func TestEveryRowComesOnceAndInOrderUnderChurn(t *testing.T) {
 			for p := range got {
 				assert.True(t, slices.Equal(span(0, each), got[p]), "partition %d", p)
 			}
-			assert.Len(t, h.notices, batches/4)
+			assert.Len(t, h.Notices, batches/4)
 		})
 	}
 }

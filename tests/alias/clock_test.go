@@ -32,9 +32,9 @@ func TestAMessageStampedFarAheadStopsNothing(t *testing.T) {
 	s.fillAt(2, now)
 	h := s.host()
 	g := h.subscribeUntil(s.topic, now.Add(10*time.Minute), "")
-	h.await("every row, or the end", func() bool { return g.count == 3 || len(h.milestones) > 0 })
+	h.await("every row, or the end", func() bool { return g.count == 3 || len(h.Milestones) > 0 })
 	assert.Equal(t, span(0, 3), longs(g.rows(), "n"))
-	assert.Empty(t, h.milestones)
+	assert.Empty(t, h.Milestones)
 	assert.EqualValues(t, 1, h.awaitNotice(kafka.CodeClock).Offset)
 }
 
@@ -56,7 +56,7 @@ func TestReachedWaitsForTheClockToPassUntilAndGrace(t *testing.T) {
 			h.awaitMilestones("reached")
 			assert.GreaterOrEqual(t, time.Since(until), tc.grace)
 			assert.Equal(t, []int64{0}, longs(g.rows(), "n"))
-			assert.Empty(t, h.notices)
+			assert.Empty(t, h.Notices)
 		})
 	}
 }

@@ -63,7 +63,7 @@ func TestAFailedBatchHoldsItsTopicAlone(t *testing.T) {
 
 			assert.Equal(t, span(70000, 70005), longs(h.subscribe(s.topic, "").await(5), "n"))
 			assert.Equal(t, []int64{0, 0}, longs(h.Subscriptions(), "paused"))
-			assert.Len(t, h.notices, 1)
+			assert.Len(t, h.Notices, 1)
 		})
 	}
 }

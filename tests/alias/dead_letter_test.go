@@ -74,7 +74,7 @@ func TestARefusedDeadLetterHoldsItsBatchAndNamesALimitThatWorks(t *testing.T) {
 	advice := regexp.MustCompile(`max.message.bytes of topic ` + dead + ` to (\d+)`)
 	var match []string
 	h.await("advice", func() bool {
-		for _, notice := range h.notices {
+		for _, notice := range h.Notices {
 			match = advice.FindStringSubmatch(notice.Text)
 		}
 		return match != nil

@@ -69,7 +69,7 @@ func TestAMemberThatTakesOverFromTheEndMissesNothing(t *testing.T) {
 		s.fill(0, 0, 3)
 		s.fill(1, 3, 6)
 		second, g := join()
-		await(t, "a share of the partitions", func() bool { return len(second.milestones) > 0 }, second, first)
+		await(t, "a share of the partitions", func() bool { return len(second.Milestones) > 0 }, second, first)
 		require.Equal(t, 3, g.count)
 		require.NoError(t, first.Close())
 		assert.ElementsMatch(t, span(0, 6), longs(g.await(6), "n"))

@@ -19,27 +19,19 @@ import (
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/tests/broker"
+	"github.com/qkafka/qkafka/tests/hosttest"
 )
 
 const (
-	patience = 40 * time.Second
-	glance   = 10 * time.Millisecond
+	patience = hosttest.Patience
+	glance   = hosttest.PollInterval
 	// shortTimeout is for calls that are meant to time out; slack is what a busy
 	// machine may add to it.
 	shortTimeout = 300 * time.Millisecond
 	slack        = 2 * time.Second
 )
 
-type cfg map[string]string
-
-func (c cfg) dict() table.Value {
-	keys := slices.Sorted(maps.Keys(c))
-	values := make([]table.Value, len(keys))
-	for i, key := range keys {
-		values[i] = table.String(c[key])
-	}
-	return table.NewDict(keys, values...)
-}
+type cfg = hosttest.Cfg
 
 // scene is a broker with one topic and one group.
 type scene struct {
@@ -90,80 +82,17 @@ func span(from, to int64) (numbers []int64) {
 	return numbers
 }
 
-// await does the hosts' work until a condition holds. Like a real host, each
-// works only when it has been woken.
-func await(t *testing.T, what string, done func() bool, hosts ...*host) {
-	t.Helper()
-	var woken chan struct{}
-	if len(hosts) > 0 {
-		woken = hosts[0].woken
-	}
-	for deadline := time.Now().Add(patience); !done(); {
-		if time.Now().After(deadline) {
-			for _, h := range hosts {
-				t.Log("notices:", h.notices)
-			}
-			t.Fatal("timed out waiting for " + what)
-		}
-		select {
-		case <-woken:
-			hosts[0].round()
-		case <-time.After(glance):
-		}
-		for _, h := range hosts[min(len(hosts), 1):] {
-			if len(h.woken) > 0 {
-				<-h.woken
-				h.round()
-			}
-		}
-	}
-}
+var await = hosttest.Await[*host]
 
-// host plays the part of q or a C program for one alias.
+// host adds this package's shorthands to a hosttest.Host.
 type host struct {
-	*handle.Alias
-	t       *testing.T
-	woken   chan struct{}
-	notices []kafka.Notice
-	stats   []string
-	// milestones holds their names.
-	milestones []string
+	*hosttest.Host
+	t *testing.T
 }
 
 func open(t *testing.T, c cfg) *host {
 	t.Helper()
-	h := &host{t: t, woken: make(chan struct{}, 1)}
-	var err error
-	h.Alias, err = handle.Open("test", c.dict(), func() {
-		select {
-		case h.woken <- struct{}{}:
-		default:
-		}
-	})
-	require.NoError(t, err)
-	h.SetTimeout(patience)
-	t.Cleanup(func() {
-		h.SetTimeout(min(h.Timeout(), handle.DefaultTimeout))
-		_ = h.Close() // tests that care have closed it themselves
-	})
-	return h
-}
-
-// round handles one wake.
-func (h *host) round() {
-	h.Begin()
-	for event, ok := h.Next(); ok; event, ok = h.Next() {
-		switch {
-		case event.Notice != nil:
-			h.notices = append(h.notices, *event.Notice)
-		case event.Milestone != nil:
-			h.milestones = append(h.milestones, event.Milestone.Name)
-		case event.Batch != nil:
-			h.Finish(event.Batch, 0, event.Batch.Host.(*target).take(event.Batch))
-		default:
-			h.stats = append(h.stats, event.Stats)
-		}
-	}
+	return &host{hosttest.Open(t, c, func(b *sub.Batch) error { return b.Host.(*target).take(b) }), t}
 }
 
 func (h *host) await(what string, done func() bool) {
@@ -172,7 +101,7 @@ func (h *host) await(what string, done func() bool) {
 }
 
 func (h *host) noticesOf(code string) []kafka.Notice {
-	return slices.DeleteFunc(slices.Clone(h.notices), func(n kafka.Notice) bool { return n.Code != code })
+	return slices.DeleteFunc(slices.Clone(h.Notices), func(n kafka.Notice) bool { return n.Code != code })
 }
 
 // awaitNotice returns the first notice with a code.
@@ -253,11 +182,7 @@ func (h *host) publish(topic string, key, data table.Value, mode pub.Mode) error
 }
 
 func (h *host) tryRead(topic, options string) (*handle.Whole, error) {
-	read, err := h.Read(read.Request{Topic: topic, Options: parse(h.t, options)})
-	if err != nil {
-		return nil, err
-	}
-	return read.All()
+	return h.ReadAll(read.Request{Topic: topic, Options: parse(h.t, options)})
 }
 
 func (h *host) read(topic, options string) *table.Table {

@@ -160,7 +160,7 @@ func (m *model) round(who *member) {
 		switch {
 		case event.Notice != nil:
 			m.note("  %s hears %s: %s", who, event.Notice.Code, event.Notice.Text)
-			who.notices = append(who.notices, *event.Notice)
+			who.Notices = append(who.Notices, *event.Notice)
 		case event.Batch != nil:
 			m.deliver(who, event.Batch)
 		}

@@ -138,8 +138,8 @@ func (m *model) run() {
 func (m *model) work(limit time.Duration, done func() bool) bool {
 	for deadline := time.Now().Add(limit); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		for _, who := range m.members {
-			if len(who.woken) > 0 {
-				<-who.woken
+			if len(who.Woken) > 0 {
+				<-who.Woken
 				m.round(who)
 			}
 		}

@@ -37,7 +37,7 @@ func TestCfgIsJudgedAtTheOpen(t *testing.T) {
 		"no retries":          {cfg{"retries": "0"}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			a, err := handle.Open("test", tc.cfg.dict(), func() {})
+			a, err := handle.Open("test", tc.cfg.Dict(), func() {})
 			if tc.refusal == "" {
 				require.NoError(t, err)
 				require.NoError(t, a.Close())
@@ -63,7 +63,7 @@ func TestClientsAreMadeOnFirstUseFromOneCfg(t *testing.T) {
 	assert.Equal(t, []int64{0, 1}, made())
 	assert.Equal(t, []int64{7}, longs(h.subscribe(s.topic, "").await(1), "n"))
 	assert.Equal(t, []int64{1, 1}, made())
-	assert.Empty(t, h.notices)
+	assert.Empty(t, h.Notices)
 }
 
 // calls are those that need the broker.
@@ -129,6 +129,6 @@ func TestStatisticsComeFromEachClient(t *testing.T) {
 	h.subscribe(s.topic, "")
 	require.NoError(t, h.publish(s.topic, nil, table.String(`{"n":1}`), pub.Queued))
 	for _, role := range []string{`"type": "consumer"`, `"type": "producer"`} {
-		h.await(role, func() bool { return strings.Contains(strings.Join(h.stats, ""), role) })
+		h.await(role, func() bool { return strings.Contains(strings.Join(h.Stats, ""), role) })
 	}
 }

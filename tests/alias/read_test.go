@@ -58,7 +58,7 @@ func TestLogsWithHolesAreReadToTheirEnd(t *testing.T) {
 			g := h.subscribe(s.topic, "")
 			h.awaitCaughtUp()
 			assert.Equal(t, tc.want, longs(g.rows(), "n"))
-			assert.Empty(t, h.notices)
+			assert.Empty(t, h.Notices)
 		})
 	}
 }

@@ -61,8 +61,8 @@ func TestRebalancesLoseAndRepeatNothing(t *testing.T) {
 			for p := range got {
 				assert.Equal(t, span(0, written), got[p], "partition %d", p)
 			}
-			first.round()
-			assert.Empty(t, append(first.notices, second.notices...))
+			first.Dispatch()
+			assert.Empty(t, append(first.Notices, second.Notices...))
 		})
 	}
 }
@@ -84,7 +84,7 @@ func TestAHoldSurvivesRebalances(t *testing.T) {
 			require.NoError(t, visitor.Close())
 			h.await("both partitions", func() bool { return h.offsets().Len() == 2 })
 			assert.Equal(t, 1, tries)
-			assert.Len(t, h.notices, 1)
+			assert.Len(t, h.Notices, 1)
 
 			rest := h.subscribe(s.topic, "")
 			h.awaitCaughtUp()
@@ -122,5 +122,5 @@ func TestAPartitionNewerThanTheClientsMetadataStartsWithNoNotice(t *testing.T) {
 	s.fill(1, 1, 2)
 	require.NoError(t, h.Assign(parse(t, fmt.Sprintf(`{%q:[0,1]}`, s.topic))))
 	assert.Equal(t, []int64{0, 1}, longs(rows.await(2), "n"))
-	assert.Empty(t, h.notices)
+	assert.Empty(t, h.Notices)
 }

@@ -29,7 +29,7 @@ func (h *host) subscribeWith(topic, options string, more map[string]table.Value)
 
 func (h *host) awaitMilestones(names ...string) {
 	h.t.Helper()
-	h.await(fmt.Sprint(names), func() bool { return slices.Equal(names, h.milestones) })
+	h.await(fmt.Sprint(names), func() bool { return slices.Equal(names, h.Milestones) })
 }
 
 func TestACheckpointResumesExactly(t *testing.T) {
@@ -84,7 +84,7 @@ func TestSkipRejectsOnlyTheMessageThatHolds(t *testing.T) {
 		return nil
 	}
 	for told := range 2 {
-		h.await("a hold", func() bool { return len(h.notices) > told })
+		h.await("a hold", func() bool { return len(h.Notices) > told })
 		require.NoError(t, h.Skip(s.topic))
 	}
 	assert.Equal(t, []int64{0, 2, 4}, longs(g.await(3), "n"))

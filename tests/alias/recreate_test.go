@@ -184,7 +184,7 @@ func TestPositionsStoredWithoutATopicIDStillResume(t *testing.T) {
 			s.fill(0, 0, 6)
 			h := s.host()
 			assert.Equal(t, span(4, 6), h.subscribe(s.topic, store(s)).awaitLast(5))
-			assert.Empty(t, h.notices)
+			assert.Empty(t, h.Notices)
 		})
 	}
 }

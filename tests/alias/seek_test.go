@@ -37,7 +37,7 @@ func TestSeekRewindsARunningSubscription(t *testing.T) {
 				}
 				require.NoError(t, h.Seek(s.topic, tc.to(checkpoint)))
 				assert.Equal(t, span(tc.first, 4), longs(g.await(8-int(tc.first)), "n")[4:])
-				assert.Empty(t, h.notices)
+				assert.Empty(t, h.Notices)
 			})
 		}
 	}

@@ -55,16 +55,16 @@ func TestAMemberPastItsSessionDeliversNothingThatAnotherHasTaken(t *testing.T) {
 	s.awaitCommitted(map[int32]int64{0: 1})
 
 	// The host is woken for a batch, and does not look until another member is past it.
-	await(t, "no wake to be left", func() bool { return len(stalled.woken) == 0 }, stalled)
+	await(t, "no wake to be left", func() bool { return len(stalled.Woken) == 0 }, stalled)
 	s.fill(0, 1, 3)
-	await(t, "a batch to be ready", func() bool { return len(stalled.woken) > 0 })
+	await(t, "a batch to be ready", func() bool { return len(stalled.Woken) > 0 })
 	wake := s.stallLookups(stalled)
 	release := s.stallCoordinator()
 	s.fill(0, 3, 6)
 	var others kadm.Offsets
 	others.AddOffset(s.topic, 0, 6, -1)
 	require.NoError(t, s.admin().CommitAllOffsets(t.Context(), s.group, others))
-	stalled.round()
+	stalled.Dispatch()
 	assert.Equal(t, 1, old.count)
 
 	release()

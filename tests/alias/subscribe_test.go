@@ -136,7 +136,7 @@ func TestARetypedBatchComesAgainInTheNewTypes(t *testing.T) {
 		return errTarget // the batch has ended, so this only keeps its rows out
 	}
 	assert.Equal(t, span(0, 10), longs(g.await(10), "n"))
-	assert.Empty(t, h.notices)
+	assert.Empty(t, h.Notices)
 }
 
 func TestChangesInsideATargetWaitForItsBatch(t *testing.T) {

@@ -39,7 +39,7 @@ func TestUnreadableBatchHoldsItsTopicAndSkipPassesOnlyThatBatch(t *testing.T) {
 			assert.Contains(t, h.awaitNotice(kafka.CodeGap).Text, "offsets 3 to 7")
 			assert.Equal(t, span(0, before+tc.after), longs(g.await(int(before+tc.after)), "n"))
 			s.awaitCommitted(map[int32]int64{0: before + bad + tc.after})
-			assert.Len(t, h.notices, 2)
+			assert.Len(t, h.Notices, 2)
 		})
 	}
 }

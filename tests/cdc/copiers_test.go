@@ -13,18 +13,17 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/qkafka/qkafka/format/qipc"
-	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/tests/cluster"
+	"github.com/qkafka/qkafka/tests/hosttest"
 	"github.com/qkafka/qkafka/tests/qsession"
 )
 
@@ -78,18 +77,16 @@ func (f feed) subscription(batch int) map[string]any {
 
 func value(v any) table.Value { return must(option.FromJSON(must(json.Marshal(v)))) }
 
-func (f feed) open(t *testing.T, wake func()) *handle.Alias {
-	alias, err := handle.Open("cdc", value(f.cfg()), wake)
-	require.NoError(t, err)
-	alias.SetTimeout(qsession.Patience)
-	t.Cleanup(func() { require.NoError(t, alias.Close()) })
-	return alias
+func (f feed) open(t *testing.T, target func(*sub.Batch) error) *hosttest.Host {
+	host := hosttest.Open(t, hosttest.Cfg(f.cfg()), target)
+	t.Cleanup(func() { require.NoError(t, host.Close()) })
+	return host
 }
 
 func readWhole(t *testing.T, f feed) (rowsByKey, error) {
-	read, err := f.open(t, func() {}).Read(read.Request{Topic: f.topic, Options: value(f.options()), OnlyNamedMeta: true})
+	reader, err := f.open(t, nil).Read(read.Request{Topic: f.topic, Options: value(f.options()), OnlyNamedMeta: true})
 	require.NoError(t, err)
-	whole, err := read.All()
+	whole, err := reader.All()
 	if err != nil {
 		return nil, err
 	}
@@ -99,38 +96,26 @@ func readWhole(t *testing.T, f feed) (rowsByKey, error) {
 // intoTarget plays a host that keeps the table itself, as a C program would.
 func intoTarget(batch int) copier {
 	return func(t *testing.T, f feed) (rowsByKey, error) {
-		woken := make(chan struct{}, 1)
-		alias := f.open(t, func() {
-			select {
-			case woken <- struct{}{}:
-			default:
+		kept, taken := rowsByKey{}, 0
+		host := f.open(t, func(b *sub.Batch) error {
+			for _, part := range b.Parts {
+				kept.apply(part, f.source)
 			}
+			taken += b.Len()
+			return nil
 		})
-		require.NoError(t, alias.Subscribe(sub.Request{Topic: f.topic, Targets: []sub.Target{{}}, Options: value(f.subscription(batch))}))
-		kept, timeout := rowsByKey{}, time.After(qsession.Patience)
-		for taken := 0; taken < f.messages; {
-			select {
-			case <-woken:
-			case <-timeout:
-				require.FailNow(t, "timed out", "after %d of %d messages", taken, f.messages)
+		require.NoError(t, host.Subscribe(sub.Request{Topic: f.topic, Targets: []sub.Target{{}}, Options: value(f.subscription(batch))}))
+		failure := func() error {
+			for _, notice := range host.Notices {
+				if notice.Code != droppedNotice {
+					return errors.New(notice.Text)
+				}
 			}
-			alias.Begin()
-			for event, ok := alias.Next(); ok; event, ok = alias.Next() {
-				if event.Notice != nil && event.Notice.Code == droppedNotice {
-					continue
-				}
-				if event.Notice != nil {
-					return nil, errors.New(event.Notice.Text)
-				}
-				if event.Batch == nil {
-					continue
-				}
-				for _, part := range event.Batch.Parts {
-					kept.apply(part, f.source)
-				}
-				taken += event.Batch.Len()
-				alias.Finish(event.Batch, 0, nil)
-			}
+			return nil
+		}
+		hosttest.Await(t, "every message", func() bool { return taken >= f.messages || failure() != nil }, host)
+		if err := failure(); err != nil {
+			return nil, err
 		}
 		return kept, nil
 	}

@@ -28,12 +28,12 @@ func eachProtocol(t *testing.T, test func(*testing.T, *team)) {
 	for name, protocol := range protocols {
 		t.Run(name, func(t *testing.T) {
 			b := connect(t)
-			test(t, &team{b, t, b.Topic(2), protocol.with(cfg{"group.id": b.Group(), "statistics.interval.ms": "100"})})
+			test(t, &team{b, t, b.Topic(2), protocol.With(cfg{"group.id": b.Group(), "statistics.interval.ms": "100"})})
 		})
 	}
 }
 
-func (m *team) join(more cfg) *host { return open(m.t, m.Broker, m.cfg.with(more)).subscribe(m.topic) }
+func (m *team) join(more cfg) *host { return open(m.t, m.Broker, m.cfg.With(more)).subscribe(m.topic) }
 
 func static(name string) cfg { return cfg{"group.instance.id": name} }
 
@@ -58,15 +58,15 @@ func (m *team) awaitShares(members ...*host) {
 // rebalances is librdkafka's count of assigns and revokes, as of now.
 func (h *host) rebalances() int {
 	h.t.Helper()
-	h.poll()
-	h.stats = nil
-	await(h.t, "fresh statistics", func() bool { return len(h.stats) > 1 }, h)
+	h.Dispatch()
+	h.Stats = nil
+	await(h.t, "fresh statistics", func() bool { return len(h.Stats) > 1 }, h)
 	var stats struct {
 		Group struct {
 			Rebalances int `json:"rebalance_cnt"`
 		} `json:"cgrp"`
 	}
-	require.NoError(h.t, json.Unmarshal([]byte(h.stats[len(h.stats)-1]), &stats))
+	require.NoError(h.t, json.Unmarshal([]byte(h.Stats[len(h.Stats)-1]), &stats))
 	require.Positive(h.t, stats.Group.Rebalances)
 	return stats.Group.Rebalances
 }
@@ -85,7 +85,7 @@ func TestMembersShareAndHandOverWithoutRepeats(t *testing.T) {
 		require.ElementsMatch(t, plain("shared", "left", "left"), second.awaitMessages(3))
 		require.NoError(t, second.Close())
 		require.Equal(t, map[int32]int64{0: 3, 1: 3}, m.Committed(m.cfg["group.id"], m.topic))
-		require.Empty(t, append(first.notices, second.notices...))
+		require.Empty(t, append(first.Notices, second.Notices...))
 	})
 }
 

@@ -3,37 +3,29 @@ package kafka
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"regexp"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/tests/broker"
 	"github.com/qkafka/qkafka/tests/cluster"
+	"github.com/qkafka/qkafka/tests/hosttest"
 )
 
-const (
-	patience = time.Minute
-	glance   = 10 * time.Millisecond
-)
+const glance = hosttest.PollInterval
 
-type cfg map[string]string
+type cfg = hosttest.Cfg
 
-func (c cfg) with(more cfg) cfg {
-	all := maps.Clone(c)
-	maps.Copy(all, more)
-	return all
-}
+var await = hosttest.Await[*host]
 
 // connect skips the test unless the broker is a real one.
 func connect(t *testing.T) *broker.Broker {
@@ -100,58 +92,20 @@ func fromRawRows(rows *table.Table) (messages []message) {
 
 // host is an alias whose targets accept raw messages.
 type host struct {
-	*handle.Alias
+	*hosttest.Host
 	t        *testing.T
 	received []message
-	notices  []string
-	stats    []string
 }
 
 // open uses the test's broker and a new group, unless c says otherwise.
 func open(t *testing.T, b *broker.Broker, c cfg) *host {
 	t.Helper()
-	c = cfg{"bootstrap.servers": b.Addr(), "group.id": b.Group()}.with(c)
-	keys := slices.Sorted(maps.Keys(c))
-	var values []table.Value
-	for _, key := range keys {
-		values = append(values, table.String(c[key]))
-	}
-	alias, err := handle.Open("test", table.NewDict(keys, values...), func() {})
-	require.NoError(t, err)
-	alias.SetTimeout(patience)
-	t.Cleanup(func() {
-		alias.SetTimeout(min(alias.Timeout(), handle.DefaultTimeout))
-		_ = alias.Close() // tests that care have closed it themselves
+	h := &host{t: t}
+	h.Host = hosttest.Open(t, cfg{"bootstrap.servers": b.Addr(), "group.id": b.Group()}.With(c), func(batch *sub.Batch) error {
+		h.received = append(h.received, fromRawRows(batch.Parts[0].Rows)...)
+		return nil
 	})
-	return &host{Alias: alias, t: t}
-}
-
-func (h *host) poll() {
-	h.Begin()
-	for event, ok := h.Next(); ok; event, ok = h.Next() {
-		switch {
-		case event.Notice != nil:
-			h.notices = append(h.notices, event.Notice.Text)
-		case event.Batch != nil:
-			h.received = append(h.received, fromRawRows(event.Batch.Parts[0].Rows)...)
-			h.Finish(event.Batch, 0, nil)
-		case event.Stats != "":
-			h.stats = append(h.stats, event.Stats)
-		}
-	}
-}
-
-// await does the hosts' work until a condition holds.
-func await(t *testing.T, what string, done func() bool, hosts ...*host) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); <-time.After(glance) {
-		var notices []string
-		for _, h := range hosts {
-			h.poll()
-			notices = append(notices, h.notices...)
-		}
-		require.False(t, time.Now().After(deadline), "timed out waiting for %s; notices: %v", what, notices)
-	}
+	return h
 }
 
 func (h *host) awaitMessages(count int) []message {
@@ -164,7 +118,8 @@ func (h *host) awaitMessages(count int) []message {
 func (h *host) awaitNotice(pattern string) {
 	h.t.Helper()
 	wanted := regexp.MustCompile(pattern)
-	await(h.t, "a notice like "+pattern, func() bool { return slices.ContainsFunc(h.notices, wanted.MatchString) }, h)
+	matches := func(n kafka.Notice) bool { return wanted.MatchString(n.Text) }
+	await(h.t, "a notice like "+pattern, func() bool { return slices.ContainsFunc(h.Notices, matches) }, h)
 }
 
 func (h *host) subscribe(topic string) *host {
@@ -188,11 +143,7 @@ func (h *host) publish(topic string, messages []message) error {
 
 func (h *host) tryRead(topic string) ([]message, error) {
 	whole := table.NewDict([]string{"decode", "meta", "tombstones"}, table.Sym("bytes"), table.Symbols("msgkey", "headers"), table.Sym("row"))
-	read, err := h.Read(read.Request{Topic: topic, Options: whole})
-	if err != nil {
-		return nil, err
-	}
-	all, err := read.All()
+	all, err := h.ReadAll(read.Request{Topic: topic, Options: whole})
 	if err != nil {
 		return nil, err
 	}
@@ -216,5 +167,5 @@ func (h *host) requireFinds(topic string, want []message) {
 	}
 	require.Equal(h.t, decoded, h.read(topic), "read")
 	require.Equal(h.t, want, h.subscribe(topic).awaitMessages(len(want)), "subscription")
-	require.Empty(h.t, h.notices)
+	require.Empty(h.t, h.Notices)
 }

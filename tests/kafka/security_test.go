@@ -49,19 +49,19 @@ func startGuarded(t *testing.T) (addr string, ways map[string]cfg) {
 
 	client := newIdentity(t, user, authority)
 	tls := cfg{"bootstrap.servers": node.ListenerAddr("TLS"), "security.protocol": "ssl", "ssl.ca.location": authority.certificateFile}
-	sasl := tls.with(cfg{"bootstrap.servers": node.ListenerAddr("SASL"), "security.protocol": "sasl_ssl"})
+	sasl := tls.With(cfg{"bootstrap.servers": node.ListenerAddr("SASL"), "security.protocol": "sasl_ssl"})
 	ways = map[string]cfg{
 		"TLS": tls,
-		"mutual TLS": tls.with(cfg{
+		"mutual TLS": tls.With(cfg{
 			"bootstrap.servers": node.ListenerAddr("MUTUAL"), "ssl.certificate.location": client.certificateFile, "ssl.key.location": client.bothFile,
 		}),
-		"OAUTHBEARER": sasl.with(cfg{
+		"OAUTHBEARER": sasl.With(cfg{
 			"sasl.mechanism": "OAUTHBEARER", "sasl.oauthbearer.method": "oidc", "sasl.oauthbearer.token.endpoint.url": tokenURL,
 			"sasl.oauthbearer.client.id": user, "sasl.oauthbearer.client.secret": password,
 		}),
 	}
 	for _, mechanism := range []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"} {
-		ways[mechanism] = sasl.with(cfg{"sasl.mechanism": mechanism, "sasl.username": user, "sasl.password": password})
+		ways[mechanism] = sasl.With(cfg{"sasl.mechanism": mechanism, "sasl.username": user, "sasl.password": password})
 	}
 	return node.Addr(), ways
 }
@@ -100,11 +100,11 @@ func TestGuardedListeners(t *testing.T) {
 		cfg  cfg
 		says string
 	}{
-		"a wrong PLAIN password": {ways["PLAIN"].with(cfg{"sasl.password": wrong}), "Invalid username or password"},
-		"a wrong SCRAM password": {ways["SCRAM-SHA-512"].with(cfg{"sasl.password": wrong}), "invalid credentials"},
-		"a wrong OAuth secret":   {ways["OAUTHBEARER"].with(cfg{"sasl.oauthbearer.client.secret": wrong}), "Failed to acquire SASL OAUTHBEARER token"},
-		"an unknown authority":   {ways["TLS"].with(cfg{"ssl.ca.location": stranger.certificateFile}), "certificate verify failed"},
-		"no client certificate":  {ways["TLS"].with(cfg{"bootstrap.servers": ways["mutual TLS"]["bootstrap.servers"]}), "SSL"},
+		"a wrong PLAIN password": {ways["PLAIN"].With(cfg{"sasl.password": wrong}), "Invalid username or password"},
+		"a wrong SCRAM password": {ways["SCRAM-SHA-512"].With(cfg{"sasl.password": wrong}), "invalid credentials"},
+		"a wrong OAuth secret":   {ways["OAUTHBEARER"].With(cfg{"sasl.oauthbearer.client.secret": wrong}), "Failed to acquire SASL OAUTHBEARER token"},
+		"an unknown authority":   {ways["TLS"].With(cfg{"ssl.ca.location": stranger.certificateFile}), "certificate verify failed"},
+		"no client certificate":  {ways["TLS"].With(cfg{"bootstrap.servers": ways["mutual TLS"]["bootstrap.servers"]}), "SSL"},
 	} {
 		t.Run("explain "+name, func(t *testing.T) {
 			t.Parallel()
@@ -119,7 +119,7 @@ func TestGuardedListeners(t *testing.T) {
 			subscriber.subscribe(topic).awaitNotice(tc.says)
 
 			h.SetTimeout(glance)
-			assert.NotContains(t, fmt.Sprint(publishErr, readErr, h.Close(), h.notices, subscriber.notices), "s3cret")
+			assert.NotContains(t, fmt.Sprint(publishErr, readErr, h.Close(), h.Notices, subscriber.Notices), "s3cret")
 			assert.Empty(t, b.Records(topic))
 		})
 	}
