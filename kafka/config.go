@@ -58,7 +58,7 @@ var ConsumerDefaults = map[string]string{
 	"fetch.queue.backoff.ms":     "2",
 	"queued.min.messages":        "50000",
 	"queued.max.messages.kbytes": "16384",
-	// Seeks and offset queries wait behind the open fetch.
+	// A partition that is started or resumed waits behind the open fetch.
 	"fetch.wait.max.ms": "100",
 	keyRefresh:          "5000",
 }

@@ -28,14 +28,14 @@ const (
 
 // consumer is a librdkafka consumer.
 type consumer struct {
-	client   *confluent.Consumer
-	admin    *confluent.AdminClient
-	handle   *C.rd_kafka_t
-	hasGroup bool
-	trouble  trouble
-	onStats  func(json string)
+	client      *confluent.Consumer
+	admin       *confluent.AdminClient
+	handle      *C.rd_kafka_t
+	hasGroup    bool
+	recentError recentError
+	onStats     func(json string)
 
-	// watched are the queues that ring a bell.
+	// watched are the queues that signal an event descriptor.
 	watched []*C.rd_kafka_queue_t
 	events  *C.rd_kafka_queue_t
 
@@ -59,7 +59,7 @@ func newConsumer(config *Config, use consumerUse, listener Listener) (*consumer,
 	}
 	c := &consumer{client: client, handle: handleOf(client), hasGroup: config.Group != "" && use == forGroup, onStats: func(string) {}}
 	c.admin, _ = confluent.NewAdminClientFromConsumer(client) // it fails only for a closed client
-	c.trouble.listener, c.trouble.repeats = listener, config.consumerFaults
+	c.recentError.listener, c.recentError.repeats = listener, config.consumerFaults
 	c.events = C.rd_kafka_queue_get_consumer(c.handle)
 	c.watched = append(c.watched, c.events)
 	return c, nil
@@ -70,10 +70,10 @@ func handleOf(client *confluent.Consumer) *C.rd_kafka_t {
 	return (*C.rd_kafka_t)(reflect.ValueOf(client).Elem().FieldByName("handle").FieldByName("rk").UnsafePointer())
 }
 
-// ringOnEvents has librdkafka ring the bell when a watched queue stops being empty.
-func (c *consumer) ringOnEvents(bell EventFD) {
+// signalOnEvents has librdkafka signal wakeup when a watched queue stops being empty.
+func (c *consumer) signalOnEvents(wakeup EventFD) {
 	for _, queue := range c.watched {
-		C.rd_kafka_queue_io_event_enable(queue, C.int(bell), unsafe.Pointer(&ringing), C.size_t(len(ringing)))
+		C.rd_kafka_queue_io_event_enable(queue, C.int(wakeup), unsafe.Pointer(&ringing), C.size_t(len(ringing)))
 	}
 }
 
@@ -83,9 +83,9 @@ func (c *consumer) serve() {
 		switch event := c.client.Poll(0).(type) {
 		case confluent.Error:
 			if event.IsFatal() {
-				c.trouble.note(confluent.ErrFatal, failedForGood("consumer", event.Error()))
+				c.recentError.note(confluent.ErrFatal, fatalErrorText("consumer", event.Error()))
 			} else if c.hasGroup || event.Code() != confluent.ErrGroupAuthorizationFailed {
-				c.trouble.note(event.Code(), event.Error())
+				c.recentError.note(event.Code(), event.Error())
 			}
 		case *confluent.Stats:
 			c.onStats(event.String())
@@ -95,9 +95,9 @@ func (c *consumer) serve() {
 	}
 }
 
-// settle asks for the assignment after a change to it. Without that round trip
+// syncAssignment asks for the assignment after a change to it. Without that round trip
 // to librdkafka's main thread, changes in quick succession abort the process.
-func (c *consumer) settle(err error) error {
+func (c *consumer) syncAssignment(err error) error {
 	_, _ = c.client.Assignment()
 	return err
 }
@@ -114,14 +114,14 @@ func (c *consumer) call(work func() error) error {
 	return work()
 }
 
-// explain words a request's failure, with the connection's trouble if that is the cause.
+// explain words a request's failure, with the connection's recent error if that is the cause.
 func (c *consumer) explain(err error) error {
 	switch code := codeOf(err); {
 	case code == confluent.ErrTimedOut, code == confluent.ErrTimedOutQueue, code == confluent.ErrTransport,
 		code == confluent.ErrAllBrokersDown, code == confluent.ErrWaitCoord, errors.Is(err, context.DeadlineExceeded):
-		return c.trouble.explain(fmt.Errorf("no answer from the broker: %w", ErrTimedOut))
+		return c.recentError.explain(fmt.Errorf("no answer from the broker: %w", ErrTimedOut))
 	case code == confluent.ErrFatal:
-		return c.trouble.explain(err)
+		return c.recentError.explain(err)
 	default:
 		return err
 	}

@@ -14,7 +14,7 @@ type Fetcher interface {
 	// Open returns a feed of one topic. wake is called, with no lock held, when
 	// its Next may have something. A partition is in one open feed at a time.
 	Open(topic string, wake func()) Feed
-	// Explain adds to err the connection's recent trouble, if there was any.
+	// Explain adds to err the connection's recent error, if there was any.
 	Explain(err error) error
 	// AddStats writes the fetch figures into librdkafka's statistics.
 	AddStats(stats Stats)

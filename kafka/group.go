@@ -32,7 +32,7 @@ type Group struct {
 	*consumer
 	name    string
 	member  Member
-	bell    EventFD
+	wakeup  EventFD
 	stopped chan struct{}
 
 	mu      sync.Mutex
@@ -42,18 +42,18 @@ type Group struct {
 
 // NewGroup makes the group's client. It joins only when told to.
 func NewGroup(config *Config, member Member) (*Group, error) {
-	bell, err := NewEventFD()
+	wakeup, err := NewEventFD()
 	if err != nil {
 		return nil, err
 	}
 	c, err := newConsumer(config, forGroup, member)
 	if err != nil {
-		bell.Close()
+		wakeup.Close()
 		return nil, err
 	}
 	c.onStats = member.Stats
-	c.ringOnEvents(bell)
-	g := &Group{consumer: c, name: config.Group, member: member, bell: bell, stopped: make(chan struct{})}
+	c.signalOnEvents(wakeup)
+	g := &Group{consumer: c, name: config.Group, member: member, wakeup: wakeup, stopped: make(chan struct{})}
 	go func() {
 		defer close(g.stopped)
 		Guard(member, g.poll)
@@ -68,7 +68,7 @@ func (g *Group) Join(topics []string) {
 	defer g.mu.Unlock()
 	if !g.closing && !slices.Equal(topics, g.topics) {
 		g.topics = topics
-		g.bell.Signal()
+		g.wakeup.Signal()
 	}
 }
 
@@ -87,14 +87,14 @@ func (g *Group) poll() {
 			joined = topics
 		}
 		g.serve()
-		g.bell.Wait(interval)
+		g.wakeup.Wait(interval)
 	}
 }
 
 // report passes on a failure, and reports whether there was none.
 func (g *Group) report(err error) bool {
 	if err != nil {
-		g.trouble.note(codeOf(err), err.Error())
+		g.recentError.note(codeOf(err), err.Error())
 	}
 	return err == nil
 }
@@ -104,7 +104,7 @@ func (g *Group) subscribe(topics []string) error {
 		return g.client.Unsubscribe()
 	}
 	return g.client.SubscribeTopics(topics, func(_ *confluent.Consumer, event confluent.Event) error {
-		g.report(g.settle(g.rebalance(event)))
+		g.report(g.syncAssignment(g.rebalance(event)))
 		return nil
 	})
 }
@@ -134,11 +134,11 @@ func (g *Group) rebalance(event confluent.Event) error {
 func (g *Group) Close() {
 	g.mu.Lock()
 	g.closing = true
-	g.bell.Signal()
+	g.wakeup.Signal()
 	g.mu.Unlock()
 	<-g.stopped
 	g.close()
-	g.bell.Close()
+	g.wakeup.Close()
 }
 
 // ErrNotMember says that the group no longer counts this client as a member.
@@ -259,7 +259,7 @@ func (g *Group) Commit(cursors Cursors, deadline time.Time) error {
 	// librdkafka's commit has no timeout of its own short of the session's.
 	answered := Within(time.Until(deadline), g.member, func() { err = g.call(func() error { return g.commit(list) }) })
 	if !answered {
-		return NewCommitError(cursors, g.trouble.explain(ErrTimedOut))
+		return NewCommitError(cursors, g.recentError.explain(ErrTimedOut))
 	}
 	if _, named := errors.AsType[*CommitError](err); named || err == nil {
 		return err

@@ -64,26 +64,26 @@ void rk_copy(const rd_kafka_message_t *message, rk_record *record, char *bytes, 
     copy_sized(message, rk_size(message), record, bytes, start);
 }
 
-int rk_take(rk_inlet *inlet, rk_record *records, int most, char *bytes, int64_t room) {
+int rk_take(rk_reader *reader, rk_record *records, int most, char *bytes, int64_t room) {
     const rd_kafka_topic_t *topic = NULL;
     int taken = 0;
-    inlet->used = 0;
+    reader->used = 0;
     while (taken < most) {
-        if (inlet->head == inlet->count) {
-            int want = most - taken < RK_GULP ? most - taken : RK_GULP;
-            ssize_t got = rd_kafka_consume_batch_queue(inlet->queue, 0, inlet->messages, want);
-            inlet->head = 0;
-            inlet->count = got > 0 ? (int)got : 0;
-            if (!inlet->count) break;
+        if (reader->head == reader->count) {
+            int want = most - taken < RK_CHUNK ? most - taken : RK_CHUNK;
+            ssize_t got = rd_kafka_consume_batch_queue(reader->queue, 0, reader->messages, want);
+            reader->head = 0;
+            reader->count = got > 0 ? (int)got : 0;
+            if (!reader->count) break;
         }
-        rd_kafka_message_t *message = inlet->messages[inlet->head];
+        rd_kafka_message_t *message = reader->messages[reader->head];
         if (message->err || (taken && message->rkt != topic)) break;
         size_t size = is_fetched_without_headers(message) ? message->key_len + message->len : rk_size(message);
-        if ((int64_t)size > room - inlet->used) break;
-        if (!taken) snprintf(inlet->topic, sizeof inlet->topic, "%s", rd_kafka_topic_name(topic = message->rkt));
-        copy_sized(message, size, &records[taken++], bytes, inlet->used);
-        inlet->used += size;
-        inlet->head++;
+        if ((int64_t)size > room - reader->used) break;
+        if (!taken) snprintf(reader->topic, sizeof reader->topic, "%s", rd_kafka_topic_name(topic = message->rkt));
+        copy_sized(message, size, &records[taken++], bytes, reader->used);
+        reader->used += size;
+        reader->head++;
         rd_kafka_message_destroy(message);
     }
     return taken;
@@ -106,8 +106,8 @@ static int produce_one(rd_kafka_t *producer, rd_kafka_topic_t *topic, const rd_k
 
 int rk_produce(rd_kafka_t *producer, rd_kafka_topic_t *topic, const rk_record *records, int count,
                const char *bytes, int32_t keyless_partition, uintptr_t ticket, int *errors) {
-    rd_kafka_message_t messages[RK_GULP];
-    if (count > RK_GULP) count = RK_GULP;
+    rd_kafka_message_t messages[RK_CHUNK];
+    if (count > RK_CHUNK) count = RK_CHUNK;
     for (int i = 0; i < count; i++) {
         const rk_record *record = &records[i];
         size_t key_len = record->key_len < 0 ? 0 : record->key_len;

@@ -19,8 +19,8 @@ import (
 // since its batch call mishandles rebalances on the consumer's own queue.
 type messageQueue struct {
 	*consumer
-	inlet *C.rk_inlet
-	spare *table.Messages
+	reader *C.rk_reader
+	spare  *table.Messages
 }
 
 var runBuffers = sync.Pool{New: func() any {
@@ -28,9 +28,9 @@ var runBuffers = sync.Pool{New: func() any {
 }}
 
 func newMessageQueue(c *consumer) *messageQueue {
-	q := &messageQueue{consumer: c, inlet: (*C.rk_inlet)(C.calloc(1, C.sizeof_rk_inlet))}
-	q.inlet.queue = C.rd_kafka_queue_new(c.handle)
-	c.watched = append(c.watched, q.inlet.queue)
+	q := &messageQueue{consumer: c, reader: (*C.rk_reader)(C.calloc(1, C.sizeof_rk_reader))}
+	q.reader.queue = C.rd_kafka_queue_new(c.handle)
+	c.watched = append(c.watched, q.reader.queue)
 	return q
 }
 
@@ -49,8 +49,8 @@ func (q *messageQueue) take() (*Run, *fetchEvent) {
 	if run := q.takeRun(); run != nil || !q.hasPending() {
 		return run, nil
 	}
-	message := q.inlet.messages[q.inlet.head]
-	q.inlet.head++
+	message := q.reader.messages[q.reader.head]
+	q.reader.head++
 	defer C.rd_kafka_message_destroy(message)
 	if message.err == 0 {
 		large := &Run{}
@@ -70,11 +70,11 @@ func (q *messageQueue) takeRun() *Run {
 		q.spare = runBuffers.Get().(*table.Messages)
 	}
 	buffer := q.spare
-	n := C.rk_take(q.inlet, (*C.rk_record)(unsafe.Pointer(&buffer.List[0])), RunMessages, (*C.char)(unsafe.Pointer(&buffer.Bytes[0])), RunBytes)
+	n := C.rk_take(q.reader, (*C.rk_record)(unsafe.Pointer(&buffer.List[0])), RunMessages, (*C.char)(unsafe.Pointer(&buffer.Bytes[0])), RunBytes)
 	if n == 0 {
 		return nil
 	}
-	taken := table.Messages{Topic: C.GoString(&q.inlet.topic[0]), List: buffer.List[:n], Bytes: buffer.Bytes[:q.inlet.used]}
+	taken := table.Messages{Topic: C.GoString(&q.reader.topic[0]), List: buffer.List[:n], Bytes: buffer.Bytes[:q.reader.used]}
 	if taken.Len() < RunMessages/8 && len(taken.Bytes) < RunBytes/8 {
 		// Many small runs must not each pin a whole buffer.
 		return copyOf(&taken)
@@ -91,7 +91,7 @@ func copyOf(ms *table.Messages) *Run {
 
 // hasPending reports whether some messages have left librdkafka and not yet come
 // from take. An unassign cannot recall those, so take them first.
-func (q *messageQueue) hasPending() bool { return q.inlet.head < q.inlet.count }
+func (q *messageQueue) hasPending() bool { return q.reader.head < q.reader.count }
 
 // assign starts to fetch partitions into the queue.
 func (q *messageQueue) assign(starts []Position) error {
@@ -103,16 +103,16 @@ func (q *messageQueue) assign(starts []Position) error {
 		if queue == nil {
 			return fmt.Errorf("%s cannot be fetched", p.Partition)
 		}
-		C.rd_kafka_queue_forward(queue, q.inlet.queue)
+		C.rd_kafka_queue_forward(queue, q.reader.queue)
 		C.rd_kafka_queue_destroy(queue)
 		list[i] = confluent.TopicPartition{Topic: &p.Topic, Partition: p.ID, Offset: confluent.Offset(p.Offset)}
 	}
-	return q.settle(q.client.IncrementalAssign(list))
+	return q.syncAssignment(q.client.IncrementalAssign(list))
 }
 
 // unassign stops fetching partitions, and discards what the queue has of them.
 func (q *messageQueue) unassign(partitions []Partition) error {
-	return q.settle(q.client.IncrementalUnassign(toConfluent(partitions, NoOffset)))
+	return q.syncAssignment(q.client.IncrementalUnassign(toConfluent(partitions, NoOffset)))
 }
 
 // watermarks returns a partition's low and high offsets as the last fetch gave them.
@@ -135,13 +135,13 @@ func (q *messageQueue) position(p Partition) int64 {
 }
 
 func (q *messageQueue) close() {
-	for ; q.hasPending(); q.inlet.head++ {
-		C.rd_kafka_message_destroy(q.inlet.messages[q.inlet.head])
+	for ; q.hasPending(); q.reader.head++ {
+		C.rd_kafka_message_destroy(q.reader.messages[q.reader.head])
 	}
 	if q.spare != nil {
 		runBuffers.Put(q.spare)
 	}
-	C.free(unsafe.Pointer(q.inlet))
+	C.free(unsafe.Pointer(q.reader))
 	q.consumer.close()
 }
 

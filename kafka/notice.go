@@ -10,10 +10,10 @@ import (
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
 
-// Notice is a fault that no call is there to return, on its way to errcb.
+// Notice is an error that happened outside any call. The host passes it to errcb.
 type Notice struct {
 	Code string
-	// Position names the message, as far as there is one: see Nowhere.
+	// Position names the topic, partition and offset. Those that do not apply are as in Nowhere.
 	Position
 	Text string
 }
@@ -35,7 +35,7 @@ const (
 	CodeLibrary   = "kafka"
 )
 
-// Listener hears what a client has to say. Any goroutine may call it.
+// Listener receives a client's errors and statistics. Any goroutine may call it.
 type Listener interface {
 	Notify(Notice)
 	Stats(json string)
@@ -97,9 +97,9 @@ func (r *Repeats) Due(kind any) bool {
 	return true
 }
 
-// trouble passes on a client's error events, and keeps the most telling recent
-// one, since a call that times out does not know why.
-type trouble struct {
+// recentError passes on a client's error events, and keeps the most severe recent
+// one. A call that times out does not know the cause, so it adds this to its error.
+type recentError struct {
 	listener Listener // nil where only calls report
 	repeats  *Repeats
 
@@ -109,13 +109,15 @@ type trouble struct {
 	at   time.Time
 }
 
-const troubleLife = time.Minute
+const recentErrorMaxAge = time.Minute
 
-func (t *trouble) stale() bool { return t.code != confluent.ErrFatal && time.Since(t.at) > troubleLife }
+func (t *recentError) isExpired() bool {
+	return t.code != confluent.ErrFatal && time.Since(t.at) > recentErrorMaxAge
+}
 
-func (t *trouble) note(code confluent.ErrorCode, text string) {
+func (t *recentError) note(code confluent.ErrorCode, text string) {
 	t.mu.Lock()
-	if weight(code) >= weight(t.code) || t.stale() {
+	if severity(code) >= severity(t.code) || t.isExpired() {
 		t.code, t.text, t.at = code, text, time.Now()
 	}
 	t.mu.Unlock()
@@ -124,7 +126,7 @@ func (t *trouble) note(code confluent.ErrorCode, text string) {
 	}
 }
 
-func weight(code confluent.ErrorCode) int {
+func severity(code confluent.ErrorCode) int {
 	switch code {
 	case confluent.ErrFatal:
 		return 3
@@ -137,19 +139,19 @@ func weight(code confluent.ErrorCode) int {
 	}
 }
 
-// explain adds the recent trouble, if any, to a failed call's error.
-func (t *trouble) explain(err error) error {
+// explain adds the recent error, if any, to a failed call's error.
+func (t *recentError) explain(err error) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.stale() {
+	if t.isExpired() {
 		return err
 	}
 	return fmt.Errorf("%w (%s)", err, describe(t.code, t.text))
 }
 
-// failedForGood words a fatal error, such as a static member's being fenced,
+// fatalErrorText words a fatal error, such as a static member's being fenced,
 // after which librdkafka never uses the client again.
-func failedForGood(client, why string) string {
+func fatalErrorText(client, why string) string {
 	return "the " + client + " has failed for good; open the alias again: " + why
 }
 

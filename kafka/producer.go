@@ -37,13 +37,13 @@ type Report struct {
 // It is a bare librdkafka client, because the Go client's producer makes an
 // object of every delivery report, which costs more than sending the message.
 type Producer struct {
-	handle  *C.rd_kafka_t
-	events  *C.rd_kafka_queue_t
-	topics  map[string]*producerTopic
-	sticky  time.Duration
-	codes   []C.int // of the messages of one C call
-	report  func(*Report)
-	trouble trouble
+	handle      *C.rd_kafka_t
+	events      *C.rd_kafka_queue_t
+	topics      map[string]*producerTopic
+	sticky      time.Duration
+	codes       []C.int // of the messages of one C call
+	report      func(*Report)
+	recentError recentError
 
 	stopping atomic.Bool
 	workers  sync.WaitGroup
@@ -60,11 +60,11 @@ func NewProducer(config *Config, listener Listener, report func(*Report)) (*Prod
 	}
 	p := &Producer{
 		handle: handle, events: C.rd_kafka_queue_get_main(handle), report: report,
-		topics: map[string]*producerTopic{}, sticky: config.sticky, codes: make([]C.int, C.RK_GULP),
+		topics: map[string]*producerTopic{}, sticky: config.sticky, codes: make([]C.int, C.RK_CHUNK),
 	}
-	p.trouble.listener, p.trouble.repeats = listener, &Repeats{}
+	p.recentError.listener, p.recentError.repeats = listener, &Repeats{}
 	p.inBackground(p.serve)
-	p.inBackground(p.prime)
+	p.inBackground(p.requestProducerID)
 	return p, nil
 }
 
@@ -72,7 +72,7 @@ func NewProducer(config *Config, listener Listener, report func(*Report)) (*Prod
 const backgroundMillis = 150
 
 func (p *Producer) inBackground(work func()) {
-	p.workers.Go(func() { Guard(p.trouble.listener, work) })
+	p.workers.Go(func() { Guard(p.recentError.listener, work) })
 }
 
 // Produce queues copies of messages until the queue is full, and returns how
@@ -123,7 +123,7 @@ func (p *Producer) topic(name string) (*producerTopic, error) {
 		return nil, fmt.Errorf("librdkafka refuses topic %s", name)
 	}
 	if len(p.topics) == 0 {
-		p.inBackground(func() { p.reach(topic) })
+		p.inBackground(func() { p.connectToLeader(topic) })
 	}
 	p.topics[name] = &producerTopic{handle: topic}
 	return p.topics[name], nil
@@ -134,7 +134,7 @@ func (p *Producer) failure(code C.int) error {
 	case confluent.ErrFatal:
 		var why errorText
 		C.rd_kafka_fatal_error(p.handle, &why[0], C.size_t(len(why)))
-		return errors.New(failedForGood("producer", why.String()))
+		return errors.New(fatalErrorText("producer", why.String()))
 	case confluent.ErrMsgTimedOut:
 		return p.Explain(err)
 	default:
@@ -148,27 +148,27 @@ func IsTooLarge(err error) bool {
 	return code == confluent.ErrMsgSizeTooLarge || code == confluent.ErrRecordListTooLarge
 }
 
-// Explain adds to err the connection's recent trouble, if there was any.
-func (p *Producer) Explain(err error) error { return p.trouble.explain(err) }
+// Explain adds to err the connection's recent error, if there was any.
+func (p *Producer) Explain(err error) error { return p.recentError.explain(err) }
 
-// Flush sends what is queued without lingering, and returns when all of it has
-// been reported or the time is up.
+// Flush sends the queued messages without waiting for linger.ms. It returns when
+// all have been reported or the time is up. Any goroutine may call it.
 func (p *Producer) Flush(limit time.Duration) {
 	C.rd_kafka_flush(p.handle, C.int(max(limit.Milliseconds(), 1)))
 }
 
-// prime spares the first message half a second. librdkafka asks for a producer
+// requestProducerID spares the first message half a second. librdkafka asks for a producer
 // id on a timer that long, or when metadata comes from a broker that is up; the
 // first answer comes from a bootstrap connection, which does not count.
-func (p *Producer) prime() {
+func (p *Producer) requestProducerID() {
 	for range 3 {
 		p.withMetadata(nil, func(*C.rd_kafka_metadata_t) {})
 	}
 }
 
-// reach gets such a broker up at once. A request for a partition's leader is
+// connectToLeader connects to a real broker at once, for requestProducerID. A request for a partition's leader is
 // not held back by the pause that librdkafka makes between its first connections.
-func (p *Producer) reach(topic *C.rd_kafka_topic_t) {
+func (p *Producer) connectToLeader(topic *C.rd_kafka_topic_t) {
 	var low, high C.int64_t
 	C.rd_kafka_query_watermark_offsets(p.handle, C.rd_kafka_topic_name(topic), 0, &low, &high, backgroundMillis)
 }
@@ -185,25 +185,25 @@ func (p *Producer) withMetadata(topic *C.rd_kafka_topic_t, use func(*C.rd_kafka_
 
 func (p *Producer) serve() {
 	// Given a slice of pointers, cgo would check all its capacity at every call.
-	var room []uintptr
+	var pointers []uintptr
 	for !p.stopping.Load() {
 		event := C.rd_kafka_queue_poll(p.events, 1000)
 		switch C.rd_kafka_event_type(event) {
 		case C.RK_EVENT_DR:
 			count := C.rd_kafka_event_message_count(event)
-			room = slices.Grow(room, int(count))
-			messages := (**C.rd_kafka_message_t)(unsafe.Pointer(unsafe.SliceData(room)))
+			pointers = slices.Grow(pointers, int(count))
+			messages := (**C.rd_kafka_message_t)(unsafe.Pointer(unsafe.SliceData(pointers)))
 			p.reportAll(unsafe.Slice(messages, C.rd_kafka_event_message_array(event, messages, count)))
 		case C.RK_EVENT_ERROR:
-			p.trouble.note(confluent.ErrorCode(C.rd_kafka_event_error(event)), C.GoString(C.rd_kafka_event_error_string(event)))
+			p.recentError.note(confluent.ErrorCode(C.rd_kafka_event_error(event)), C.GoString(C.rd_kafka_event_error_string(event)))
 		case C.RK_EVENT_STATS:
-			p.trouble.listener.Stats(C.GoString(C.rd_kafka_event_stats(event)))
+			p.recentError.listener.Stats(C.GoString(C.rd_kafka_event_stats(event)))
 		}
 		C.rd_kafka_event_destroy(event)
 	}
 }
 
-// reportAll makes one report of each run of messages that fared alike.
+// reportAll makes one report of each run of messages with the same ticket and outcome.
 func (p *Producer) reportAll(messages []*C.rd_kafka_message_t) {
 	// The ticket is a number in a pointer's place, so Go must not load it as one.
 	ticket := func(m *C.rd_kafka_message_t) uint64 { return *(*uint64)(unsafe.Pointer(&m._private)) }

@@ -12,21 +12,21 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// leadersLast is how long the knowledge of a topic's leaders is relied on.
-const leadersLast = time.Second
+// leadersMaxAge is how long the knowledge of a topic's leaders is relied on.
+const leadersMaxAge = time.Second
 
 // producerTopic is a topic that a producer sends to.
 type producerTopic struct {
 	handle *C.rd_kafka_topic_t
-	// led is the partitions that had a leader at the last answer, or nil.
-	led   atomic.Pointer[leaders]
-	asked time.Time
+	// leaders is the partitions that had a leader at the last answer, or nil.
+	leaders atomic.Pointer[partitionsWithLeader]
+	asked   time.Time
 
 	partition int32 // for keyless messages
 	chosen    time.Time
 }
 
-type leaders struct {
+type partitionsWithLeader struct {
 	partitions []int32
 	at         time.Time
 }
@@ -36,32 +36,32 @@ type leaders struct {
 // partition that has a leader, kept for a while. It never waits for the broker,
 // and gives -1 to leave the choice to librdkafka.
 func (p *Producer) keylessPartition(o *producerTopic, run []table.Message) int32 {
-	if p.sticky == 0 || len(run) < C.RK_GULP || run[0].KeyLen >= 0 || run[0].Partition >= 0 {
+	if p.sticky == 0 || len(run) < C.RK_CHUNK || run[0].KeyLen >= 0 || run[0].Partition >= 0 {
 		return -1
 	}
 	now := time.Now()
-	if now.Sub(o.asked) > leadersLast/2 {
+	if now.Sub(o.asked) > leadersMaxAge/2 {
 		o.asked = now
 		p.inBackground(func() { p.withMetadata(o.handle, o.noteLeaders) })
 	}
-	led := o.led.Load()
-	if led == nil || len(led.partitions) == 0 || now.Sub(led.at) > leadersLast {
+	leaders := o.leaders.Load()
+	if leaders == nil || len(leaders.partitions) == 0 || now.Sub(leaders.at) > leadersMaxAge {
 		return -1
 	}
-	if now.Sub(o.chosen) > p.sticky || o.chosen.Before(led.at) {
-		o.partition, o.chosen = led.partitions[rand.IntN(len(led.partitions))], now
+	if now.Sub(o.chosen) > p.sticky || o.chosen.Before(leaders.at) {
+		o.partition, o.chosen = leaders.partitions[rand.IntN(len(leaders.partitions))], now
 	}
 	return o.partition
 }
 
 func (o *producerTopic) noteLeaders(metadata *C.rd_kafka_metadata_t) {
-	led := &leaders{at: time.Now()}
+	leaders := &partitionsWithLeader{at: time.Now()}
 	for _, topic := range unsafe.Slice(metadata.topics, metadata.topic_cnt) {
 		for _, partition := range unsafe.Slice(topic.partitions, topic.partition_cnt) {
 			if topic.err == 0 && partition.leader >= 0 {
-				led.partitions = append(led.partitions, int32(partition.id))
+				leaders.partitions = append(leaders.partitions, int32(partition.id))
 			}
 		}
 	}
-	o.led.Store(led)
+	o.leaders.Store(leaders)
 }

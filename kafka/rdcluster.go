@@ -21,13 +21,13 @@ type rdCluster struct {
 
 	mu sync.Mutex
 	// seen holds the latest answer about each topic's id.
-	seen map[string]sighting
+	seen map[string]topicIDAnswer
 	// retired holds the ids of deleted topics, which a broker that lags can still give.
 	retired map[string]bool
 }
 
-// sighting is a topic's id, and when the request that gave it was sent.
-type sighting struct {
+// topicIDAnswer is a topic's id, and when the request that gave it was sent.
+type topicIDAnswer struct {
 	id string
 	at time.Time
 }
@@ -38,7 +38,7 @@ func NewCluster(config *Config) (Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &rdCluster{config: config, consumer: c, seen: map[string]sighting{}, retired: map[string]bool{}}, nil
+	return &rdCluster{config: config, consumer: c, seen: map[string]topicIDAnswer{}, retired: map[string]bool{}}, nil
 }
 
 func (c *rdCluster) Close() { c.close() }
@@ -146,11 +146,11 @@ func (c *rdCluster) noteID(topic, id string, sent time.Time) string {
 	} else if id != last.id {
 		c.retired[last.id] = true
 	}
-	c.seen[topic] = sighting{id, sent}
+	c.seen[topic] = topicIDAnswer{id, sent}
 	return id
 }
 
-func (c *rdCluster) lastSeen(topic string) sighting {
+func (c *rdCluster) lastSeen(topic string) topicIDAnswer {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.seen[topic]

@@ -17,11 +17,11 @@ const (
 )
 
 // rdFetcher is the Fetcher that librdkafka serves. One goroutine, loop, makes
-// every call to librdkafka; the feeds' calls change state and ring the bell.
+// every call to librdkafka; the feeds' calls change state and signal wakeup.
 type rdFetcher struct {
 	cluster *rdCluster
 	queue   *messageQueue
-	bell    EventFD
+	wakeup  EventFD
 	stopped chan struct{}
 
 	// assigned is what librdkafka is fetching, and known is what it has had
@@ -89,22 +89,22 @@ func (c *rdCluster) NewFetcher(listener Listener) (Fetcher, error) {
 func (c *rdCluster) NewBoundedFetcher() (Fetcher, error) { return c.newFetcher(forRead, nil) }
 
 func (c *rdCluster) newFetcher(use consumerUse, listener Listener) (Fetcher, error) {
-	bell, err := NewEventFD()
+	wakeup, err := NewEventFD()
 	if err != nil {
 		return nil, err
 	}
 	client, err := newConsumer(c.config, use, listener)
 	if err != nil {
-		bell.Close()
+		wakeup.Close()
 		return nil, err
 	}
 	f := &rdFetcher{
-		cluster: c, queue: newMessageQueue(client), bell: bell, stopped: make(chan struct{}),
+		cluster: c, queue: newMessageQueue(client), wakeup: wakeup, stopped: make(chan struct{}),
 		assigned: map[Partition]bool{}, known: map[Partition]bool{},
 		feeds: map[*rdFeed]bool{}, partitions: map[Partition]*rdPartition{},
 	}
 	client.onStats = func(json string) { f.locked(func() { f.stats = json }) }
-	client.ringOnEvents(bell)
+	client.signalOnEvents(wakeup)
 	go func() {
 		defer close(f.stopped)
 		Guard(listener, f.loop)
@@ -118,14 +118,14 @@ func (f *rdFetcher) locked(work func()) {
 	work()
 }
 
-// ring wakes loop. The lock is held.
-func (f *rdFetcher) ring() {
+// wakeLoop wakes loop. The lock is held.
+func (f *rdFetcher) wakeLoop() {
 	if !f.closing {
-		f.bell.Signal()
+		f.wakeup.Signal()
 	}
 }
 
-func (f *rdFetcher) Explain(err error) error { return f.queue.trouble.explain(err) }
+func (f *rdFetcher) Explain(err error) error { return f.queue.recentError.explain(err) }
 
 func (f *rdFetcher) AddStats(stats Stats) {
 	var text string
@@ -144,12 +144,12 @@ func (f *rdFetcher) AddStats(stats Stats) {
 
 func (f *rdFetcher) Close() {
 	f.locked(func() {
-		f.ring()
+		f.wakeLoop()
 		f.closing = true
 	})
 	<-f.stopped
 	f.queue.close()
-	f.bell.Close()
+	f.wakeup.Close()
 }
 
 func (f *rdFetcher) Open(topic string, wake func()) Feed {
@@ -166,7 +166,7 @@ func (feed *rdFeed) Start(partition int32, r Range) {
 	feed.partitions[partition], f.partitions[p.Partition] = p, p
 	feed.unchecked = append(feed.unchecked, p)
 	if len(feed.unchecked) == 1 {
-		f.ring()
+		f.wakeLoop()
 	}
 }
 
@@ -186,7 +186,7 @@ func (feed *rdFeed) stop(partition int32) {
 	}
 	if !f.needsAssign {
 		f.needsAssign = true
-		f.ring()
+		f.wakeLoop()
 	}
 }
 
@@ -213,10 +213,10 @@ func (feed *rdFeed) Next() *Run {
 	feed.bytes -= sizeOf(run)
 	if feed.throttled && feed.bytes < f.feedBudget() {
 		feed.throttled, f.needsAssign = false, true
-		f.ring()
+		f.wakeLoop()
 	} else if f.full {
 		f.full = false
-		f.ring()
+		f.wakeLoop()
 	}
 	return run
 }
@@ -246,7 +246,7 @@ func (f *rdFetcher) loop() {
 			feed.wake()
 		}
 		if !took {
-			f.bell.Wait(time.Until(nextTick))
+			f.wakeup.Wait(time.Until(nextTick))
 		}
 	}
 }
@@ -315,7 +315,7 @@ func (f *rdFetcher) assign() {
 		err = f.queue.assign(starts)
 	}
 	if err != nil {
-		f.queue.trouble.note(codeOf(err), err.Error())
+		f.queue.recentError.note(codeOf(err), err.Error())
 		f.locked(func() { f.retry(starts) })
 		return
 	}

@@ -66,7 +66,7 @@ func (f *rdFetcher) checkTopicIDs() (woken []*rdFeed) {
 func (f *rdFetcher) check(topics []string) {
 	defer f.locked(func() {
 		f.checking = false
-		f.ring()
+		f.wakeLoop()
 	})
 	sent := time.Now()
 	if _, err := f.cluster.Describe(topics, sent.Add(checkTimeout)); err == nil {
@@ -79,7 +79,7 @@ func (f *rdFetcher) check(topics []string) {
 	}
 }
 
-func (feed *rdFeed) applyCheck(seen sighting) {
+func (feed *rdFeed) applyCheck(seen topicIDAnswer) {
 	if seen.id != feed.topicID {
 		feed.changeTopicID(seen.id)
 	}

@@ -109,7 +109,7 @@ func New(cluster kafka.Cluster, fetcher kafka.Fetcher, request Request, decoding
 		if request.Chunked {
 			return nil, errors.New("the current state of a topic of changes is known only at its end: read it whole, or subscribe")
 		}
-		// A message that a select has no use for may still delete or replace one that it has.
+		// A message outside the select's bounds may still delete or replace a row inside them.
 		narrow = nil
 	}
 	if request.Sample > 0 {
@@ -255,8 +255,8 @@ func (r *Read) decode(ms *table.Messages) (taken int, err error) {
 	return result.Taken, nil
 }
 
-// end brings a whole read's chunks to one set of types. Where that takes the
-// messages, the read starts again, now knowing the types.
+// end brings a whole read's chunks to one set of types. Where a chunk cannot be
+// converted without its messages, the read starts again, now knowing the types.
 func (r *Read) end() error {
 	r.scan.stop()
 	if r.firstReject != nil && !r.given {

@@ -8,7 +8,7 @@ import (
 	"github.com/qkafka/qkafka/kafka"
 )
 
-// tailSearch finds where each partitionRange's last n messages start. Offsets cannot
+// tailSearch finds where each partition's last n messages start. Offsets cannot
 // say: compaction, transactions and the time bounds all leave holes.
 type tailSearch struct {
 	n int64
@@ -37,7 +37,7 @@ func newTailSearch(ranges []partitionRange, n int64) *tailSearch {
 	return t
 }
 
-// step searches until the deadline, and reports whether every partitionRange is settled.
+// step searches until the deadline, and reports whether every partition's start has been found.
 func (t *tailSearch) step(r *Read, deadline time.Time) (bool, error) {
 	for len(t.open) > 0 {
 		if t.scan == nil {
