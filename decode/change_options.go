@@ -25,23 +25,23 @@ func (o *Options) HasChanges() bool { return o.Tombstones == "delete" || o.CDC !
 func (o *Options) decodesKeys() bool { return o.keyFormat != "" || o.HasChanges() }
 
 func parseKeyFormat(set *option.Set) string {
-	return set.Choice("keydecode", "", append(slices.Sorted(maps.Keys(formats)), slices.Sorted(maps.Keys(javaKeySizes))...)...)
+	return option.KeyDecode.ReadOneOf(set, "", append(slices.Sorted(maps.Keys(formats)), slices.Sorted(maps.Keys(javaKeySizes))...))
 }
 
 func parseScales(set *option.Set) perColumn[scale] {
 	parse := func(value table.Value) scale {
 		digits, ok := table.Whole(value)
 		if !ok || digits < -maxScale || digits > maxScale {
-			set.Fail("scale", "want a whole number from %d to %d", -maxScale, maxScale)
+			option.Scale.Fail(set, "want a whole number from %d to %d", -maxScale, maxScale)
 		}
 		return scale{int(digits), true}
 	}
-	value, _ := set.Get("scale")
+	value, _ := option.Scale.Get(set)
 	if _, isOne := value.(table.Atom); isOne {
 		return perColumn[scale]{all: parse(value)}
 	}
 	var scales perColumn[scale]
-	names, values := entries(set, "scale", "whole number, or one number for all columns")
+	names, values := entries(set, option.Scale.Option, "whole number, or one number for all columns")
 	for i, column := range names {
 		if scales.byName == nil {
 			scales.byName = map[string]scale{}

@@ -25,8 +25,8 @@ type ignoredKey struct {
 
 func parseIgnore(set *option.Set) ignoreList {
 	var list ignoreList
-	if value, _ := set.Get("ignore"); value != nil && !list.add(value) {
-		set.Want("ignore", "payloads, or a dictionary of key to values")
+	if value, _ := option.Ignore.Get(set); value != nil && !list.add(value) {
+		option.Ignore.Want(set, "payloads, or a dictionary of key to values")
 	}
 	return list
 }

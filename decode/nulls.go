@@ -22,11 +22,11 @@ type nullSet struct {
 const exactDigits = 15
 
 func parseNulls(set *option.Set) (nulls perColumn[*nullSet]) {
-	value, _ := set.Get("nulls")
+	value, _ := option.Nulls.Get(set)
 	if _, _, byColumn := option.Entries(value); !byColumn {
 		return perColumn[*nullSet]{all: parseNullSet(set, value)}
 	}
-	names, values := entries(set, "nulls", "values")
+	names, values := entries(set, option.Nulls.Option, "values")
 	for i, column := range names {
 		if nulls.byName == nil {
 			nulls.byName = map[string]*nullSet{}
@@ -47,7 +47,7 @@ func parseNullSet(set *option.Set, value table.Value) *nullSet {
 		if _, isAtom := item.(table.Atom); !isText {
 			written, err := json.AppendValue(nil, item)
 			if !isAtom || err != nil || written[0] == '"' {
-				set.Fail("nulls", "want texts or numbers, for all columns or by column, got %s", table.Describe(item))
+				option.Nulls.Fail(set, "want texts or numbers, for all columns or by column, got %s", table.Describe(item))
 			}
 			text = string(written)
 		}

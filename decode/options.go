@@ -12,11 +12,6 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Inheritable names the options that a read takes over from its topic's
-// subscription: those that say how the topic's messages are to be understood.
-var Inheritable = []string{"decode", "types", "path", "ignore", "columns", "parent", "epoch", "dateformat", "timestampformat", "nulls",
-	"keydecode", "cdc", "scale", "tombstones", "names", "delimiter", "schema", "message", "serializer"}
-
 // Options says how messages become rows. The zero value sniffs JSON.
 type Options struct {
 	Format     string // json, csv, q, bytes or string; "" is json
@@ -122,33 +117,33 @@ func (p perColumn[T]) or(base perColumn[T]) perColumn[T] {
 
 // ParseOptions reads the decoding options. Faults are left in set for set.Err.
 func ParseOptions(set *option.Set) Options {
-	format := set.Choice("decode", "json", slices.Sorted(maps.Keys(formats))...)
-	types := parseTypes(set, "types")
+	format := option.Decode.ReadOneOf(set, "json", slices.Sorted(maps.Keys(formats)))
+	types := parseTypes(set, option.Types.Option)
 	return Options{
 		Format:       format,
-		Tombstones:   set.Choice("tombstones", "", "row", "skip", "reject", "delete"),
-		CDC:          set.Choice("cdc", "", "debezium", "flat"),
-		IgnoreErrors: set.Bool("ignore_errors", false),
-		StoreRejects: set.Bool("store_rejects", set.Has("rejects_table")),
-		RejectsTable: set.Text("rejects_table", "reject_errors"),
+		Tombstones:   option.Tombstones.Read(set, ""),
+		CDC:          option.CDC.Read(set, ""),
+		IgnoreErrors: option.IgnoreErrors.Read(set, false),
+		StoreRejects: option.StoreRejects.Read(set, option.RejectsTable.Given(set)),
+		RejectsTable: option.RejectsTable.Read(set, "reject_errors"),
 		Meta:         parseMeta(set),
 		Template:     parseTemplate(set),
 
 		types:           types,
 		letters:         lettersOf(types),
-		path:            parsePathOption(set, "path"),
-		route:           parsePathOption(set, "route"),
-		columns:         parseMappings(set, "columns"),
-		parent:          parseMappings(set, "parent"),
+		path:            parsePathOption(set, option.Path.Option),
+		route:           parsePathOption(set, option.Route.Option),
+		columns:         parseMappings(set, option.Columns.Option),
+		parent:          parseMappings(set, option.Parent.Option),
 		ignore:          parseIgnore(set),
-		epoch:           parsePerColumn(set, "epoch", parseUnit),
-		dateFormat:      parsePerColumn(set, "dateformat", parsePattern),
-		timestampFormat: parsePerColumn(set, "timestampformat", parsePattern),
+		epoch:           parsePerColumn(set, option.Epoch.Option, parseUnit),
+		dateFormat:      parsePerColumn(set, option.DateFormat.Option, parsePattern),
+		timestampFormat: parsePerColumn(set, option.TimestampFormat.Option, parsePattern),
 		names:           parseNames(set, format == "csv"),
 		delimiter:       parseDelimiter(set),
-		schema:          set.Text("schema", ""),
-		message:         set.Text("message", ""),
-		serializer:      set.Choice("serializer", "", "java", "go"),
+		schema:          option.Schema.Read(set, ""),
+		message:         option.Message.Read(set, ""),
+		serializer:      option.Serializer.Read(set, ""),
 		keyFormat:       parseKeyFormat(set),
 		scales:          parseScales(set),
 		nulls:           parseNulls(set),
@@ -156,73 +151,74 @@ func ParseOptions(set *option.Set) Options {
 }
 
 func parseNames(set *option.Set, required bool) []string {
-	value, _ := set.Get("names")
+	value, _ := option.Names.Get(set)
 	items, ok := table.Items(value)
 	if _, isOne := table.Text(value); isOne {
 		items = []table.Value{value}
 	} else if !ok && value != nil {
-		set.Want("names", "a list of column names")
+		option.Names.Want(set, "a list of column names")
 	}
 	var names []string
 	seen := map[string]bool{}
 	for _, item := range items {
 		name, ok := table.Text(item)
-		switch names = append(names, name); {
+		names = append(names, name)
+		switch {
 		case !ok && item != nil:
-			set.Fail("names", "want a symbol or a string for each field, got %s", table.Describe(item))
+			option.Names.Fail(set, "want a symbol or a string for each field, got %s", table.Describe(item))
 		case name != "":
-			checkColumn(set, "names", name, seen)
+			checkColumn(set, option.Names.Option, name, seen)
 		}
 	}
 	if required && len(seen) == 0 {
-		set.Fail("names", "decode csv needs a name for each field of a line, and one at least that is not null")
+		option.Names.Fail(set, "decode csv needs a name for each field of a line, and one at least that is not null")
 	}
 	return names
 }
 
 func parseDelimiter(set *option.Set) string {
-	delimiter := set.Text("delimiter", "")
+	delimiter := option.Delimiter.Read(set, "")
 	if err := csv.CheckDelimiter(delimiter); err != nil && delimiter != "" {
-		set.Fail("delimiter", "%w", err)
+		option.Delimiter.Fail(set, "%w", err)
 	}
 	return delimiter
 }
 
 // checkColumn refuses a column name that no symbol can hold, or that has been seen.
-func checkColumn(set *option.Set, name, column string, seen map[string]bool) {
+func checkColumn(set *option.Set, o *option.Option, column string, seen map[string]bool) {
 	if seen[column] {
-		set.Fail(name, "column %s is given twice", column)
+		o.Fail(set, "column %s is given twice", column)
 	}
 	if strings.ContainsRune(column, 0) {
-		set.Fail(name, "column name %q holds NUL", column)
+		o.Fail(set, "column name %q holds NUL", column)
 	}
 	seen[column] = true
 }
 
 // entries returns the entries of an option that is a dictionary by column.
-func entries(set *option.Set, name, kind string) ([]string, []table.Value) {
-	value, _ := set.Get(name)
+func entries(set *option.Set, o *option.Option, kind string) ([]string, []table.Value) {
+	value, _ := o.Get(set)
 	names, values, ok := option.Entries(value)
 	if !ok {
-		set.Want(name, "a dictionary of column to "+kind)
+		o.Want(set, "a dictionary of column to "+kind)
 	}
 	seen := map[string]bool{}
 	for _, column := range names {
-		checkColumn(set, name, column, seen)
+		checkColumn(set, o, column, seen)
 	}
 	return names, values
 }
 
 func parseMeta(set *option.Set) []string {
-	value, _ := set.Get("meta")
+	value, _ := option.Meta.Get(set)
 	names, ok := option.Texts(value)
 	if !ok && value != nil {
-		set.Want("meta", "the names of message columns")
+		option.Meta.Want(set, "the names of message columns")
 	}
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
 	for _, name := range names {
 		if !slices.Contains(MessageColumns, name) {
-			set.Fail("meta", "want some of %s, got %q", strings.Join(MessageColumns, ", "), name)
+			option.Meta.Fail(set, "want some of %s, got %q", strings.Join(MessageColumns, ", "), name)
 		}
 	}
 	if len(names) == 0 {
@@ -231,15 +227,15 @@ func parseMeta(set *option.Set) []string {
 	return names
 }
 
-func parseTypes(set *option.Set, name string) []declaration {
+func parseTypes(set *option.Set, o *option.Option) []declaration {
 	var types []declaration
-	names, values := entries(set, name, "type letter")
+	names, values := entries(set, o, "type letter")
 	for i, column := range names {
 		text, ok := table.Text(values[i])
 		if !ok {
-			set.Fail(name, "column %s: want a type letter, got %s", column, table.Describe(values[i]))
+			o.Fail(set, "column %s: want a type letter, got %s", column, table.Describe(values[i]))
 		} else if len(text) != 1 || text != " " && text != "*" && vectorOf(text[0]).Type == table.Mixed {
-			set.Fail(name, `column %s: want one of bgxhijefcspmdznuvt, its upper case, "*" or " ", got %q`, column, text)
+			o.Fail(set, `column %s: want one of bgxhijefcspmdznuvt, its upper case, "*" or " ", got %q`, column, text)
 		} else {
 			types = append(types, declaration{column, text[0]})
 		}
@@ -253,14 +249,14 @@ func vectorOf(letter byte) *table.Vector {
 }
 
 func parseTemplate(set *option.Set) *table.Table {
-	value, _ := set.Get("template")
+	value, _ := option.Template.Get(set)
 	if t, ok := table.Unkeyed(value); ok {
 		return t
 	}
 	if _, _, ok := option.Entries(value); !ok {
-		set.Want("template", "a table, or a dictionary of column to type letter")
+		option.Template.Want(set, "a table, or a dictionary of column to type letter")
 	}
-	types := parseTypes(set, "template")
+	types := parseTypes(set, option.Template.Option)
 	if len(types) == 0 {
 		return nil
 	}
@@ -271,37 +267,37 @@ func parseTemplate(set *option.Set) *table.Table {
 	return t
 }
 
-func parsePathOption(set *option.Set, name string) path {
-	value, _ := set.Get(name)
+func parsePathOption(set *option.Set, o *option.Option) path {
+	value, _ := o.Get(set)
 	if value == nil {
 		return nil
 	}
 	p, ok := parsePath(value)
 	if !ok {
-		set.Want(name, "a key, or a list of keys and indexes")
+		o.Want(set, "a key, or a list of keys and indexes")
 	}
 	return p
 }
 
-func parseMappings(set *option.Set, name string) []mapping {
+func parseMappings(set *option.Set, o *option.Option) []mapping {
 	var mappings []mapping
-	names, values := entries(set, name, "key or path")
+	names, values := entries(set, o, "key or path")
 	for i, column := range names {
 		p, ok := parsePath(values[i])
 		if !ok {
-			set.Fail(name, "column %s: want a key, or a list of keys and indexes, got %s", column, table.Describe(values[i]))
+			o.Fail(set, "column %s: want a key, or a list of keys and indexes, got %s", column, table.Describe(values[i]))
 		}
 		mappings = append(mappings, mapping{column, p})
 	}
 	return mappings
 }
 
-func parsePerColumn[T comparable](set *option.Set, name string, parse func(set *option.Set, name, text string) T) perColumn[T] {
-	value, _ := set.Get(name)
+func parsePerColumn[T comparable](set *option.Set, o *option.Option, parse func(set *option.Set, o *option.Option, text string) T) perColumn[T] {
+	value, _ := o.Get(set)
 	if text, ok := table.Text(value); ok {
-		return perColumn[T]{all: parse(set, name, text)}
+		return perColumn[T]{all: parse(set, o, text)}
 	}
-	names, values := entries(set, name, "text, or one text for all columns")
+	names, values := entries(set, o, "text, or one text for all columns")
 	if len(names) == 0 {
 		return perColumn[T]{}
 	}
@@ -309,26 +305,26 @@ func parsePerColumn[T comparable](set *option.Set, name string, parse func(set *
 	for i, column := range names {
 		text, ok := table.Text(values[i])
 		if !ok {
-			set.Fail(name, "column %s: want a symbol or a string, got %s", column, table.Describe(values[i]))
+			o.Fail(set, "column %s: want a symbol or a string, got %s", column, table.Describe(values[i]))
 		}
-		byName[column] = parse(set, name, text)
+		byName[column] = parse(set, o, text)
 	}
 	return perColumn[T]{byName: byName}
 }
 
-func parseUnit(set *option.Set, name, text string) cell.Unit {
+func parseUnit(set *option.Set, o *option.Option, text string) cell.Unit {
 	unit, ok := cell.Units[text]
 	if !ok {
-		set.Fail(name, "want one of d, s, ms, us, ns, daytime, got %q", text)
+		o.Fail(set, "want one of d, s, ms, us, ns, daytime, got %q", text)
 	}
 	return unit
 }
 
-func parsePattern(set *option.Set, name, text string) string {
+func parsePattern(set *option.Set, o *option.Option, text string) string {
 	if !strings.Contains(text, "%") {
-		set.Fail(name, "want a strptime pattern such as %%d/%%m/%%Y, got %q", text)
+		o.Fail(set, "want a strptime pattern such as %%d/%%m/%%Y, got %q", text)
 	} else if err := cell.CheckPattern(text); err != nil {
-		set.Fail(name, "%w", err)
+		o.Fail(set, "%w", err)
 	}
 	return text
 }

@@ -3,6 +3,7 @@ package ingest
 import (
 	"fmt"
 
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/sub"
 )
 
@@ -14,7 +15,7 @@ type search struct {
 }
 
 func (r *run) passesRejects() bool {
-	return r.MaxRejects >= 0 || r.Options.Bool("ignore_errors", false) || r.Options.Has("dead_letter")
+	return r.MaxRejects >= 0 || option.IgnoreErrors.Read(r.Options, false) || option.DeadLetter.Given(r.Options)
 }
 
 // narrow sends a refused batch back to come in halves, or rejects its only message.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/table"
@@ -39,7 +40,7 @@ func (r *run) start(ctx context.Context) error {
 func (r *run) usesGroup() bool { return r.checkpoint == nil && !r.DryRun }
 
 func (r *run) startsAtEnd() bool {
-	value, given := r.Options.Get("start")
+	value, given := option.Start.Get(r.Options)
 	word, _ := table.Text(value)
 	return word == "end" || (word == "stored" || !given) && r.alias.ResetsToEnd()
 }

@@ -31,18 +31,18 @@ type packer struct {
 }
 
 func newPacker(alias *handle.Alias, topic string, reading records.Options, set *option.Set) (*packer, error) {
-	p := &packer{alias: alias, topic: topic, options: set.Dict(), key: set.Text("keycol", ""), time: set.Text("timecol", "")}
-	if set.Choice("encode", "json", "json", "q", "avro") != "json" {
+	p := &packer{alias: alias, topic: topic, options: set.Dict(), key: option.KeyColumn.Read(set, ""), time: option.TimeColumn.Read(set, "")}
+	if option.Encode.Read(set, "json") != "json" {
 		decoding := option.From(nil)
 		if reading.Types != nil {
-			decoding.Put("types", reading.Letters)
+			decoding.Apply(option.Types.IsValue(reading.Letters))
 		}
 		parsed := decode.ParseOptions(decoding)
 		p.decoding = &parsed
 		return p, p.forgetTypes()
 	}
 	envelope := option.From(nil)
-	envelope.Inherit(set, "partition", "headers")
+	envelope.Inherit(set, option.ToPartition.Option, option.Headers.Option)
 	p.options = envelope.Dict()
 	// With no rows, this only checks the options.
 	none := table.New("pp", p.key, p.time)
@@ -57,9 +57,9 @@ func newPacker(alias *handle.Alias, topic string, reading records.Options, set *
 // types may still widen and the file may yet be refused.
 func (p *packer) rehearse() (end func()) {
 	options := p.options
-	if given := option.From(options); given.Bool("register", false) {
+	if given := option.From(options); option.Register.Read(given, false) {
 		standIn := option.From(nil)
-		standIn.Inherit(given, "partition", "headers", "keycol", "timecol")
+		standIn.Inherit(given, option.ToPartition.Option, option.Headers.Option, option.KeyColumn.Option, option.TimeColumn.Option)
 		p.options = standIn.Dict()
 	}
 	return func() { p.options = options }
@@ -125,7 +125,7 @@ func (p *packer) asWritten(texts *table.Vector) (*pub.Batch, error) {
 		}
 	}
 	if p.time != "" {
-		set.Put("msgtime", times)
+		set.Apply(option.MessageTime.IsValue(times))
 	}
 	return pub.Bytes(p.topic, keys, texts, set)
 }

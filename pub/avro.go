@@ -18,14 +18,14 @@ type subject struct {
 }
 
 func parseSubject(set *option.Set, topic, format string, client *registry.Client) subject {
-	s := subject{set.Text("subject", topic+"-value"), set.Bool("register", false)}
-	for _, name := range []string{"subject", "register"} {
-		if set.Has(name) && format != "avro" {
-			set.Fail(name, "goes with encode avro")
+	s := subject{option.Subject.Read(set, topic+"-value"), option.Register.Read(set, false)}
+	for _, o := range []*option.Option{option.Subject.Option, option.Register.Option} {
+		if o.Given(set) && format != "avro" {
+			o.Fail(set, "goes with encode avro")
 		}
 	}
 	if format == "avro" && client == nil {
-		set.Fail("encode", "avro needs %s in cfg", registry.URLKey)
+		option.Encode.Fail(set, "avro needs %s in cfg", registry.URLKey)
 	}
 	return s
 }

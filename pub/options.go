@@ -26,43 +26,42 @@ func parseEnvelope(set *option.Set, count int) envelope {
 	if set.IsEmpty() {
 		return envelope{wait: -1} // as it mostly is, for one message at a time
 	}
-	const longestWait = math.MaxInt64 / int64(time.Millisecond)
-	e := envelope{wait: time.Duration(min(set.Int("wait", 0, -1), longestWait)) * time.Millisecond}
-	if value, given := set.Get("partition"); given {
+	e := envelope{wait: option.Wait.Read(set, -1)}
+	if value, given := option.ToPartition.Get(set); given {
 		e.partitions = parsePartitions(set, value)
 	}
-	if value, given := set.Get("msgtime"); given {
-		e.times = parseTimes(set, "msgtime", value)
+	if value, given := option.MessageTime.Get(set); given {
+		e.times = parseTimes(set, option.MessageTime.Option, value)
 	}
-	if value, given := set.Get("headers"); given {
+	if value, given := option.Headers.Get(set); given {
 		var ok bool
 		e.headers, ok = option.HeaderList(value)
 		if !ok {
-			set.Want("headers", "a dictionary of names to strings, bytes or symbols, or one for each message")
+			option.Headers.Want(set, "a dictionary of names to strings, bytes or symbols, or one for each message")
 		}
 	}
-	checkCount := func(name string, n int) {
+	checkCount := func(o *option.Option, n int) {
 		if n > 1 && n != count {
-			set.Fail(name, "has %d items for %s", n, messages(count))
+			o.Fail(set, "has %d items for %s", n, messages(count))
 		}
 	}
-	checkCount("partition", len(e.partitions))
-	checkCount("msgtime", len(e.times))
-	checkCount("headers", len(e.headers))
+	checkCount(option.ToPartition.Option, len(e.partitions))
+	checkCount(option.MessageTime.Option, len(e.times))
+	checkCount(option.Headers.Option, len(e.headers))
 	return e
 }
 
 func parsePartitions(set *option.Set, value table.Value) []int32 {
 	numbers, ok := option.Wholes(value)
 	if !ok {
-		set.Want("partition", "a whole number, or one for each message")
+		option.ToPartition.Want(set, "a whole number, or one for each message")
 	}
 	partitions := make([]int32, len(numbers))
 	for i, n := range numbers {
 		if n == table.Long.Null() {
 			n = -1
 		} else if n < 0 || n >= math.MaxInt32 {
-			set.Fail("partition", "%d is not a partition", n)
+			option.ToPartition.Fail(set, "%d is not a partition", n)
 		}
 		partitions[i] = int32(n)
 	}
@@ -70,10 +69,10 @@ func parsePartitions(set *option.Set, value table.Value) []int32 {
 }
 
 // parseTimes reads timestamps as Kafka's milliseconds. A null is the time of sending.
-func parseTimes(set *option.Set, name string, value table.Value) []int64 {
+func parseTimes(set *option.Set, o *option.Option, value table.Value) []int64 {
 	stamps, ok := option.Timestamps(value)
 	if !ok {
-		set.Fail(name, "want timestamps, got %s", table.Describe(value))
+		o.Fail(set, "want timestamps, got %s", table.Describe(value))
 	}
 	times := make([]int64, len(stamps))
 	for i, stamp := range stamps {
@@ -81,7 +80,7 @@ func parseTimes(set *option.Set, name string, value table.Value) []int64 {
 		if stamp == table.Timestamp.Null() {
 			times[i] = table.NoTime
 		} else if times[i] <= 0 || stamp == table.Timestamp.Infinity() {
-			set.Fail(name, "item %d is not a time after the start of 1970, as Kafka needs", i)
+			o.Fail(set, "item %d is not a time after the start of 1970, as Kafka needs", i)
 		}
 	}
 	return times

@@ -20,14 +20,14 @@ type rowWriter func(dst []byte, row int) ([]byte, error)
 // The table must stay as it is until the batch has been published.
 func Rows(topic string, rows *table.Table, set *option.Set, schemas *registry.Client) (*Batch, error) {
 	e := parseEnvelope(set, rows.Len())
-	keys := namedColumn(set, "keycol", rows)
-	if times := namedColumn(set, "timecol", rows); times != nil {
-		if set.Has("msgtime") {
-			set.Fail("timecol", "cannot go with msgtime")
+	keys := namedColumn(set, option.KeyColumn, rows)
+	if times := namedColumn(set, option.TimeColumn, rows); times != nil {
+		if option.MessageTime.Given(set) {
+			option.TimeColumn.Fail(set, "cannot go with msgtime")
 		}
-		e.times = parseTimes(set, "timecol", times)
+		e.times = parseTimes(set, option.TimeColumn.Option, times)
 	}
-	format := set.Choice("encode", "json", "json", "q", "avro")
+	format := option.Encode.Read(set, "json")
 	subject := parseSubject(set, topic, format, schemas)
 	if err := errors.Join(kafka.CheckTopic(topic), set.Err()); err != nil {
 		return nil, err
@@ -48,10 +48,10 @@ func Rows(topic string, rows *table.Table, set *option.Set, schemas *registry.Cl
 	return &Batch{Runs: runs, Wait: e.wait}, err
 }
 
-func namedColumn(set *option.Set, name string, rows *table.Table) *table.Vector {
-	column := set.Text(name, "")
+func namedColumn(set *option.Set, o option.Text, rows *table.Table) *table.Vector {
+	column := o.Read(set, "")
 	if column != "" && rows.Column(column) == nil {
-		set.Fail(name, "the table has no column %s", column)
+		o.Fail(set, "the table has no column %s", column)
 	}
 	return rows.Column(column)
 }

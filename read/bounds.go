@@ -45,37 +45,37 @@ const (
 func parseBounds(set *option.Set) *bounds {
 	b := &bounds{
 		partitionIDs: offsetRange{0, unbounded}, offsets: offsetRange{0, unbounded}, since: math.MinInt64, until: never,
-		limit: set.Int("limit", 0, unbounded), tail: set.Int("tail", 0, unbounded),
+		limit: option.Limit.Read(set, unbounded), tail: option.Tail.Read(set, unbounded),
 	}
-	if value, given := set.Get("partition"); given {
+	if value, given := option.Partition.Get(set); given {
 		numbers, ok := option.Wholes(value)
 		if !ok {
-			set.Want("partition", "a whole number or a list of them")
+			option.Partition.Want(set, "a whole number or a list of them")
 		}
-		b.partitions = parsePartitionIDs(set, "partition", numbers)
+		b.partitions = parsePartitionIDs(set, option.Partition.Option, numbers)
 	}
-	value, given := set.Get("offset")
+	value, given := option.Offset.Get(set)
 	if dict, isDict := value.(*table.Dict); isDict {
 		b.offsetsBy = parseRanges(set, dict)
 	} else if given {
 		b.offsets = parseRange(set, value)
 	}
-	if stamp, given := set.Timestamp("msgtime"); given {
+	if stamp, given := option.Since.Read(set); given {
 		b.since = table.FirstMillis(stamp)
 	}
-	if stamp, given := set.Timestamp("until"); given {
+	if stamp, given := option.Until.Read(set); given {
 		b.until = table.UnixMillis(stamp)
 	}
 	return b
 }
 
-func parsePartitionIDs(set *option.Set, name string, numbers []int64) []int32 {
+func parsePartitionIDs(set *option.Set, o *option.Option, numbers []int64) []int32 {
 	ids := make([]int32, len(numbers))
 	for i, n := range numbers {
 		var err error
 		ids[i], err = kafka.PartitionID(n)
 		if err != nil {
-			set.Fail(name, "%v", err)
+			o.Fail(set, "%v", err)
 		}
 	}
 	return ids
@@ -84,7 +84,7 @@ func parsePartitionIDs(set *option.Set, name string, numbers []int64) []int32 {
 func parseRange(set *option.Set, value table.Value) offsetRange {
 	pair, ok := option.Wholes(value)
 	if !ok || len(pair) != 2 {
-		set.Want("offset", "a from-to pair of whole numbers, or a dictionary of partition to such a pair")
+		option.Offset.Want(set, "a from-to pair of whole numbers, or a dictionary of partition to such a pair")
 		return offsetRange{}
 	}
 	e := offsetRange{max(pair[0], 0), unbounded}
@@ -92,7 +92,7 @@ func parseRange(set *option.Set, value table.Value) offsetRange {
 		e.to = min(pair[1], unbounded-1) + 1
 	}
 	if slices.ContainsFunc(pair, func(n int64) bool { return n < 0 && n != table.Long.Null() }) {
-		set.Fail("offset", "is below 0; for the last messages use the option tail")
+		option.Offset.Fail(set, "is below 0; for the last messages use the option tail")
 	}
 	return e
 }
@@ -109,11 +109,11 @@ func parseRanges(set *option.Set, dict *table.Dict) map[int32]offsetRange {
 	}
 	pairs, isList := table.Items(dict.Values)
 	if !ok || !isList {
-		set.Want("offset", "a dictionary of partition to a from-to pair")
+		option.Offset.Want(set, "a dictionary of partition to a from-to pair")
 		return nil
 	}
 	byPartition := map[int32]offsetRange{}
-	for i, id := range parsePartitionIDs(set, "offset", numbers) {
+	for i, id := range parsePartitionIDs(set, option.Offset.Option, numbers) {
 		byPartition[id] = parseRange(set, pairs[i])
 	}
 	return byPartition

@@ -32,8 +32,8 @@ func readDecoding(set *option.Set, inherited *Decoding, onlyNamedMeta bool) deco
 	if inherited != nil {
 		options.Keys = inherited.keys
 	}
-	if set.Has("route") {
-		set.Fail("route", "is for subscriptions; a read gives one table")
+	if option.Route.Given(set) {
+		option.Route.Fail(set, "is for subscriptions; a read gives one table")
 	}
 	if onlyNamedMeta {
 		return options
@@ -57,14 +57,14 @@ func readDecoding(set *option.Set, inherited *Decoding, onlyNamedMeta bool) deco
 }
 
 func (d *Decoding) applyDefaults(set *option.Set) {
-	set.Inherit(d.options, "ignore_errors", "tombstones", "store_rejects", "rejects_table")
-	if format := d.options.Text("decode", "json"); set.Text("decode", format) != format {
+	set.Inherit(d.options, option.All(option.Inherited)...)
+	if format := option.Decode.Read(d.options, "json"); option.Decode.Read(set, format) != format {
 		return // the rest is about another format
 	}
 	// Types merge by column. The target's table lends its types, but a read
 	// has nobody to tell of a key left out, so it keeps them all.
 	types := option.From(nil)
-	if d.template != nil && !set.Has("template") {
+	if d.template != nil && !option.Template.Given(set) {
 		for i, name := range d.template.Names {
 			if letter := d.template.Columns[i].Letter(); letter != ' ' && !slices.Contains(decode.MessageColumns, name) {
 				types.Put(name, table.String(string(letter)))
@@ -72,7 +72,7 @@ func (d *Decoding) applyDefaults(set *option.Set) {
 		}
 	}
 	for _, layer := range []*option.Set{d.options, set} {
-		value, _ := layer.Get("types")
+		value, _ := option.Types.Get(layer)
 		names, letters, ok := option.Entries(value)
 		if !ok {
 			return // ParseOptions says why
@@ -81,6 +81,6 @@ func (d *Decoding) applyDefaults(set *option.Set) {
 			types.Put(name, letters[i])
 		}
 	}
-	set.Put("types", types.Dict())
-	set.Inherit(d.options, decode.Inheritable...)
+	set.Apply(option.Types.IsValue(types.Dict()))
+	set.Inherit(d.options, option.All(option.InheritedWithFormat)...)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/qkafka/qkafka/decode"
+	"github.com/qkafka/qkafka/internal/option"
 )
 
 // notes say what has been done already with some messages of a held batch. They
@@ -62,9 +63,6 @@ func (b *Batch) withoutTaken(part decode.Part, route string) decode.Part {
 	})
 }
 
-// routingOptions decide which records a message holds, and the route of each.
-var routingOptions = []string{"decode", "path", "route", "ignore", "names", "delimiter", "schema", "message", "serializer"}
-
 // keepNotesFor forgets that a route has taken a message wherever a new spec could
 // give that route other records of it. They then come again, and none is lost.
 func (st *stream) keepNotesFor(next *spec) {
@@ -73,9 +71,9 @@ func (st *stream) keepNotesFor(next *spec) {
 		return
 	}
 	st.routing = next
-	sameRecords := !slices.ContainsFunc(routingOptions, func(name string) bool {
-		before, _ := last.given.Get(name)
-		after, _ := next.given.Get(name)
+	sameRecords := !slices.ContainsFunc(option.All(option.PicksRecords), func(o *option.Option) bool {
+		before, _ := o.Get(last.given)
+		after, _ := o.Get(next.given)
 		return !reflect.DeepEqual(before, after)
 	})
 	catchAllGrew := slices.ContainsFunc(last.Targets, func(t Target) bool { return t.Route != "" && !next.hasRoute(t.Route) })

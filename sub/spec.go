@@ -87,29 +87,26 @@ type spec struct {
 }
 
 const (
-	never              = math.MaxInt64
-	defaultPerWake     = 65536
-	defaultGraceMillis = 5000
+	never          = math.MaxInt64
+	defaultPerWake = 65536
+	defaultGrace   = 5 * time.Second
 )
-
-// routeOptions are those that a route can have of its own.
-var routeOptions = []string{"types", "template", "meta", "columns", "parent", "epoch", "dateformat", "timestampformat", "nulls", "scale"}
 
 func parseRequest(r Request) (*spec, error) {
 	set := option.From(r.Options)
 	s := &spec{Request: r, given: set, decode: decode.ParseOptions(set), until: never}
 	s.decode.Registry, s.decode.Check = r.Registry, r.Check
-	s.perWake = int(set.Int("max_per_wake", 1, defaultPerWake))
-	s.linger = time.Duration(min(set.Int("batch_wait", 0, 0), math.MaxInt32)) * time.Millisecond
-	s.manual = set.Choice("commit", "auto", "auto", "manual") == "manual"
-	s.grouped = set.Bool("group", s.isGroupedByDefault())
+	s.perWake = int(option.MaxPerWake.Read(set, defaultPerWake))
+	s.linger = option.BatchWait.Read(set, 0)
+	s.manual = option.Commit.Read(set, "auto") == "manual"
+	s.grouped = option.Group.Read(set, s.isGroupedByDefault())
 	s.start = parseStart(set, s.grouped)
-	if stamp, given := set.Timestamp("until"); given {
+	if stamp, given := option.Until.Read(set); given {
 		s.until = table.UnixMillis(stamp)
 	}
-	s.grace = time.Duration(min(set.Int("grace", 0, defaultGraceMillis), math.MaxInt32)) * time.Millisecond
-	s.caughtUp, s.reached = hasFunction(set, "caughtup"), hasFunction(set, "reached")
-	s.deadLetter = set.Text("dead_letter", "")
+	s.grace = option.Grace.Read(set, defaultGrace)
+	s.caughtUp, s.reached = option.CaughtUp.Read(set), option.Reached.Read(set)
+	s.deadLetter = option.DeadLetter.Read(set, "")
 	if err := errors.Join(s.parseTopic(), s.checkCombination()); err != nil {
 		return nil, err
 	}
@@ -123,18 +120,10 @@ func parseRequest(r Request) (*spec, error) {
 // isGroupedByDefault is false for a table of changes, which stored offsets would leave
 // without its earlier rows after a restart, unless an option needs a group.
 func (s *spec) isGroupedByDefault() bool {
-	start, _ := s.given.Get("start")
+	start, _ := option.Start.Get(s.given)
 	word, _ := table.Text(start)
 	isTable := slices.ContainsFunc(s.Targets, func(t Target) bool { return t.Kind == Stored })
 	return !s.decode.HasChanges() || !isTable || s.manual || word == "stored"
-}
-
-func hasFunction(set *option.Set, name string) bool {
-	value, given := set.Get(name)
-	if _, ok := value.(table.Function); given && !ok {
-		set.Want(name, "a function")
-	}
-	return given
 }
 
 func (s *spec) parseTopic() (err error) {
@@ -151,19 +140,19 @@ func (s *spec) parseTopic() (err error) {
 func (s *spec) checkCombination() error {
 	set := s.given
 	if s.reached && s.until == never {
-		set.Fail("reached", "needs until")
+		option.Reached.Fail(set, "needs until")
 	}
 	if s.manual && !s.grouped {
-		set.Fail("commit", "there is nothing to commit to without a group")
+		option.Commit.Fail(set, "there is nothing to commit to without a group")
 	}
-	if s.Routed != set.Has("route") {
-		set.Fail("route", "goes with a dictionary of targets, and such a dictionary needs it")
+	if s.Routed != option.Route.Given(set) {
+		option.Route.Fail(set, "goes with a dictionary of targets, and such a dictionary needs it")
 	}
 	if s.deadLetter != "" {
 		if err := kafka.CheckTopic(s.deadLetter); err != nil {
-			set.Fail("dead_letter", "%v", err)
+			option.DeadLetter.Fail(set, "%v", err)
 		} else if s.deadLetter == s.Topic {
-			set.Fail("dead_letter", "is the subscribed topic, so its rejects would come round for ever")
+			option.DeadLetter.Fail(set, "is the subscribed topic, so its rejects would come round for ever")
 		}
 	}
 	return set.Err()
@@ -190,7 +179,7 @@ func (s *spec) applyTargets() error {
 	}
 	for i, target := range s.Targets {
 		set := option.From(target.Options)
-		set.Allow(routeOptions...)
+		set.Allow(option.ForRoute)
 		route := decode.Route{Value: target.Route, Pass: target.Kind == Pass, Options: decode.ParseOptions(set)}
 		if target.Kind == Raw {
 			route.Options = decode.Options{Only: []string{}}

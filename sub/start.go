@@ -22,17 +22,17 @@ type startOption struct {
 }
 
 func parseStart(set *option.Set, grouped bool) startOption {
-	value, given := set.Get("start")
+	value, given := option.Start.Get(set)
 	word, _ := table.Text(value)
 	switch {
 	case word == "stored" && !grouped:
-		set.Fail("start", "there are no stored offsets without a group")
+		option.Start.Fail(set, "there are no stored offsets without a group")
 	case word == "stored" || !given && grouped:
 		return startOption{stored: true, at: kafka.Low}
 	case given:
 		place, err := parsePlace(value)
 		if err != nil {
-			set.Fail("start", "%w", err)
+			option.Start.Fail(set, "%w", err)
 		}
 		return place
 	}

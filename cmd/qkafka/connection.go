@@ -98,7 +98,8 @@ func (c *connection) cfg() (*option.Set, error) {
 	if !cfg.Has(kafka.CanonicalKey("bootstrap.servers")) {
 		return nil, errors.New("no broker is named: give -b HOST:PORT, or set QKAFKA_BROKERS")
 	}
-	if strings.ContainsAny(option.From(cfg.Dict()).Text(kafka.CanonicalKey("bootstrap.servers"), ""), `"'`) {
+	brokers, _ := cfg.Get(kafka.CanonicalKey("bootstrap.servers"))
+	if text, _ := table.Text(brokers); strings.ContainsAny(text, `"'`) {
 		return nil, errors.New("bootstrap.servers: write the value without quotes")
 	}
 	return cfg, nil

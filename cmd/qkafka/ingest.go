@@ -3,19 +3,14 @@ package main
 import (
 	"errors"
 	"log/slog"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/qkafka/qkafka/ingest"
 	"github.com/qkafka/qkafka/ingest/destination"
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/kafka"
 )
-
-var ingestFlags = slices.Concat(decodingFlags, []optionFlag{
-	{"start", plainText, "`where` to begin while no position is stored: beginning, end or a time"},
-	{"dead_letter", plainText, "a `topic` for the messages that cannot be decoded or written"},
-})
 
 func ingestCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -28,7 +23,7 @@ run with status 1. SIGTERM finishes the batch, commits and exits 0.`,
   qkafka ingest trades -b localhost:9092 --checkpoint trades.json --to file://archive --format json --stop-at-end`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	connection, options, flags := addConnectionFlags(cmd), addOptionFlags(cmd, ingestFlags), cmd.Flags()
+	connection, options, flags := addConnectionFlags(cmd), addOptionFlags(cmd, option.IngestFlag), cmd.Flags()
 	connection.addGroupFlag(cmd)
 	var job ingest.Job
 	var to destination.Config

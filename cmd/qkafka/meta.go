@@ -8,6 +8,7 @@ import (
 
 	"github.com/qkafka/qkafka/format/text"
 	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/read"
 )
 
@@ -19,7 +20,7 @@ func metaCommand() *cobra.Command {
 		Example: "  qkafka meta -b localhost:9092 trades\n  qkafka meta trades --types size=i --meta offset,msgtime",
 		Args:    oneTopic,
 	}
-	conn, decoding := addConnectionFlags(cmd), addOptionFlags(cmd, decodingFlags)
+	conn, decoding := addConnectionFlags(cmd), addOptionFlags(cmd, option.ReadFlag)
 	sample := cmd.Flags().Int64("sample", 100, "how many messages to decode from the end of each partition")
 	cmd.ValidArgsFunction = conn.completeTopics
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

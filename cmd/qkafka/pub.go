@@ -7,35 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/load"
-	"github.com/qkafka/qkafka/table"
 )
 
 // newTopicGraceMS lets a broker create a topic on demand. librdkafka's own 30 s
 // outlast the timeout, which would hide that the topic does not exist.
 const newTopicGraceMS = "2000"
-
-var fileFlags = []optionFlag{
-	{"format", plainText, "the file's `format`, json or csv, if its content should not decide"},
-	{"skip", byColumn, "pass over this `number` of lines first, such as a title"},
-	{"types", byColumn, "q type letters for CSV columns, as `column=letter`,...; C is text"},
-	{"dateformat", plainText, "a strptime `pattern` for the dates in CSV"},
-	{"decimal", plainText, "the decimal `mark` in CSV, point or comma; the other is between thousands"},
-	{"delimiter", plainText, "the `character` between CSV fields, if the header should not decide"},
-	{"names", list, "the `columns` of CSV that has no header"},
-	{"nulls", list, "the `values` that mean null in any CSV column"},
-	{"totals", plainText, "the `action` for a CSV row of totals: skip or keep"},
-	{"unguard", switched, "take off the apostrophe that read and ingest put before CSV text"},
-}
-
-var publishFlags = []optionFlag{
-	{"partition", byColumn, "the partition's `number`, if the key should not decide"},
-	{"headers", textByName, "headers for every message, as `name=value`,..."},
-	{"timecol", plainText, "the `column` that holds each message's time"},
-	{"encode", plainText, "the messages' `format`: json, avro or q"},
-	{"subject", plainText, "the Avro schema's `subject`, if not TOPIC-value"},
-	{"register", switched, "register an Avro schema made from the records"},
-}
 
 func pubCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -60,8 +38,8 @@ The status is 0 only if there were records and all were delivered.`,
 		},
 	}
 	conn := addConnectionFlags(cmd)
-	key := cmd.Flags().StringP("key", "k", "", "the `column` that holds each message's key")
-	fileOptions, publishOptions := addOptionFlags(cmd, fileFlags), addOptionFlags(cmd, publishFlags)
+	key := cmd.Flags().StringP("key", "k", "", option.KeyColumn.Help)
+	fileOptions, publishOptions := addOptionFlags(cmd, option.PubFlag|option.ForFile), addOptionFlags(cmd, option.PubFlag|option.ForPublish)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		reading, readingErr := fileOptions()
 		publishing, err := publishOptions()
@@ -69,7 +47,7 @@ The status is 0 only if there were records and all were delivered.`,
 			return err
 		}
 		if *key != "" {
-			publishing.Put("keycol", table.String(*key))
+			publishing.Apply(option.KeyColumn.Is(*key))
 		}
 		file := os.Stdin
 		if len(args) == 2 && args[1] != "-" {

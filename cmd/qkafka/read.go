@@ -13,7 +13,6 @@ import (
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/read"
-	"github.com/qkafka/qkafka/table"
 )
 
 func readCommand() *cobra.Command {
@@ -32,7 +31,7 @@ others, or none. --format raw prints each payload undecoded, on a line.`,
 		Args: oneTopic,
 	}
 	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd, text.Formats...)
-	decoding, putBounds := addOptionFlags(cmd, decodingFlags), addBoundFlags(cmd)
+	decoding, putBounds := addOptionFlags(cmd, option.ReadFlag), addBoundFlags(cmd)
 	request := read.Request{Chunked: true, OnlyNamedMeta: true, AsSent: true}
 	flags := cmd.Flags()
 	flags.BoolVar(&request.Follow, "follow", false, "go on to print new messages, until interrupted")
@@ -48,7 +47,7 @@ others, or none. --format raw prints each payload undecoded, on a line.`,
 			return err
 		}
 		if out.format == "raw" {
-			options = option.From(table.NewDict([]string{"decode"}, table.Sym("bytes")))
+			options = option.Of(option.Decode.Is("bytes"))
 		} else {
 			putMessageColumns(options, *headers)
 		}
@@ -63,20 +62,20 @@ others, or none. --format raw prints each payload undecoded, on a line.`,
 
 func putMessageColumns(options *option.Set, headers bool) {
 	names := slices.DeleteFunc(slices.Clone(decode.MessageColumns), func(name string) bool { return name == "headers" })
-	if value, given := options.Get("meta"); given {
+	if value, given := option.Meta.Get(options); given {
 		var ok bool
 		names, ok = option.Texts(value)
 		if !ok {
 			return // the library says why
 		}
-	} else if options.Has("template") {
+	} else if option.Template.Given(options) {
 		names = nil
 	}
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "none" })
 	if headers && !slices.Contains(names, "headers") {
 		names = append(names, "headers")
 	}
-	options.Put("meta", table.Symbols(names...))
+	options.Apply(option.Meta.Is(names))
 }
 
 func printRead(ctx context.Context, alias *handle.Alias, request read.Request, out *output) error {

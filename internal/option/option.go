@@ -1,228 +1,90 @@
-// Package option reads named options. q dictionaries, the JSON that C hosts pass
-// and command-line flags all become one Set, so each option is checked once.
+// Package option declares every option once, in catalog.go, and reads their values.
+// Go callers give typed settings, such as Limit.Is(10). q dictionaries, the JSON of
+// C hosts and flags give values by name. All become a Set, and are checked alike.
 package option
 
-import (
-	"fmt"
-	"slices"
-	"strings"
+import "github.com/qkafka/qkafka/table"
 
-	"github.com/qkafka/qkafka/table"
+// Option is what every kind of option declares.
+type Option struct {
+	Name  string
+	Scope Scope
+	Form  Form
+	// Help is a flag's usage text. A word in backquotes names its argument.
+	Help string
+}
+
+// Scope says where an option applies.
+type Scope uint
+
+// The places where an option can apply.
+const (
+	ForSubscription Scope = 1 << iota
+	ForRoute              // one route of a subscription can have its own value
+	ForRead
+	ForPublish
+	ForFile             // reading a file to publish
+	Inherited           // a read takes it from its topic's subscription
+	InheritedWithFormat // the same, unless the read decodes another format
+	PicksRecords        // it decides which records a message holds, or their routes
+	ReadFlag            // a flag of qkafka read and qkafka meta
+	IngestFlag          // a flag of qkafka ingest
+	PubFlag             // a flag of qkafka pub
 )
 
-// Set is options being read. Its getters keep the first fault for Err, so a
-// parser reads every option and checks once.
-type Set struct {
-	names  []string
-	values map[string]table.Value
-	known  []string
-	err    error
+// Form is how an option's value is written in a flag. Those after Switch also take JSON.
+type Form int
+
+// The forms of a flag.
+const (
+	PlainText  Form = iota
+	FileName        // the name of a file that holds the text
+	Switch          // on or off
+	CommaList       // a,b
+	DottedPath      // a.b.0
+	Pairs           // a=x,b=y, or one value for all
+	TextPairs       // a=1,b=y, where 1 is text too
+	PathPairs       // a=b.c,d=e
+)
+
+var catalog []*Option
+
+func declare(name string, scope Scope, form Form, help string) *Option {
+	o := &Option{Name: name, Scope: scope, Form: form, Help: help}
+	catalog = append(catalog, o)
+	return o
 }
 
-// From returns the options in a dictionary. (::) and an empty list are none.
-func From(dict table.Value) *Set {
-	s := &Set{}
-	s.putAll(dict)
-	return s
-}
-
-// putAll stands apart so that From is inlined, and a set can stay on its caller's stack.
-func (s *Set) putAll(dict table.Value) {
-	names, values, ok := Entries(dict)
-	if !ok {
-		s.err = fmt.Errorf("options must be a dictionary with symbol keys, got %s", table.Describe(dict))
-	}
-	for i, name := range names {
-		if s.Has(name) {
-			s.Fail(name, "given twice")
-		}
-		s.Put(name, values[i])
-	}
-}
-
-// Entries returns the keys and values of a dictionary whose keys are text.
-func Entries(v table.Value) (names []string, values []table.Value, ok bool) {
-	dict, isDict := v.(*table.Dict)
-	if !isDict {
-		list, isList := v.(*table.Vector)
-		return nil, nil, v == nil || isList && list.Len() == 0
-	}
-	names, ok = Texts(dict.Keys)
-	if !ok {
-		return nil, nil, false
-	}
-	values, ok = table.Items(dict.Values)
-	if !ok || len(values) != len(names) {
-		return nil, nil, false
-	}
-	return names, values, true
-}
-
-// Texts returns one text, or a list of them, as a list.
-func Texts(v table.Value) ([]string, bool) { return TextsBy(v, table.Text) }
-
-// TextsBy is Texts, with asText deciding which values count as a text.
-func TextsBy(v table.Value, asText func(table.Value) (string, bool)) ([]string, bool) {
-	if text, ok := asText(v); ok {
-		return []string{text}, true
-	}
-	items, ok := table.Items(v)
-	texts := make([]string, len(items))
-	for i := 0; ok && i < len(items); i++ {
-		texts[i], ok = asText(items[i])
-	}
-	return texts, ok
-}
-
-// Wholes returns one whole number, or a list of them, as a list.
-func Wholes(v table.Value) ([]int64, bool) {
-	if n, ok := table.Whole(v); ok {
-		return []int64{n}, true
-	}
-	items, ok := table.Items(v)
-	numbers := make([]int64, len(items))
-	for i := 0; ok && i < len(items); i++ {
-		numbers[i] = table.Long.Null()
-		if items[i] != nil {
-			numbers[i], ok = table.Whole(items[i])
+// All returns the options whose Scope includes the whole of scope.
+func All(scope Scope) []*Option {
+	var found []*Option
+	for _, o := range catalog {
+		if o.Scope&scope == scope {
+			found = append(found, o)
 		}
 	}
-	return numbers, ok
+	return found
 }
 
-// Put gives an option a value, replacing any that it had.
-func (s *Set) Put(name string, value table.Value) {
-	if !s.Has(name) {
-		s.names = append(s.names, name)
-	}
-	if s.values == nil {
-		s.values = map[string]table.Value{}
-	}
-	s.values[name] = value
+// Setting is an option with a value.
+type Setting struct {
+	name  string
+	value table.Value
 }
 
-// Dict returns the options as a dictionary.
-func (s *Set) Dict() *table.Dict {
-	values := make([]table.Value, len(s.names))
-	for i, name := range s.names {
-		values[i] = s.values[name]
-	}
-	return table.NewDict(s.names, values...)
-}
+// IsValue gives the option a value in any form that q could. The value is checked when it is read.
+func (o *Option) IsValue(value table.Value) Setting { return Setting{o.Name, value} }
 
-// Delete takes an option away, if it was given.
-func (s *Set) Delete(name string) {
-	delete(s.values, name)
-	s.names = slices.DeleteFunc(s.names, func(given string) bool { return given == name })
-}
+// Given reports whether set has the option.
+func (o *Option) Given(set *Set) bool { return set.Has(o.Name) }
 
-// IsEmpty reports whether no option was given.
-func (s *Set) IsEmpty() bool { return len(s.names) == 0 }
+// Get returns the option's unchecked value and whether it was given. Set.Err then accepts the option.
+func (o *Option) Get(set *Set) (table.Value, bool) { return set.Get(o.Name) }
 
-// Has reports whether the option was given.
-func (s *Set) Has(name string) bool {
-	_, ok := s.values[name]
-	return ok
-}
+// Fail records what is wrong with the option, unless set has an error already.
+func (o *Option) Fail(set *Set, format string, args ...any) { set.fail(o.Name, format, args...) }
 
-// Get returns an option's value and whether it was given. Asking makes the
-// name a known one.
-func (s *Set) Get(name string) (table.Value, bool) {
-	if !slices.Contains(s.known, name) {
-		s.known = append(s.known, name)
-	}
-	value, ok := s.values[name]
-	return value, ok
-}
-
-// Inherit takes from base those of the named options that s lacks.
-func (s *Set) Inherit(base *Set, names ...string) {
-	for _, name := range names {
-		if base.Has(name) && !s.Has(name) {
-			s.Put(name, base.values[name])
-		}
-	}
-}
-
-// Allow refuses every given option but those named, for a caller that takes
-// only some of what the parser it calls would read.
-func (s *Set) Allow(names ...string) {
-	for _, name := range s.names {
-		if !slices.Contains(names, name) {
-			s.Fail(name, "not an option here; the options are %s", strings.Join(slices.Sorted(slices.Values(names)), ", "))
-			return
-		}
-	}
-}
-
-// Fail records what is wrong with an option, unless a fault is already known.
-func (s *Set) Fail(name, format string, args ...any) {
-	if s.err == nil {
-		s.err = fmt.Errorf("option %s: %w", Redacted(name), fmt.Errorf(format, args...))
-	}
-}
-
-// Want records that an option's value is not of the wanted kind.
-func (s *Set) Want(name, kind string) {
-	s.Fail(name, "want %s, got %s", kind, table.Describe(s.values[name]))
-}
-
-// Bool returns a boolean option.
-func (s *Set) Bool(name string, otherwise bool) bool {
-	value, given := s.Get(name)
-	if atom, ok := value.(table.Atom); ok && atom.Type == table.Bool {
-		return atom.Int() != 0
-	}
-	if given {
-		s.Want(name, "a boolean")
-	}
-	return otherwise
-}
-
-// Int returns a whole-number option, which must be at least least.
-func (s *Set) Int(name string, least, otherwise int64) int64 {
-	value, given := s.Get(name)
-	n, ok := table.Whole(value)
-	switch {
-	case !given:
-	case !ok:
-		s.Want(name, "a whole number")
-	case n < least:
-		s.Fail(name, "want %d or more", least)
-	default:
-		return n
-	}
-	return otherwise
-}
-
-// Text returns an option that is a symbol or a string, and not empty.
-func (s *Set) Text(name, otherwise string) string {
-	value, given := s.Get(name)
-	text, ok := table.Text(value)
-	switch {
-	case !given:
-	case !ok:
-		s.Want(name, "a symbol or a string")
-	case text == "":
-		s.Fail(name, "is empty")
-	default:
-		return text
-	}
-	return otherwise
-}
-
-// Choice returns an option that must be one of choices.
-func (s *Set) Choice(name, otherwise string, choices ...string) string {
-	text := s.Text(name, otherwise)
-	if s.Has(name) && !slices.Contains(choices, text) {
-		s.Fail(name, "want one of %s, got %q", strings.Join(choices, ", "), Redacted(text))
-		return otherwise
-	}
-	return text
-}
-
-// Err returns the first fault, which may be an option that nothing asked for.
-func (s *Set) Err() error {
-	s.Allow(s.known...)
-	return s.err
+// Want records that the option's value is not of the wanted kind.
+func (o *Option) Want(set *Set, kind string) {
+	o.Fail(set, "want %s, got %s", kind, table.Describe(set.values[o.Name]))
 }

@@ -11,30 +11,30 @@ import (
 
 func TestAFaultNamesItsOption(t *testing.T) {
 	for text, want := range map[string]string{
-		`[1]`:              "options must be a dictionary",
-		`{"flag":1}`:       "option flag: want a boolean",
-		`{"count":0}`:      "option count: want 1 or more",
-		`{"count":1.5}`:    "option count: want a whole number",
-		`{"mode":""}`:      "option mode: is empty",
-		`{"mode":"c"}`:     "option mode: want one of a, b",
-		`{"since":"soon"}`: "option since: want a timestamp",
-		`{"other":1}`:      "option other: not an option here; the options are count, flag, mode, since",
+		`[1]`:                  "options must be a dictionary",
+		`{"group":1}`:          "option group: want a boolean",
+		`{"max_per_wake":0}`:   "option max_per_wake: want 1 or more",
+		`{"max_per_wake":1.5}`: "option max_per_wake: want a whole number",
+		`{"commit":""}`:        "option commit: is empty",
+		`{"commit":"c"}`:       "option commit: want one of auto, manual",
+		`{"until":"soon"}`:     "option until: want a timestamp",
+		`{"other":1}`:          "option other: not an option here; the options are commit, group, max_per_wake, until",
 	} {
 		value, err := FromJSON([]byte(text))
 		require.NoError(t, err)
 		set := From(value)
-		set.Bool("flag", false)
-		set.Int("count", 1, 1)
-		set.Choice("mode", "a", "a", "b")
-		set.Timestamp("since")
+		Group.Read(set, false)
+		MaxPerWake.Read(set, 1)
+		Commit.Read(set, "auto")
+		Until.Read(set)
 		assert.ErrorContains(t, set.Err(), want)
 	}
 }
 
 func TestOwnOptionsWinOverInheritedOnesAndDefaults(t *testing.T) {
-	set := From(table.NewDict([]string{"a"}, table.Sym("own")))
-	set.Inherit(From(&table.Dict{Keys: table.Symbols("a", "b", "c"), Values: table.Symbols("base", "base", "base")}), "a", "b")
-	assert.Equal(t, []string{"own", "base", "default"}, []string{set.Text("a", "default"), set.Text("b", "default"), set.Text("c", "default")})
+	set := Of(Schema.Is("own"))
+	set.Inherit(Of(Schema.Is("base"), Message.Is("base"), Subject.Is("base")), Schema.Option, Message.Option)
+	assert.Equal(t, []string{"own", "base", "default"}, []string{Schema.Read(set, "default"), Message.Read(set, "default"), Subject.Read(set, "default")})
 	assert.NoError(t, set.Err())
 }
 

@@ -48,13 +48,3 @@ func Timestamps(v table.Value) ([]int64, bool) {
 	}
 	return stamps, ok
 }
-
-// Timestamp returns a timestamp option; one that is null counts as not given.
-func (s *Set) Timestamp(name string) (stamp int64, given bool) {
-	value, _ := s.Get(name)
-	stamp, ok := Timestamp(value)
-	if !ok {
-		s.Want(name, "a timestamp")
-	}
-	return stamp, ok && stamp != table.Timestamp.Null()
-}

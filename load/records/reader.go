@@ -40,35 +40,35 @@ type Options struct {
 // ParseOptions reads the options. Faults are left in set for set.Err.
 func ParseOptions(set *option.Set) Options {
 	o := Options{
-		Format: set.Choice("format", "", "json", "csv"), Skip: int(set.Int("skip", 0, 0)),
-		Delimiter: set.Text("delimiter", ""), Decimal: set.Choice("decimal", "", "point", "comma"),
-		DateFormat: set.Text("dateformat", ""), Types: parseTypes(set),
-		Totals: set.Choice("totals", "", "skip", "keep"), Unguard: set.Bool("unguard", false),
+		Format: option.FileFormat.Read(set, ""), Skip: int(option.FileSkip.Read(set, 0)),
+		Delimiter: option.FileDelimiter.Read(set, ""), Decimal: option.FileDecimal.Read(set, ""),
+		DateFormat: option.FileDateFormat.Read(set, ""), Types: parseTypes(set),
+		Totals: option.FileTotals.Read(set, ""), Unguard: option.FileUnguard.Read(set, false),
 	}
-	o.Letters, _ = set.Get("types")
+	o.Letters, _ = option.FileTypes.Get(set)
 	if err := csv.CheckDelimiter(o.Delimiter); err != nil && o.Delimiter != "" {
-		set.Fail("delimiter", "%v", err)
+		option.FileDelimiter.Fail(set, "%v", err)
 	}
 	if err := cell.CheckPattern(o.DateFormat); err != nil && o.DateFormat != "" {
-		set.Fail("dateformat", "%v", err)
+		option.FileDateFormat.Fail(set, "%v", err)
 	}
-	if value, given := set.Get("names"); given {
+	if value, given := option.FileNames.Get(set); given {
 		o.Names, given = option.Texts(value)
 		if !given {
-			set.Want("names", "a name for each column")
+			option.FileNames.Want(set, "a name for each column")
 		}
 	}
-	if value, given := set.Get("nulls"); given {
+	if value, given := option.FileNulls.Get(set); given {
 		o.Nulls, given = option.Texts(value)
 		if !given {
-			set.Want("nulls", "a list of texts")
+			option.FileNulls.Want(set, "a list of texts")
 		}
 	}
 	return o
 }
 
 func parseTypes(set *option.Set) map[string]table.Type {
-	value, given := set.Get("types")
+	value, given := option.FileTypes.Get(set)
 	if !given {
 		return nil
 	}
@@ -82,7 +82,7 @@ func parseTypes(set *option.Set) map[string]table.Type {
 		}
 	}
 	if !ok {
-		set.Want("types", "column=letter, with C or one of bgxhijefcspmdznuvt")
+		option.FileTypes.Want(set, "column=letter, with C or one of bgxhijefcspmdznuvt")
 	}
 	return types
 }
