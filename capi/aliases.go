@@ -4,14 +4,14 @@ package main
 import "C"
 
 import (
+	"context"
 	"sync"
 
 	"github.com/qkafka/qkafka/handle"
-	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
 )
 
-var version = sync.OnceValue(func() *C.char { return C.CString(kafka.Version()) })
+var version = sync.OnceValue(func() *C.char { return C.CString(handle.ClientVersion()) })
 
 //export qkafkaVersion
 func qkafkaVersion() C.qkafka_text { return version() }
@@ -74,5 +74,7 @@ func giveForEveryAlias(out *C.qk_table, rows *table.Table, add func(*handle.Alia
 
 //export qkafkaMetadata
 func qkafkaMetadata(h C.qk_handle, out *C.qk_table, e *C.qk_error) C.qk_status {
-	return guardConn(h, e, func(c *conn) error { return give(out, c.alias.Metadata) })
+	return guardConn(h, e, func(c *conn) error {
+		return give(out, func() (*table.Table, error) { return c.alias.Metadata(context.Background()) })
+	})
 }

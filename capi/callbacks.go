@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -81,7 +81,7 @@ func qkafkaSetReachedcb(h C.qk_handle, function C.qk_statcb, user unsafe.Pointer
 }
 
 // tell gives a notice to errcb.
-func (c *conn) tell(n *kafka.Notice) {
+func (c *conn) tell(n *handle.Notice) {
 	listener := c.currentCallbacks().errors
 	if listener.function == nil {
 		printNotice(n)
@@ -95,7 +95,7 @@ func (c *conn) tell(n *kafka.Notice) {
 	}, listener.user)
 }
 
-func printNotice(n *kafka.Notice) {
+func printNotice(n *handle.Notice) {
 	fmt.Fprintf(os.Stderr, "kafka %s: %s\n", n.Code, strings.ReplaceAll(n.Text, "\n", "; "))
 }
 
@@ -124,10 +124,10 @@ func (c *conn) store(name string, rejects *table.Table) error {
 
 func (c *conn) reportRejects(rejects *table.Table) {
 	for i := range rejects.Len() {
-		partition := kafka.Partition{Topic: string(rejects.Column("topic").Bytes(i)), ID: int32(rejects.Column("partition").Int(i))}
-		c.alias.Notify(kafka.Notice{
-			Code: kafka.CodeDecode, Text: string(rejects.Column("error").Bytes(i)),
-			Position: kafka.Position{Partition: partition, Offset: rejects.Column("offset").Int(i)},
+		partition := handle.Partition{Topic: string(rejects.Column("topic").Bytes(i)), ID: int32(rejects.Column("partition").Int(i))}
+		c.alias.Notify(handle.Notice{
+			Code: handle.CodeDecode, Text: string(rejects.Column("error").Bytes(i)),
+			Position: handle.Position{Partition: partition, Offset: rejects.Column("offset").Int(i)},
 		})
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"github.com/qkafka/qkafka/handle"
-	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -19,7 +18,7 @@ import (
 type conn struct {
 	handle C.qk_handle
 	alias  *handle.Alias
-	bell   kafka.EventFD
+	bell   handle.EventFD
 
 	mu        sync.Mutex
 	callbacks callbacks
@@ -80,7 +79,7 @@ func (r *registry) all() (all []*conn) {
 func closedError(h C.qk_handle) error { return fmt.Errorf("handle %d: %w", h, handle.ErrClosed) }
 
 func openConn(name string, cfg table.Value) (*conn, error) {
-	bell, err := kafka.NewEventFD()
+	bell, err := handle.NewEventFD()
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +133,7 @@ func (c *conn) shut() error {
 	return c.alias.Close()
 }
 
-func (c *conn) tellRemaining(tell func(*kafka.Notice)) {
+func (c *conn) tellRemaining(tell func(*handle.Notice)) {
 	for event, more := c.alias.Next(); more; event, more = c.alias.Next() {
 		if event.Notice != nil {
 			tell(event.Notice)

@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"github.com/qkafka/qkafka/handle"
-	"github.com/qkafka/qkafka/kafka"
-	"github.com/qkafka/qkafka/sub"
 )
 
 //export qkafkaFd
@@ -81,7 +79,7 @@ func (c *conn) run(event handle.Event) (accepted int) {
 }
 
 // deliver always finishes the batch, or its alias would never get another.
-func (c *conn) deliver(b *sub.Batch) (accepted int) {
+func (c *conn) deliver(b *handle.Batch) (accepted int) {
 	// A call from C keeps its goroutine on the caller's thread.
 	outputs := cgo.NewHandle(b.Outputs)
 	defer outputs.Delete()
@@ -89,7 +87,7 @@ func (c *conn) deliver(b *sub.Batch) (accepted int) {
 	defer C.qkafka_set_outputs(0)
 
 	messages, applied := b.Len(), 0
-	failure := kafka.Recovered(func() error {
+	failure := handle.Recovered(func() error {
 		if b.StoreIn != "" {
 			if err := c.store(b.StoreIn, b.Rejects()); err != nil {
 				return err
@@ -110,7 +108,7 @@ func (c *conn) deliver(b *sub.Batch) (accepted int) {
 	return messages
 }
 
-func (c *conn) apply(b *sub.Batch, part *sub.Part, spans []sub.Span) error {
+func (c *conn) apply(b *handle.Batch, part *handle.Part, spans []handle.Span) error {
 	var l loan
 	defer l.end()
 	lentSpans := allocate[C.qk_span](&l, len(spans))

@@ -6,13 +6,13 @@ import "C"
 import (
 	"sync"
 
-	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/handle"
 )
 
 // watchExit is called once an alias has a client, as qkafka_at_exit requires.
 var watchExit = sync.OnceFunc(func() {
 	if C.qkafka_watch_exit() != 0 {
-		printNotice(&kafka.Notice{Code: kafka.CodeLibrary, Text: "no exit handler could be set, so only qk_close delivers and commits"})
+		printNotice(&handle.Notice{Code: handle.CodeLibrary, Text: "no exit handler could be set, so only qk_close delivers and commits"})
 	}
 })
 
@@ -24,12 +24,12 @@ func qkafkaExit() {
 	var group sync.WaitGroup
 	for _, c := range conns.all() {
 		group.Go(func() {
-			err := kafka.Recovered(func() error {
+			err := handle.Recovered(func() error {
 				defer c.tellRemaining(printNotice)
 				return c.shut()
 			})
 			if err != nil {
-				printNotice(&kafka.Notice{Code: kafka.CodeLibrary, Text: err.Error()})
+				printNotice(&handle.Notice{Code: handle.CodeLibrary, Text: err.Error()})
 			}
 		})
 	}

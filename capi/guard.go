@@ -9,14 +9,12 @@ import (
 	"unsafe"
 
 	"github.com/qkafka/qkafka/handle"
-	"github.com/qkafka/qkafka/kafka"
-	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/table"
 )
 
 // guard runs the work of an export, and turns its error or panic into a status.
 func guard(out *C.qk_error, work func() error) C.qk_status {
-	err := kafka.Recovered(work)
+	err := handle.Recovered(work)
 	if err == nil {
 		return C.QK_OK
 	}
@@ -42,11 +40,11 @@ func guardConn(h C.qk_handle, out *C.qk_error, work func(*conn) error) C.qk_stat
 func statusOf(err error) C.qk_status {
 	var wrong table.TypeError
 	switch {
-	case errors.Is(err, handle.ErrClosed), errors.Is(err, pub.ErrClosed):
+	case errors.Is(err, handle.ErrClosed), errors.Is(err, handle.ErrProducerClosed):
 		return C.QK_CLOSED
 	case errors.As(err, &wrong):
 		return C.QK_ARGUMENT
-	case errors.Is(err, kafka.ErrTimedOut):
+	case errors.Is(err, handle.ErrTimedOut):
 		return C.QK_TIMED_OUT
 	default:
 		return C.QK_ERROR

@@ -3,7 +3,11 @@ package main
 // #include "bridge.h"
 import "C"
 
-import "github.com/qkafka/qkafka/table"
+import (
+	"context"
+
+	"github.com/qkafka/qkafka/table"
+)
 
 //export qkafkaCommit
 func qkafkaCommit(h C.qk_handle, rows C.qkafka_rows, e *C.qk_error) C.qk_status {
@@ -13,7 +17,7 @@ func qkafkaCommit(h C.qk_handle, rows C.qkafka_rows, e *C.qk_error) C.qk_status 
 		if args.err != nil {
 			return args.err
 		}
-		return c.alias.Commit(processed)
+		return c.alias.Commit(context.Background(), processed)
 	})
 }
 
@@ -28,7 +32,7 @@ func qkafkaCommitSpans(h C.qk_handle, topic C.qkafka_text, spans C.qkafka_spans,
 		if args.err != nil {
 			return args.err
 		}
-		return c.alias.Commit(processed)
+		return c.alias.Commit(context.Background(), processed)
 	})
 }
 
@@ -40,16 +44,20 @@ func qkafkaAssign(h C.qk_handle, parts C.qkafka_text, e *C.qk_error) C.qk_status
 		if args.err != nil {
 			return args.err
 		}
-		return c.alias.Assign(assignment)
+		return c.alias.Assign(context.Background(), assignment)
 	})
 }
 
 //export qkafkaOffsets
 func qkafkaOffsets(h C.qk_handle, out *C.qk_table, e *C.qk_error) C.qk_status {
-	return guardConn(h, e, func(c *conn) error { return give(out, c.alias.Offsets) })
+	return guardConn(h, e, func(c *conn) error {
+		return give(out, func() (*table.Table, error) { return c.alias.Offsets(context.Background()) })
+	})
 }
 
 //export qkafkaCheckpoint
 func qkafkaCheckpoint(h C.qk_handle, out *C.qk_table, e *C.qk_error) C.qk_status {
-	return guardConn(h, e, func(c *conn) error { return give(out, c.alias.Checkpoint) })
+	return guardConn(h, e, func(c *conn) error {
+		return give(out, func() (*table.Table, error) { return c.alias.Checkpoint(context.Background()) })
+	})
 }

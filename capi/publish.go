@@ -4,35 +4,35 @@ package main
 import "C"
 
 import (
+	"context"
 	"math"
 	"runtime/cgo"
 	"slices"
 	"unsafe"
 
+	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/kafka"
-	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/table"
 )
 
 //export qkafkaPub
 func qkafkaPub(h C.qk_handle, topic C.qkafka_text, messages C.qkafka_messages, count C.size_t, options C.qkafka_text, outputs C.uintptr_t, e *C.qk_error) C.qk_status {
-	return guardConn(h, e, func(c *conn) error { return c.publishBytes(topic, messages, count, options, pub.Queued, outputs) })
+	return guardConn(h, e, func(c *conn) error { return c.publishBytes(topic, messages, count, options, handle.Queued, outputs) })
 }
 
 //export qkafkaPubSync
 func qkafkaPubSync(h C.qk_handle, topic C.qkafka_text, messages C.qkafka_messages, count C.size_t, options C.qkafka_text, e *C.qk_error) C.qk_status {
-	return guardConn(h, e, func(c *conn) error { return c.publishBytes(topic, messages, count, options, pub.Delivered, 0) })
+	return guardConn(h, e, func(c *conn) error { return c.publishBytes(topic, messages, count, options, handle.Delivered, 0) })
 }
 
-func (c *conn) publishBytes(topic *C.char, first *C.qk_message, count C.size_t, options *C.char, mode pub.Mode, outputs C.uintptr_t) error {
+func (c *conn) publishBytes(topic *C.char, first *C.qk_message, count C.size_t, options *C.char, mode handle.PublishMode, outputs C.uintptr_t) error {
 	var args arguments
 	name, given := args.text("topic", topic), args.options("options", options)
 	list := args.messages(first, count)
 	if args.err != nil {
 		return args.err
 	}
-	batch, err := pub.Messages(name, len(list), func(i int) (key, value []byte) { return bytesOf(list[i].key), bytesOf(list[i].value) }, option.From(given))
+	batch, err := handle.EncodeMessages(name, len(list), func(i int) (key, value []byte) { return bytesOf(list[i].key), bytesOf(list[i].value) }, option.From(given))
 	if err != nil {
 		return err
 	}
@@ -60,21 +60,21 @@ func qkafkaAppend(h C.qk_handle, topic C.qkafka_text, rows C.qkafka_rows, option
 		if args.err != nil {
 			return args.err
 		}
-		batch, err := pub.Rows(name, t, option.From(given), c.alias.Registry)
+		batch, err := c.alias.EncodeRows(name, t, option.From(given))
 		if err != nil {
 			return err
 		}
-		return c.publish(batch, pub.Queued, outputs)
+		return c.publish(batch, handle.Queued, outputs)
 	})
 }
 
 // publish sends a batch. outputs is what qkafka_outputs gave on the caller's thread.
-func (c *conn) publish(batch *pub.Batch, mode pub.Mode, outputs C.uintptr_t) error {
+func (c *conn) publish(batch *handle.Outgoing, mode handle.PublishMode, outputs C.uintptr_t) error {
 	if outputs != 0 {
-		batch.Outputs = cgo.Handle(outputs).Value().(*kafka.Outputs)
+		batch.Outputs = cgo.Handle(outputs).Value().(*handle.Outputs)
 	}
 	defer watchExit() // a publish that fails may still have queued messages
-	return c.alias.Publish(batch, mode)
+	return c.alias.Publish(context.Background(), batch, mode)
 }
 
 //export qkafkaFlush
@@ -85,7 +85,7 @@ func qkafkaFlush(h C.qk_handle, ms C.int64_t, e *C.qk_error) C.qk_status {
 		if args.err != nil {
 			return args.err
 		}
-		return c.alias.Flush(limit)
+		return c.alias.Flush(context.Background(), limit)
 	})
 }
 

@@ -4,12 +4,12 @@ package main
 import "C"
 
 import (
+	"context"
 	"errors"
 	"io"
 	"unsafe"
 
 	"github.com/qkafka/qkafka/handle"
-	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -45,7 +45,7 @@ func qkafkaChunks(h C.qk_handle, topic, options C.qkafka_text, each C.qk_chunkcb
 	return guardConn(h, e, func(c *conn) error {
 		var args arguments
 		args.need("each", each != nil)
-		read, err := c.startRead(&args, topic, options, read.Request{Chunked: true})
+		read, err := c.startRead(&args, topic, options, handle.ReadRequest{Chunked: true})
 		if err != nil {
 			return err
 		}
@@ -93,20 +93,20 @@ func qkafkaDecode(messages C.qkafka_messages, count C.size_t, options C.qkafka_t
 	})
 }
 
-func (c *conn) startRead(args *arguments, topic, options *C.char, request read.Request) (*handle.Read, error) {
+func (c *conn) startRead(args *arguments, topic, options *C.char, request handle.ReadRequest) (*handle.Read, error) {
 	request.Topic, request.Options = args.text("topic", topic), args.options("options", options)
 	if args.err != nil {
 		return nil, args.err
 	}
-	return c.alias.Read(request)
+	return c.alias.Read(context.Background(), request)
 }
 
 func (c *conn) readAll(args *arguments, topic, options *C.char, sample int64) ([]*table.Table, error) {
-	read, err := c.startRead(args, topic, options, read.Request{Sample: sample})
+	read, err := c.startRead(args, topic, options, handle.ReadRequest{Sample: sample})
 	if err != nil {
 		return nil, err
 	}
-	all, err := read.All()
+	all, err := read.All(context.Background())
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +120,7 @@ func (c *conn) storeRejects(name string, rejects *table.Table) error {
 	return c.store(name, rejects)
 }
 
-func (c *conn) lendChunk(chunk *read.Chunk, each callback[C.qk_chunkcb]) error {
+func (c *conn) lendChunk(chunk *handle.Chunk, each callback[C.qk_chunkcb]) error {
 	if err := c.storeRejects(chunk.StoreIn, chunk.Rejects); err != nil || chunk.Rows.Len() == 0 {
 		return err
 	}

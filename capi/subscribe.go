@@ -4,15 +4,15 @@ package main
 import "C"
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 )
 
-// targets is the Host of a subscription: the function for each sub.Target.
+// targets is the Host of a subscription: the function for each handle.Target.
 type targets []callback[C.qk_target]
 
 //export qkafkaSub
@@ -33,12 +33,12 @@ func qkafkaSubRouted(h C.qk_handle, topic C.qkafka_text, routes C.qkafka_routes,
 }
 
 func (c *conn) subscribe(args *arguments, topic *C.char, routes []C.qk_route, routed bool, options *C.char) error {
-	request := sub.Request{Topic: args.text("topic", topic), Routed: routed}
+	request := handle.SubscribeRequest{Topic: args.text("topic", topic), Routed: routed}
 	given := args.options("options", options)
 	functions := make(targets, len(routes))
 	for i, route := range routes {
 		functions[i] = callback[C.qk_target]{route.target, route.user}
-		request.Targets = append(request.Targets, sub.Target{
+		request.Targets = append(request.Targets, handle.Target{
 			Kind: kindOf(route), Route: C.GoString(route.value),
 			Options: args.options(fmt.Sprintf("route %d: options", i), route.options),
 		})
@@ -59,14 +59,14 @@ func (c *conn) subscribe(args *arguments, topic *C.char, routes []C.qk_route, ro
 	return err
 }
 
-func kindOf(route C.qk_route) sub.Kind {
+func kindOf(route C.qk_route) handle.TargetKind {
 	switch {
 	case route.target == nil:
-		return sub.Pass
+		return handle.PassTarget
 	case route.raw != 0:
-		return sub.Raw
+		return handle.RawTarget
 	default:
-		return sub.Rows
+		return handle.RowsTarget
 	}
 }
 
@@ -130,7 +130,7 @@ func qkafkaSeek(h C.qk_handle, topic, to C.qkafka_text, e *C.qk_error) C.qk_stat
 		if args.err != nil {
 			return args.err
 		}
-		return alias.Seek(name, place)
+		return alias.Seek(context.Background(), name, place)
 	})
 }
 
@@ -142,7 +142,7 @@ func qkafkaSubs(h C.qk_handle, out *C.qk_table, e *C.qk_error) C.qk_status {
 		})
 	}
 	return guard(e, func() error {
-		return giveForEveryAlias(out, sub.NoSubscriptions(), func(alias *handle.Alias, rows *table.Table) {
+		return giveForEveryAlias(out, handle.NoSubscriptions(), func(alias *handle.Alias, rows *table.Table) {
 			own := alias.Subscriptions()
 			rows.AppendRange(own, 0, own.Len())
 		})

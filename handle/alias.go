@@ -1,19 +1,13 @@
-// Package handle holds aliases: a checked cfg, the clients made from it on first
-// use, and the events waiting for the host. Every host goes through it, and it
-// never calls a host: the host asks for what is ready.
 package handle
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/internal/registry"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/pub"
@@ -27,7 +21,8 @@ var ErrClosed = errors.New("the alias is closed")
 // DefaultTimeout is how long a call waits for a broker that does not answer.
 const DefaultTimeout = 5 * time.Second
 
-// Alias is one open cfg. Any goroutine may call it.
+// Alias is a cfg and the Kafka clients made from it. Any goroutine may call it,
+// but only one at a time may take its events.
 type Alias struct {
 	Name string
 	// Registry is nil unless cfg names a schema registry.
@@ -36,6 +31,7 @@ type Alias struct {
 	timeout  atomic.Int64
 	events   events
 
+	// mu guards the fields down to closed.
 	mu         sync.Mutex
 	publisher  *pub.Publisher
 	subscriber *sub.Subscriber
@@ -49,14 +45,24 @@ type Alias struct {
 	closeErr error
 }
 
-// Open checks cfg, a dictionary of librdkafka's keys to their values, and
-// connects to nothing. wake is called, from any goroutine, when Next may have
-// something, and not again until Begin has been.
+// New returns an alias for cfg, which maps librdkafka's and the schema registry's
+// keys to values. It checks cfg, and connects only when a call needs to.
+func New(name string, cfg map[string]string) (*Alias, error) {
+	return newAlias(name, maps.Clone(cfg), func() {})
+}
+
+// Open is New for a host that has its own event loop, with cfg as a dictionary.
+// wake is called, from any goroutine, when Next may have an event. It is not
+// called again until the host calls Begin.
 func Open(name string, cfg table.Value, wake func()) (*Alias, error) {
 	settings, err := parseCfg(cfg)
 	if err != nil {
 		return nil, err
 	}
+	return newAlias(name, settings, wake)
+}
+
+func newAlias(name string, settings map[string]string, wake func()) (*Alias, error) {
 	schemas, err := registry.Take(settings)
 	if err != nil {
 		return nil, err
@@ -66,37 +72,16 @@ func Open(name string, cfg table.Value, wake func()) (*Alias, error) {
 		return nil, err
 	}
 	a := &Alias{Name: name, Registry: schemas, config: config, reads: map[*Read]bool{}}
-	a.events.wake = wake
+	a.events.wake, a.events.ready = wake, make(chan struct{}, 1)
 	a.SetTimeout(DefaultTimeout)
 	return a, nil
 }
 
-func parseCfg(cfg table.Value) (map[string]string, error) {
-	keys, values, ok := option.Entries(cfg)
-	if !ok {
-		return nil, table.TypeErrorf("cfg must be a dictionary of librdkafka's keys to symbols or strings, got %s", table.Describe(cfg))
-	}
-	settings := map[string]string{}
-	for i, key := range keys {
-		text, ok := table.Text(values[i])
-		if n, whole := table.Whole(values[i]); whole {
-			text, ok = strconv.FormatInt(n, 10), true
-		} else if atom, _ := values[i].(table.Atom); atom.Type == table.Bool {
-			text, ok = strconv.FormatBool(atom.Int() != 0), true
-		}
-		if !ok {
-			return nil, fmt.Errorf("cfg %s: want a symbol or a string, got %s", key, table.Describe(values[i]))
-		}
-		if earlier, twice := settings[key]; twice && earlier != text {
-			return nil, fmt.Errorf("cfg %s: given twice, with different values", key)
-		}
-		settings[key] = text
-	}
-	return settings, nil
-}
-
 // HasGroup reports whether cfg has a group.id.
 func (a *Alias) HasGroup() bool { return a.config.Group != "" }
+
+// ResetsToEnd reports whether auto.offset.reset starts a topic with no commits at its end.
+func (a *Alias) ResetsToEnd() bool { return a.config.Reset == kafka.ResetLatest }
 
 // SetTimeout sets how long calls wait for the broker, those in progress too.
 func (a *Alias) SetTimeout(timeout time.Duration) { a.timeout.Store(int64(timeout)) }
@@ -104,50 +89,12 @@ func (a *Alias) SetTimeout(timeout time.Duration) { a.timeout.Store(int64(timeou
 // Timeout returns how long calls wait for the broker.
 func (a *Alias) Timeout() time.Duration { return time.Duration(a.timeout.Load()) }
 
-// lazily returns what is in slot, making it first if need be.
-func lazily[T comparable](a *Alias, slot *T, create func() (T, error)) (none T, _ error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.closed {
-		return none, ErrClosed
-	}
-	if *slot == none {
-		made, err := create()
-		if err != nil {
-			return none, err
-		}
-		*slot = made
-	}
-	return *slot, nil
-}
-
-func (a *Alias) producing() (*pub.Publisher, error) {
-	return lazily(a, &a.publisher, func() (*pub.Publisher, error) { return pub.New(a.config, &a.events, a.Timeout) })
-}
-
-func (a *Alias) consuming() (*sub.Subscriber, error) {
-	cluster, err := a.lookingUp()
-	if err != nil {
-		return nil, err
-	}
-	return lazily(a, &a.subscriber, func() (*sub.Subscriber, error) { return sub.New(a.config, cluster, subscriberHost{&a.events, a}) })
-}
-
-func (a *Alias) lookingUp() (kafka.Cluster, error) {
-	return lazily(a, &a.cluster, func() (kafka.Cluster, error) { return kafka.NewCluster(a.config) })
-}
-
-// clients returns those that have been made.
-func (a *Alias) clients() (*pub.Publisher, *sub.Subscriber) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.publisher, a.subscriber
-}
+func (a *Alias) deadline() time.Time { return time.Now().Add(a.Timeout()) }
 
 // Close delivers what is queued, commits what targets have accepted and frees
-// the clients. It says what it could not do, and the alias is closed either way.
-// A batch that is still running is not committed: a host that means it to be
-// calls Finish first. Later calls wait for the first and give its result.
+// the clients. It returns what failed, and the alias is closed either way.
+// An unfinished batch is not committed, so call Finish first. Later calls of
+// Close wait for the first and return its result.
 func (a *Alias) Close() error {
 	a.closing.Do(func() {
 		a.mu.Lock()
@@ -155,7 +102,7 @@ func (a *Alias) Close() error {
 		publisher, subscriber, reads := a.publisher, a.subscriber, slices.Collect(maps.Keys(a.reads))
 		a.mu.Unlock()
 
-		// Side by side, so that a broker that is down costs one timeout.
+		// The clients close concurrently, so that a broker that is down costs one timeout.
 		var group sync.WaitGroup
 		var pubErr, subErr error
 		guarded := func(work func()) { group.Go(func() { kafka.Guard(&a.events, work) }) }
@@ -165,14 +112,14 @@ func (a *Alias) Close() error {
 		if subscriber != nil {
 			guarded(func() { subErr = subscriber.Close() })
 		}
-		deadline := time.Now().Add(a.Timeout())
+		deadline := a.deadline()
 		kafka.Within(a.Timeout(), &a.events, func() { a.closeReads(reads) })
 		group.Wait()
-		// The subscriber needs the cluster to its end. A look-up that gets no answer must not hold up the host.
+		// The cluster closes last, since the subscriber uses it. An unanswered request must not block the host.
 		if a.cluster != nil {
 			kafka.Within(min(max(time.Until(deadline), 0), time.Second), &a.events, a.cluster.Close)
 		}
-		a.events.silence()
+		a.events.stopWaking()
 		a.closeErr = errors.Join(pubErr, subErr)
 	})
 	return a.closeErr

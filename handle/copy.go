@@ -12,7 +12,7 @@ import (
 
 // CopyTo writes the rest of the read to w, and decodes the next chunk meanwhile.
 // Rows that came before a failure or a cancellation are written whole. progress
-// is told, about ten times a second or more, the rows so far and Progress.
+// is called at least ten times a second, with the rows so far and the value of Progress.
 func (r *Read) CopyTo(ctx context.Context, w text.Writer, progress func(rows int, share float64)) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()

@@ -19,7 +19,7 @@ const (
 
 // DeadLetter publishes messages and waits for their delivery.
 func (h subscriberHost) DeadLetter(letters *table.Messages) error {
-	publisher, err := h.alias.producing()
+	publisher, err := h.alias.ensurePublisher()
 	if err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func (h subscriberHost) DeadLetter(letters *table.Messages) error {
 	if err != nil || large.Len() == 0 {
 		return err
 	}
-	// Few batches come to this, so their producer is not kept.
+	// Messages this large are rare, so their producer is not kept.
 	publisher, err = pub.New(h.alias.config.ForLargeMessages(), h.events, h.Timeout)
 	if err != nil {
 		return err
@@ -40,8 +40,8 @@ func (h subscriberHost) DeadLetter(letters *table.Messages) error {
 	return closeErr
 }
 
-// deliverLarge gives up the added headers, the error's text first, where only they
-// keep a message out of the topic.
+// deliverLarge publishes large dead letters. If the broker refuses one, it tries
+// again without the error's text, and then without any added header.
 func (h subscriberHost) deliverLarge(publisher *pub.Publisher, letters *table.Messages) error {
 	large, err := publisher.DeliverFitting(letters)
 	if err != nil || large.Len() == 0 {
@@ -68,7 +68,7 @@ func (h subscriberHost) deliverLarge(publisher *pub.Publisher, letters *table.Me
 func withFewerHeaders(letters *table.Messages, keepOrigin bool) *table.Messages {
 	shorter := &table.Messages{Topic: letters.Topic}
 	for i, m := range letters.List {
-		// A message that was a dead letter before has such headers of its own, so the last are ours.
+		// A message that was a dead letter before already has qkafka headers, so the added ones start at the last errorHeader.
 		var all, own, origin table.Headers
 		for name, value := range letters.Headers(i).All() {
 			if string(name) == errorHeader {

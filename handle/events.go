@@ -6,35 +6,36 @@ import (
 	"time"
 
 	"github.com/qkafka/qkafka/kafka"
-	"github.com/qkafka/qkafka/sub"
 )
 
 // Event is one thing for the host to do. Exactly one field is set.
 type Event struct {
-	Notice    *kafka.Notice // for errcb
-	Stats     string        // for statcb
-	Milestone *sub.Milestone
-	Batch     *sub.Batch // for its targets, and then Finish
+	Notice    *Notice
+	Stats     string // librdkafka's statistics, as JSON
+	Milestone *Milestone
+	Batch     *Batch // the host runs its targets, and then calls Finish
 }
 
 const (
-	// mostNotices bounds what waits for a host that never looks.
-	mostNotices = 10_000
-	// roundTime is how long one wake goes on delivering.
+	// maxNotices bounds the queue of a host that never takes events.
+	maxNotices = 10_000
+	// roundTime bounds a round, so that the host can do its other work.
 	roundTime = 100 * time.Millisecond
 )
 
-// events is what waits for the host, other than the subscriber's own.
+// events queues notices and statistics for the host. The subscriber queues batches and milestones.
 type events struct {
-	wake func()
+	wake  func()
+	ready chan struct{} // gets a token at each call of wake
 
+	// mu guards the fields below.
 	mu      sync.Mutex
 	notices []kafka.Notice
-	missed  int
+	missed  int // notices dropped because the queue was full
 	// stats holds only the latest few, since older ones are out of date.
-	stats []string
-	woken bool
-	quiet bool
+	stats   []string
+	woken   bool // wake has been called since the last Begin
+	stopped bool // the alias is closed
 
 	round int
 	began time.Time
@@ -42,7 +43,7 @@ type events struct {
 
 func (e *events) Notify(n kafka.Notice) {
 	e.mu.Lock()
-	if len(e.notices) < mostNotices {
+	if len(e.notices) < maxNotices {
 		e.notices = append(e.notices, n)
 	} else {
 		e.missed++
@@ -52,9 +53,9 @@ func (e *events) Notify(n kafka.Notice) {
 }
 
 func (e *events) Stats(json string) {
-	const most = 16
+	const maxStats = 16
 	e.mu.Lock()
-	e.stats = append(e.stats[max(len(e.stats)-most+1, 0):], json)
+	e.stats = append(e.stats[max(len(e.stats)-maxStats+1, 0):], json)
 	e.mu.Unlock()
 	e.Wake()
 }
@@ -62,19 +63,35 @@ func (e *events) Stats(json string) {
 func (e *events) Wake() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if !e.woken && !e.quiet {
+	if !e.woken && !e.stopped {
 		e.woken = true
 		e.wake()
+		e.signalReady()
 	}
 }
 
-// silence stops the wakes, so that the host can free what they use.
-func (e *events) silence() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.quiet = true
+func (e *events) signalReady() {
+	select {
+	case e.ready <- struct{}{}:
+	default:
+	}
 }
 
+// stopWaking ends the calls of wake, so that the host can free what wake uses.
+func (e *events) stopWaking() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.stopped = true
+	e.signalReady() // so that Run returns
+}
+
+func (e *events) isStopped() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.stopped
+}
+
+// next takes a notice or statistics, if any wait. late reports that the round has had its time.
 func (e *events) next() (event Event, round int, late bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -84,7 +101,7 @@ func (e *events) next() (event Event, round int, late bool) {
 	case e.missed > 0:
 		event.Notice = &kafka.Notice{Code: kafka.CodeLibrary, Position: kafka.Nowhere, Text: fmt.Sprintf("%d more errors came while the host was not looking", e.missed)}
 		e.missed = 0
-	case len(e.stats) > 0 && !e.quiet:
+	case len(e.stats) > 0 && !e.stopped:
 		event.Stats, e.stats = e.stats[0], e.stats[1:]
 	}
 	return event, e.round, time.Since(e.began) > roundTime
@@ -113,29 +130,17 @@ func (a *Alias) Next() (Event, bool) {
 		if event.Milestone == nil {
 			event.Batch = subscriber.Next(round)
 			if event.Batch == nil {
-				event, _, _ = a.events.next() // a batch may just have been held
+				event, _, _ = a.events.next() // Next queues a notice if it holds a batch
 			}
 		}
 	}
 	return event, event != Event{}
 }
 
-// Finish ends a batch. With a nil failure it is accepted; otherwise it is held,
-// and applied says how many of its parts their targets took first.
-func (a *Alias) Finish(b *sub.Batch, applied int, failure error) {
-	_, subscriber := a.clients()
-	subscriber.Finish(b, applied, failure)
-}
-
-// Retype ends a batch undelivered, to come again decoded for targets.
-func (a *Alias) Retype(b *sub.Batch, targets []sub.Target) {
-	_, subscriber := a.clients()
-	subscriber.Retype(b, targets)
-}
-
 // Notify queues a notice from the host's own side, such as a refused async publish.
-func (a *Alias) Notify(n kafka.Notice) { a.events.Notify(n) }
+func (a *Alias) Notify(n Notice) { a.events.Notify(n) }
 
+// subscriberHost is what the subscriber needs of its alias.
 type subscriberHost struct {
 	*events
 	alias *Alias

@@ -1,6 +1,7 @@
 package handle
 
 import (
+	"context"
 	"errors"
 	"io"
 	"sync"
@@ -10,47 +11,6 @@ import (
 	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/table"
 )
-
-// borrowFetcher returns a fetcher that no other read is using. They are kept
-// between calls, since connecting costs more than a small read.
-func (a *Alias) borrowFetcher(cluster kafka.Cluster, follows bool) (kafka.Fetcher, error) {
-	if follows {
-		return cluster.NewFetcher(nil)
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.closed {
-		return nil, ErrClosed
-	}
-	if last := len(a.idle) - 1; last >= 0 {
-		fetcher := a.idle[last]
-		a.idle = a.idle[:last]
-		return fetcher, nil
-	}
-	return cluster.NewBoundedFetcher()
-}
-
-func (a *Alias) giveBack(fetcher kafka.Fetcher, follows bool) {
-	const mostIdle = 4
-	a.mu.Lock()
-	keep := !follows && !a.closed && len(a.idle) < mostIdle
-	if keep {
-		a.idle = append(a.idle, fetcher)
-	}
-	a.mu.Unlock()
-	if !keep {
-		kafka.Within(time.Second, &a.events, fetcher.Close)
-	}
-}
-
-func (a *Alias) closeReads(reads []*Read) {
-	for _, read := range reads {
-		read.Close()
-	}
-	for _, fetcher := range a.idle { // nothing else touches it once the alias is closed
-		fetcher.Close()
-	}
-}
 
 // Read is a bounded read in progress. Its owner closes it.
 type Read struct {
@@ -62,9 +22,14 @@ type Read struct {
 	read    *read.Read
 }
 
-// Read starts a read of a topic, up to where it ends now. That takes in what
-// the alias has queued for it, as a select after an upsert must.
-func (a *Alias) Read(request read.Request) (*Read, error) {
+// Read starts a read of a topic, up to where it ends now. It first waits for the
+// messages that the alias has queued for the topic, so a read sees earlier publishes.
+// ctx applies only to the start.
+func (a *Alias) Read(ctx context.Context, request ReadRequest) (*Read, error) {
+	return cancellableWithCleanup(ctx, func() (*Read, error) { return a.startRead(request) }, (*Read).Close)
+}
+
+func (a *Alias) startRead(request ReadRequest) (*Read, error) {
 	request.Registry = a.Registry
 	var decoding *read.Decoding
 	publisher, subscriber := a.clients()
@@ -76,7 +41,7 @@ func (a *Alias) Read(request read.Request) (*Read, error) {
 	if publisher != nil {
 		publisher.Settle(request.Topic)
 	}
-	cluster, err := a.lookingUp()
+	cluster, err := a.ensureCluster()
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +52,7 @@ func (a *Alias) Read(request read.Request) (*Read, error) {
 	r := &Read{alias: a, fetcher: fetcher, follows: request.Follow}
 	r.read, err = read.New(cluster, fetcher, request, decoding, a.Timeout())
 	if err != nil {
-		a.giveBack(fetcher, r.follows)
+		a.returnFetcher(fetcher, r.follows)
 		return nil, err
 	}
 	a.mu.Lock()
@@ -96,9 +61,9 @@ func (a *Alias) Read(request read.Request) (*Read, error) {
 	return r, nil
 }
 
-// Next returns the next chunk, or io.EOF after the last. It returns neither
-// about every tenth of a second, so that the host can notice an interrupt.
-func (r *Read) Next() (*read.Chunk, error) {
+// Next returns the next chunk, or io.EOF after the last. If none is ready in a
+// tenth of a second it returns nil, nil, so that the host can notice an interrupt.
+func (r *Read) Next() (*Chunk, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.fetcher == nil {
@@ -119,8 +84,8 @@ type Whole struct {
 // Rows returns the pieces as one table.
 func (w *Whole) Rows() *table.Table { return table.Concat(w.Pieces) }
 
-// Whole is Next for a read that is not Chunked, and is not to be called again
-// once it has given a result.
+// Whole replaces Next for a read that is not Chunked. It returns nil, nil until
+// the read has ended, and must not be called after that.
 func (r *Read) Whole() (*Whole, error) {
 	whole := &Whole{}
 	for {
@@ -138,10 +103,13 @@ func (r *Read) Whole() (*Whole, error) {
 	}
 }
 
-// All waits for Whole, and closes the read.
-func (r *Read) All() (whole *Whole, err error) {
+// All calls Whole until it has a result or ctx ends, and closes the read.
+func (r *Read) All(ctx context.Context) (whole *Whole, err error) {
 	defer r.Close()
 	for whole == nil && err == nil {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
 		whole, err = r.Whole()
 	}
 	return whole, err
@@ -155,7 +123,7 @@ func (r *Read) Close() {
 		return
 	}
 	r.read.Stop()
-	r.alias.giveBack(r.fetcher, r.follows)
+	r.alias.returnFetcher(r.fetcher, r.follows)
 	r.fetcher = nil
 	r.alias.mu.Lock()
 	defer r.alias.mu.Unlock()

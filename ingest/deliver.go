@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/ingest/destination"
 	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/sub"
 )
 
 // The wait before trying a destination again doubles between these.
@@ -19,7 +19,7 @@ const (
 
 // deliver writes a batch and accepts it. After an error it is left unfinished,
 // and so uncommitted.
-func (r *run) deliver(ctx context.Context, b *sub.Batch) error {
+func (r *run) deliver(ctx context.Context, b *handle.Batch) error {
 	if r.StopAfter > 0 && r.totals.Messages+int64(b.Len()) > r.StopAfter {
 		return r.sendBack(b)
 	}
@@ -61,7 +61,7 @@ func (r *run) deliver(ctx context.Context, b *sub.Batch) error {
 }
 
 // sendBack has a batch come again, cut and decoded for things as they are now.
-func (r *run) sendBack(b *sub.Batch) error {
+func (r *run) sendBack(b *handle.Batch) error {
 	if err := r.subscribe(); err != nil {
 		return err
 	}
@@ -69,8 +69,8 @@ func (r *run) sendBack(b *sub.Batch) error {
 	return nil
 }
 
-func (r *run) retype(b *sub.Batch) {
-	r.alias.Retype(b, []sub.Target{r.target})
+func (r *run) retype(b *handle.Batch) {
+	r.alias.Retype(b, []handle.Target{r.target})
 	r.lastBatch = time.Now() // or a long outage would pass for an idle topic
 }
 
@@ -78,7 +78,7 @@ var errReshaped = errors.New("the destination has come back with a table of anot
 
 // write tries until the destination has the part, or the part's partitions may
 // have gone to another member.
-func (r *run) write(ctx context.Context, b *sub.Batch, part *sub.Part) error {
+func (r *run) write(ctx context.Context, b *handle.Batch, part *handle.Part) error {
 	if r.DryRun || part.Rows.Len() == 0 && part.Changes == nil {
 		return nil
 	}
@@ -107,7 +107,7 @@ func (r *run) write(ctx context.Context, b *sub.Batch, part *sub.Part) error {
 }
 
 // connect tries until the destination answers, having failed so many times already.
-func (r *run) connect(ctx context.Context, failures int) (sub.Target, error) {
+func (r *run) connect(ctx context.Context, failures int) (handle.Target, error) {
 	for ; ; failures++ {
 		if failures > 0 {
 			pause(ctx, min(firstBackoff<<min(failures-1, 10), mostBackoff))
@@ -135,7 +135,8 @@ func (r *run) saveCheckpoint(ctx context.Context) error {
 		return nil
 	}
 	return r.awaitBroker(ctx, func() error {
-		positions, err := r.alias.Checkpoint()
+		// A batch that has been written is recorded, even once the run has been told to stop.
+		positions, err := r.alias.Checkpoint(context.WithoutCancel(ctx))
 		if err != nil {
 			return err
 		}

@@ -15,8 +15,6 @@ import (
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/ingest/destination"
 	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/kafka"
-	"github.com/qkafka/qkafka/sub"
 )
 
 // Job says what to ingest, and until when.
@@ -55,7 +53,7 @@ type run struct {
 	metrics    *metrics
 	checkpoint *checkpoint // nil without one
 
-	target     sub.Target
+	target     handle.Target
 	totals     Totals
 	behind     []string // topics not yet at the end that they had at the start
 	resumed    []string // patterns that the group has stored offsets for, so that any other topic of theirs is new
@@ -67,12 +65,12 @@ type run struct {
 }
 
 // Run does a job until it is done, a batch is held or ctx ends, and closes the
-// alias. woken must get a token at each of the alias's wakes.
-func Run(ctx context.Context, alias *handle.Alias, woken <-chan struct{}, job Job) (err error) {
+// alias.
+func Run(ctx context.Context, alias *handle.Alias, job Job) (err error) {
 	job.StopAtEnd = job.StopAtEnd || job.DryRun
 	r := &run{Job: job, alias: alias, metrics: newMetrics(), behind: slices.Clone(job.Topics)}
 	started := time.Now()
-	err = r.work(ctx, woken)
+	err = r.work(ctx)
 	if errors.Is(err, context.Canceled) {
 		err = nil
 	}
@@ -83,12 +81,12 @@ func Run(ctx context.Context, alias *handle.Alias, woken <-chan struct{}, job Jo
 	return err
 }
 
-// gapError fails a run that met a gap. It first hears the notices that were still waiting.
+// gapError fails a run that met a gap. It first logs the gap notices that are still queued.
 func (r *run) gapError() error {
 	r.alias.Begin()
 	for event, more := r.alias.Next(); more; event, more = r.alias.Next() {
-		if event.Notice != nil && event.Notice.Code == kafka.CodeGap {
-			_ = r.hear(event.Notice) // a gap holds nothing
+		if event.Notice != nil && event.Notice.Code == handle.CodeGap {
+			_ = r.onNotice(event.Notice) // a gap never holds a batch, so there is no error
 		}
 	}
 	if r.firstGap == "" {
@@ -97,7 +95,7 @@ func (r *run) gapError() error {
 	return fmt.Errorf("the run met a gap, and went on after it: %s", r.firstGap)
 }
 
-func (r *run) work(ctx context.Context, woken <-chan struct{}) (err error) {
+func (r *run) work(ctx context.Context) (err error) {
 	if r.Checkpoint != "" {
 		r.checkpoint, err = openCheckpoint(r.Checkpoint, r.DryRun)
 		if err != nil {
@@ -125,8 +123,8 @@ func (r *run) work(ctx context.Context, woken <-chan struct{}) (err error) {
 	defer tick.Stop()
 	for err == nil && !r.isDone() {
 		select {
-		case <-woken:
-			err = r.round(ctx)
+		case <-r.alias.Ready():
+			err = r.dispatch(ctx)
 		case <-tick.C:
 			r.logRebalance()
 		case <-ctx.Done():
@@ -145,36 +143,44 @@ func (r *run) isDone() bool {
 		r.StopIdle > 0 && time.Since(r.lastBatch) >= r.StopIdle
 }
 
-func (r *run) round(ctx context.Context) (err error) {
-	r.alias.Begin()
-	for err == nil && !r.isDone() && ctx.Err() == nil {
-		event, more := r.alias.Next()
+// errDone ends a round of events once the job has reached its stop condition.
+var errDone = errors.New("the job is done")
+
+// dispatch runs one round of the alias's events.
+func (r *run) dispatch(ctx context.Context) error {
+	err := r.alias.Dispatch(ctx, func(event handle.Event) (err error) {
 		switch {
-		case !more:
-			return nil
 		case event.Batch != nil:
 			r.logRebalance()
 			err = r.deliver(ctx, event.Batch)
 		case event.Milestone != nil:
 			r.behind = slices.DeleteFunc(r.behind, func(topic string) bool { return topic == event.Milestone.Topic })
 		case event.Notice != nil:
-			err = r.hear(event.Notice)
+			err = r.onNotice(event.Notice)
 		}
+		if err == nil && r.isDone() {
+			return errDone
+		}
+		return err
+	})
+	if errors.Is(err, errDone) {
+		return nil
 	}
 	return err
 }
 
-// hear logs a notice, or returns it if it is of a hold that only a person can end.
-func (r *run) hear(n *kafka.Notice) error {
+// onNotice logs a notice. If the notice reports a held batch that will not resume
+// by itself, it is returned as an error instead.
+func (r *run) onNotice(n *handle.Notice) error {
 	r.metrics.errors.WithLabelValues(n.Code).Inc()
-	if n.Code == kafka.CodeGap {
+	if n.Code == handle.CodeGap {
 		r.firstGap = cmp.Or(r.firstGap, n.Text)
 	}
 	reasons, _ := option.Texts(r.alias.Subscriptions().Column("reason"))
-	if n.Code == kafka.CodeDecode {
+	if n.Code == handle.CodeDecode {
 		return fmt.Errorf("a batch is held: %s; --max-rejects or --dead-letter would pass it", n.Text)
 	}
-	if n.Code != kafka.CodeRegistry && slices.Contains(reasons, n.Text) {
+	if n.Code != handle.CodeRegistry && slices.Contains(reasons, n.Text) {
 		return fmt.Errorf("a batch is held: %s", n.Text)
 	}
 	r.Log.Warn(n.Text, "code", n.Code)

@@ -8,12 +8,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/qkafka/qkafka/decode"
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/ingest"
 	"github.com/qkafka/qkafka/ingest/destination"
 	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/tests/broker"
 )
@@ -28,19 +26,19 @@ type reshaping struct {
 func (*reshaping) String() string { return "reshaping" }
 func (*reshaping) Close() error   { return nil }
 
-func (*reshaping) Check() decode.Check { return nil }
+func (*reshaping) Check() handle.RowCheck { return nil }
 
-func (*reshaping) IsRowsFault(context.Context, *sub.Part, error) bool { return false }
+func (*reshaping) IsRowsFault(context.Context, *handle.Part, error) bool { return false }
 
-func (d *reshaping) Connect(context.Context) (sub.Target, error) {
+func (d *reshaping) Connect(context.Context) (handle.Target, error) {
 	if !d.wasDown {
-		return sub.Target{Template: table.New("j", "n")}, nil
+		return handle.Target{Template: table.New("j", "n")}, nil
 	}
 	time.Sleep(d.outage)
-	return sub.Target{Template: table.New("jj", "n", "more")}, nil
+	return handle.Target{Template: table.New("jj", "n", "more")}, nil
 }
 
-func (d *reshaping) Write(_ context.Context, _ string, part *sub.Part, _ time.Time) error {
+func (d *reshaping) Write(_ context.Context, _ string, part *handle.Part, _ time.Time) error {
 	if !d.wasDown {
 		d.wasDown = true
 		return destination.ErrDown
@@ -54,17 +52,11 @@ func TestWaitingForTheDestinationIsNotIdleness(t *testing.T) {
 	b := broker.Start(t)
 	topic := b.Topic(1)
 	b.Produce(topic, 0, `{"n":1}`)
-	woken := make(chan struct{}, 1)
-	alias, err := handle.Open("test", table.NewDict([]string{"bootstrap.servers"}, table.String(b.Addr())), func() {
-		select {
-		case woken <- struct{}{}:
-		default:
-		}
-	})
+	alias, err := handle.New("test", map[string]string{"bootstrap.servers": b.Addr()})
 	require.NoError(t, err)
 
 	to := &reshaping{outage: idle}
-	require.NoError(t, ingest.Run(t.Context(), alias, woken, ingest.Job{
+	require.NoError(t, ingest.Run(t.Context(), alias, ingest.Job{
 		Topics: []string{topic}, To: to, Options: option.From(nil), BatchSize: 10, StopAfter: 1, StopIdle: idle,
 		Checkpoint: t.TempDir() + "/offsets", Log: slog.New(slog.DiscardHandler),
 	}))

@@ -3,8 +3,8 @@ package ingest
 import (
 	"fmt"
 
+	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/sub"
 )
 
 // search is the hunt for the message in a batch that the destination refused.
@@ -19,7 +19,7 @@ func (r *run) passesRejects() bool {
 }
 
 // narrow sends a refused batch back to come in halves, or rejects its only message.
-func (r *run) narrow(b *sub.Batch, refusal error) error {
+func (r *run) narrow(b *handle.Batch, refusal error) error {
 	if b.Len() > 1 {
 		r.search = search{size: int64(b.Len()+1) / 2, left: int64(b.Len())}
 		return r.sendBack(b)
@@ -40,7 +40,7 @@ func (r *run) advanceSearch(messages int64) error {
 }
 
 // held is the error for a batch that the destination did not take.
-func held(b *sub.Batch, cause error) error {
+func held(b *handle.Batch, cause error) error {
 	first := b.Spans()[0]
 	if b.Len() == 1 {
 		return fmt.Errorf("a batch is held: %s partition %d offset %d: %w", b.Topic, first.Partition, first.First, cause)

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/kafka"
-	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -18,7 +17,7 @@ func (r *run) start(ctx context.Context) error {
 	for _, topic := range r.Topics {
 		// A service waits for its topic, but a run that is to end would wait for ever.
 		if r.StopAtEnd && !isPattern(topic) {
-			read, err := r.alias.Read(read.Request{Topic: topic})
+			read, err := r.alias.Read(ctx, handle.ReadRequest{Topic: topic})
 			if err != nil {
 				return err
 			}
@@ -26,7 +25,7 @@ func (r *run) start(ctx context.Context) error {
 		}
 	}
 	if r.usesGroup() && r.startsAtEnd() {
-		if err := r.awaitBroker(ctx, r.checkEnds); err != nil {
+		if err := r.awaitBroker(ctx, func() error { return r.checkEnds(ctx) }); err != nil {
 			return err
 		}
 	}
@@ -47,8 +46,8 @@ func (r *run) startsAtEnd() bool {
 
 // checkEnds keeps a start at the end from passing over a topic that appears while
 // the service is stopped. A group can store nothing for a topic that is not there.
-func (r *run) checkEnds() error {
-	existing, err := r.alias.Topics()
+func (r *run) checkEnds(ctx context.Context) error {
+	existing, err := r.alias.Topics(ctx)
 	if err != nil {
 		return err
 	}
@@ -56,12 +55,12 @@ func (r *run) checkEnds() error {
 		takes := matcher(topic)
 		matched := slices.DeleteFunc(slices.Clone(existing), func(name string) bool { return !takes(name) })
 		if len(matched) == 0 {
-			return fmt.Errorf("%s: %w, so the group cannot store its end: give --start beginning, which waits for it, or create it first", topic, kafka.ErrNoTopic)
+			return fmt.Errorf("%s: %w, so the group cannot store its end: give --start beginning, which waits for it, or create it first", topic, handle.ErrNoTopic)
 		}
 		if !isPattern(topic) {
 			continue
 		}
-		lag, err := r.alias.Lag(matched)
+		lag, err := r.alias.Lag(ctx, matched)
 		if err != nil {
 			return err
 		}
@@ -76,7 +75,7 @@ func (r *run) checkEnds() error {
 func (r *run) awaitBroker(ctx context.Context, try func() error) error {
 	for {
 		err := try()
-		if !errors.Is(err, kafka.ErrTimedOut) || r.StopAtEnd || r.StopIdle > 0 {
+		if !errors.Is(err, handle.ErrTimedOut) || r.StopAtEnd || r.StopIdle > 0 {
 			return err
 		}
 		r.Log.Warn(err.Error(), "code", "broker")

@@ -4,16 +4,15 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/qkafka/qkafka/decode"
+	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 )
 
 // subscribe subscribes to each topic, for batches no larger than the run has left.
 func (r *run) subscribe() error {
 	for _, topic := range r.Topics {
-		request := sub.Request{Topic: topic, Targets: []sub.Target{r.target}, Options: r.optionsFor(topic).Dict(), KeepSniff: true, PreferStored: true, Check: r.To.Check()}
+		request := handle.SubscribeRequest{Topic: topic, Targets: []handle.Target{r.target}, Options: r.optionsFor(topic).Dict(), KeepSniff: true, PreferStored: true, Check: r.To.Check()}
 		if err := r.alias.Subscribe(request); err != nil {
 			return err
 		}
@@ -56,7 +55,7 @@ func (r *run) optionsFor(topic string) *option.Set {
 	if r.Raw {
 		otherwise("decode", table.Sym("bytes"))
 		otherwise("tombstones", table.Sym("row"))
-		otherwise("meta", table.Symbols(slices.DeleteFunc(slices.Clone(decode.MessageColumns), func(name string) bool {
+		otherwise("meta", table.Symbols(slices.DeleteFunc(handle.MessageColumns(), func(name string) bool {
 			return r.target.Template != nil && r.target.Template.Column(name) == nil
 		})...))
 	} else if !set.Has("cdc") {

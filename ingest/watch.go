@@ -28,7 +28,7 @@ type brokerWatch struct {
 
 func (w *brokerWatch) run(ctx context.Context, alias *handle.Alias) {
 	for ctx.Err() == nil {
-		offsets, err := askOffsets(alias)
+		offsets, err := askOffsets(ctx, alias)
 		if err == nil {
 			w.offsets.Store(offsets)
 		}
@@ -38,14 +38,14 @@ func (w *brokerWatch) run(ctx context.Context, alias *handle.Alias) {
 }
 
 // askOffsets asks the broker something even when there is no partition to ask about.
-func askOffsets(alias *handle.Alias) (*table.Table, error) {
+func askOffsets(ctx context.Context, alias *handle.Alias) (*table.Table, error) {
 	if partitions, _ := alias.Assignment(); len(partitions) > 0 {
-		offsets, err := alias.Offsets()
+		offsets, err := alias.Offsets(ctx)
 		if err != nil || offsets.Len() > 0 {
 			return offsets, err
 		}
 	}
-	_, err := alias.Topics()
+	_, err := alias.Topics(ctx)
 	return nil, err
 }
 

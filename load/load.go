@@ -11,23 +11,22 @@ import (
 
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/load/records"
-	"github.com/qkafka/qkafka/pub"
 )
 
 var errInterrupted = errors.New("interrupted")
 
 // File publishes a file's records, and closes the alias to learn what became of
-// them. reading has the options of package records, and publishing those of pub.Rows.
+// them. reading has the options of package records, and publishing those of a publish.
 func File(ctx context.Context, alias *handle.Alias, topic string, file *os.File, reading, publishing *option.Set) error {
 	sent := 0
-	err := eachParcel(ctx, alias, topic, file, reading, publishing, func(outgoing *pub.Batch, count int) error {
+	err := eachParcel(ctx, alias, topic, file, reading, publishing, func(outgoing *handle.Outgoing, count int) error {
 		// A pipe may never end, so a failure cannot wait for the close to be told.
 		if alias.HasUndelivered() {
 			return fmt.Errorf("stopped early; %d records had been queued", sent)
 		}
-		if err := alias.Publish(outgoing, pub.Queued); err != nil {
+		// An interrupt takes effect between batches, so that the count of sent records is exact.
+		if err := alias.Publish(context.WithoutCancel(ctx), outgoing, handle.Queued); err != nil {
 			return fmt.Errorf("%w; %d records were queued before these", err, sent)
 		}
 		sent += count
@@ -35,7 +34,7 @@ func File(ctx context.Context, alias *handle.Alias, topic string, file *os.File,
 	})
 	var refused *publishError
 	switch lost := alias.Close(); {
-	case errors.Is(lost, kafka.ErrTimedOut):
+	case errors.Is(lost, handle.ErrTimedOut):
 		return errors.Join(err, fmt.Errorf("%w (is the broker up, and has it a topic %s?)", lost, topic))
 	case lost != nil || err == nil || errors.As(err, &refused):
 		return errors.Join(err, lost)
@@ -49,7 +48,7 @@ func File(ctx context.Context, alias *handle.Alias, topic string, file *os.File,
 // publishError is a failure after which part of a outgoing may have been sent.
 type publishError struct{ error }
 
-func eachParcel(ctx context.Context, alias *handle.Alias, topic string, file *os.File, reading, publishing *option.Set, send func(*pub.Batch, int) error) error {
+func eachParcel(ctx context.Context, alias *handle.Alias, topic string, file *os.File, reading, publishing *option.Set, send func(*handle.Outgoing, int) error) error {
 	options := records.ParseOptions(reading)
 	packer, err := newPacker(alias, topic, options, publishing)
 	if err := errors.Join(reading.Err(), err); err != nil {

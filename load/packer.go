@@ -4,14 +4,12 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/qkafka/qkafka/decode"
 	"github.com/qkafka/qkafka/format/json"
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/cell"
 	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/internal/tape"
 	"github.com/qkafka/qkafka/load/records"
-	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -22,8 +20,8 @@ type packer struct {
 	options   *table.Dict
 	key, time string // the columns, or ""
 	// JSON is sent as it is. Other encodings need rows, and so a decoder.
-	decoding *decode.Options
-	decoder  *decode.Decoder
+	decoding *table.Dict // the decoder's options; nil for JSON
+	decoder  *handle.Decoder
 
 	scanner   json.Scanner
 	tape      tape.Tape
@@ -37,8 +35,7 @@ func newPacker(alias *handle.Alias, topic string, reading records.Options, set *
 		if reading.Types != nil {
 			decoding.Apply(option.Types.IsValue(reading.Letters))
 		}
-		parsed := decode.ParseOptions(decoding)
-		p.decoding = &parsed
+		p.decoding = decoding.Dict()
 		return p, p.forgetTypes()
 	}
 	envelope := option.From(nil)
@@ -49,7 +46,7 @@ func newPacker(alias *handle.Alias, topic string, reading records.Options, set *
 	if p.key == p.time {
 		none = table.New("p", p.key)
 	}
-	_, err := pub.Rows(topic, none, set, alias.Registry)
+	_, err := alias.EncodeRows(topic, none, set)
 	return p, err
 }
 
@@ -67,13 +64,13 @@ func (p *packer) rehearse() (end func()) {
 
 func (p *packer) forgetTypes() (err error) {
 	if p.decoding != nil {
-		p.decoder, err = decode.New(*p.decoding)
+		p.decoder, err = handle.NewDecoder(p.decoding)
 	}
 	return err
 }
 
 // pack returns a outgoing that is fit to send, or names the line that is not.
-func (p *packer) pack(batch *records.Batch) (*pub.Batch, error) {
+func (p *packer) pack(batch *records.Batch) (*handle.Outgoing, error) {
 	outgoing, err := p.messagesOf(batch)
 	if err == nil {
 		return outgoing, nil
@@ -86,7 +83,7 @@ func (p *packer) pack(batch *records.Batch) (*pub.Batch, error) {
 	return nil, err
 }
 
-func (p *packer) messagesOf(batch *records.Batch) (outgoing *pub.Batch, err error) {
+func (p *packer) messagesOf(batch *records.Batch) (outgoing *handle.Outgoing, err error) {
 	if p.decoder != nil {
 		outgoing, err = p.encoded(batch.Records)
 	} else {
@@ -98,7 +95,7 @@ func (p *packer) messagesOf(batch *records.Batch) (outgoing *pub.Batch, err erro
 	return outgoing, p.alias.Check(outgoing)
 }
 
-func (p *packer) encoded(texts *table.Vector) (*pub.Batch, error) {
+func (p *packer) encoded(texts *table.Vector) (*handle.Outgoing, error) {
 	ms := &table.Messages{}
 	for i := range texts.Len() {
 		ms.Append(table.Message{}, nil, texts.Bytes(i), nil)
@@ -108,13 +105,13 @@ func (p *packer) encoded(texts *table.Vector) (*pub.Batch, error) {
 		reject := result.Rejects[0].Err
 		return nil, fmt.Errorf("column %s: %w", reject.Column, reject.Err)
 	}
-	return pub.Rows(p.topic, result.Parts[0].Rows, option.From(p.options), p.alias.Registry)
+	return p.alias.EncodeRows(p.topic, result.Parts[0].Rows, option.From(p.options))
 }
 
-func (p *packer) asWritten(texts *table.Vector) (*pub.Batch, error) {
+func (p *packer) asWritten(texts *table.Vector) (*handle.Outgoing, error) {
 	set := option.From(p.options)
 	if p.key == "" && p.time == "" {
-		return pub.Bytes(p.topic, nil, texts, set)
+		return handle.EncodeBytes(p.topic, nil, texts, set)
 	}
 	keys, times := table.NewList(table.Char), table.NewVector(table.Timestamp)
 	for i := range texts.Len() {
@@ -127,7 +124,7 @@ func (p *packer) asWritten(texts *table.Vector) (*pub.Batch, error) {
 	if p.time != "" {
 		set.Apply(option.MessageTime.IsValue(times))
 	}
-	return pub.Bytes(p.topic, keys, texts, set)
+	return handle.EncodeBytes(p.topic, keys, texts, set)
 }
 
 func (p *packer) appendKey(keys *table.Vector) error {

@@ -7,8 +7,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/qkafka/qkafka/handle"
-	"github.com/qkafka/qkafka/kafka"
-	"github.com/qkafka/qkafka/sub"
 )
 
 // conn is an alias and the q handle that stands for it.
@@ -25,7 +23,7 @@ type conn struct {
 
 	mu sync.Mutex
 	// batch is the one that q is running. A close waits for it.
-	batch *sub.Batch
+	batch *handle.Batch
 	// ended says that the handle is closed, or is to be once batch ends.
 	ended bool
 	wakes wakes
@@ -83,7 +81,7 @@ func (c *conn) closeAndLog() {
 			}
 		}
 		if err != nil {
-			logLine(kafka.CodeLibrary, "closing "+c.alias.Name+": "+oneLine(err))
+			logLine(handle.CodeLibrary, "closing "+c.alias.Name+": "+oneLine(err))
 		}
 	})
 }

@@ -5,8 +5,7 @@ import (
 	"time"
 
 	"github.com/qkafka/qkafka/format/qipc"
-	"github.com/qkafka/qkafka/kafka"
-	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -82,7 +81,7 @@ func opNext(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 	return batchEvent(h, event.Batch), nil
 }
 
-func noticeEvent(c *conn, n *kafka.Notice) table.Value {
+func noticeEvent(c *conn, n *handle.Notice) table.Value {
 	partition, offset := table.Int.NullAtom(), table.Long.NullAtom()
 	if n.ID >= 0 {
 		partition = table.IntAtom(table.Int, int64(n.ID))
@@ -96,12 +95,12 @@ func noticeEvent(c *conn, n *kafka.Notice) table.Value {
 
 // batchEvent is (`batch;h;subscription;messages;rejects table's name;rejects;parts),
 // where a part is (target's index;rows;sniffed columns;misc;changes).
-func batchEvent(h table.Atom, b *sub.Batch) table.Value {
+func batchEvent(h table.Atom, b *handle.Batch) table.Value {
 	var rejects table.Value
 	parts := table.Of()
 	for _, part := range b.Parts {
 		var misc table.Value
-		if part.Target.Kind == sub.Rows {
+		if part.Target.Kind == handle.RowsTarget {
 			misc = miscOf(b, part)
 			if rejects == nil {
 				rejects = b.Rejects()
@@ -116,7 +115,7 @@ func batchEvent(h table.Atom, b *sub.Batch) table.Value {
 }
 
 // changesOf gives what a part does beside upserting its rows, or (::).
-func changesOf(part sub.Part) table.Value {
+func changesOf(part handle.Part) table.Value {
 	c := part.Changes
 	if c == nil {
 		return nil
@@ -125,7 +124,7 @@ func changesOf(part sub.Part) table.Value {
 		table.Symbols(c.Keys...), table.BoolAtom(c.Truncate), qipc.Rows(c.Deletes), part.Unchanged(), table.Symbols(c.Dropped...))
 }
 
-func miscOf(b *sub.Batch, part sub.Part) table.Value {
+func miscOf(b *handle.Batch, part handle.Part) table.Value {
 	spans := b.Spans()
 	partitions, offsets := table.NewVector(table.Int), table.NewVector(table.Long)
 	first, last := spans[0].First, spans[0].Last

@@ -1,27 +1,28 @@
 package qhost
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
 
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/cell"
-	"github.com/qkafka/qkafka/kafka"
-	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 )
 
 // operations is all that kafka.q can ask for. Each arity counts the handle.
 var operations = map[string]operation{
-	"version": {false, 0, func(*Session, *conn, []table.Value) (table.Value, error) { return table.String(kafka.Version()), nil }},
-	"tune":    {false, 0, func(*Session, *conn, []table.Value) (table.Value, error) { return nil, nil }},
-	"exit":    {false, 0, func(s *Session, _ *conn, _ []table.Value) (table.Value, error) { s.exit(); return nil, nil }},
-	"check":   {false, 2, opCheck},
-	"open":    {false, 0, opOpen},
-	"attach":  {false, 2, opAttach},
-	"close":   {true, 1, opClose},
-	"conns":   {false, 0, opConns},
+	"version": {false, 0, func(*Session, *conn, []table.Value) (table.Value, error) {
+		return table.String(handle.ClientVersion()), nil
+	}},
+	"tune":   {false, 0, func(*Session, *conn, []table.Value) (table.Value, error) { return nil, nil }},
+	"exit":   {false, 0, func(s *Session, _ *conn, _ []table.Value) (table.Value, error) { s.exit(); return nil, nil }},
+	"check":  {false, 2, opCheck},
+	"open":   {false, 0, opOpen},
+	"attach": {false, 2, opAttach},
+	"close":  {true, 1, opClose},
+	"conns":  {false, 0, opConns},
 
 	"pub":         {true, 4, opPub},
 	"append":      {true, 3, opAppend},
@@ -35,9 +36,9 @@ var operations = map[string]operation{
 	"skip":       {true, 2, onTopic((*handle.Alias).Skip)},
 	"seek":       {true, 3, opSeek},
 	"commit":     {true, 2, opCommit},
-	"assign":     {true, 2, onValue((*handle.Alias).Assign)},
-	"subs":       {true, 1, listing(func(a *handle.Alias) (*table.Table, error) { return a.Subscriptions(), nil })},
-	"nosubs":     {false, 0, func(*Session, *conn, []table.Value) (table.Value, error) { return sub.NoSubscriptions(), nil }},
+	"assign":     {true, 2, onValue(func(a *handle.Alias, v table.Value) error { return a.Assign(context.Background(), v) })},
+	"subs":       {true, 1, listing(func(a *handle.Alias, _ context.Context) (*table.Table, error) { return a.Subscriptions(), nil })},
+	"nosubs":     {false, 0, func(*Session, *conn, []table.Value) (table.Value, error) { return handle.NoSubscriptions(), nil }},
 	"offsets":    {true, 1, listing((*handle.Alias).Offsets)},
 	"checkpoint": {true, 1, listing((*handle.Alias).Checkpoint)},
 	"metadata":   {true, 1, listing((*handle.Alias).Metadata)},
@@ -70,8 +71,10 @@ func onTopic(call func(*handle.Alias, string) error) runner {
 	})
 }
 
-func listing(call func(*handle.Alias) (*table.Table, error)) runner {
-	return func(_ *Session, c *conn, _ []table.Value) (table.Value, error) { return call(c.alias) }
+func listing(call func(*handle.Alias, context.Context) (*table.Table, error)) runner {
+	return func(_ *Session, c *conn, _ []table.Value) (table.Value, error) {
+		return call(c.alias, context.Background())
+	}
 }
 
 var aliasForm = regexp.MustCompile(`^:pq:kafka:([a-zA-Z][a-zA-Z0-9_]*)$`)
@@ -167,12 +170,12 @@ func opSeek(_ *Session, c *conn, args []table.Value) (table.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, c.alias.Seek(topic, args[1])
+	return nil, c.alias.Seek(context.Background(), topic, args[1])
 }
 
 func opCommit(s *Session, c *conn, args []table.Value) (table.Value, error) {
 	s.catchUp()
-	return nil, c.alias.Commit(args[0])
+	return nil, c.alias.Commit(context.Background(), args[0])
 }
 
 // opName gives the name under which kafka.q keeps a topic's targets. It starts
@@ -192,18 +195,18 @@ func opSub(_ *Session, c *conn, args []table.Value) (table.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, c.alias.Subscribe(sub.Request{
+	return nil, c.alias.Subscribe(handle.SubscribeRequest{
 		Topic: topic, Targets: targets, Options: args[2], Host: field(args[3], "name"),
 		Routed: isSet(field(args[3], "routed")), KeepSniff: isSet(field(args[3], "keep")),
 	})
 }
 
-var kinds = map[string]sub.Kind{"rows": sub.Rows, "table": sub.Stored, "raw": sub.Raw, "pass": sub.Pass}
+var kinds = map[string]handle.TargetKind{"rows": handle.RowsTarget, "table": handle.StoredTarget, "raw": handle.RawTarget, "pass": handle.PassTarget}
 
 // targetsOf reads a list of (kind;table name;route;template;opts).
-func targetsOf(value table.Value) ([]sub.Target, error) {
+func targetsOf(value table.Value) ([]handle.Target, error) {
 	list, _ := table.Items(value)
-	targets := make([]sub.Target, len(list))
+	targets := make([]handle.Target, len(list))
 	for i, item := range list {
 		fields, _ := table.Items(item)
 		if len(fields) != 5 {

@@ -1,13 +1,13 @@
 package qhost
 
 import (
+	"context"
 	"errors"
 	"time"
 
 	"github.com/qkafka/qkafka/format/qipc"
+	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/kafka"
-	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -17,11 +17,11 @@ const tuneAfter = 50 * time.Millisecond
 
 // serve handles one message on the handle: (topic;msgkey;data), to publish.
 func (c *conn) serve(kind qipc.Kind, message []byte) {
-	publish := func(mode pub.Mode) error {
-		return kafka.Recovered(func() error { return c.publishMessage(message, mode) })
+	publish := func(mode handle.PublishMode) error {
+		return handle.Recovered(func() error { return c.publishMessage(message, mode) })
 	}
 	if kind != qipc.Sync {
-		if err := publish(pub.Detached); err != nil {
+		if err := publish(handle.Detached); err != nil {
 			c.refuseAsync("an async publish was refused: " + oneLine(err))
 		}
 		return
@@ -29,7 +29,7 @@ func (c *conn) serve(kind qipc.Kind, message []byte) {
 	c.answer(func() table.Value {
 		tune := time.AfterFunc(tuneAfter, func() { logPanic(c.askToTune) })
 		defer tune.Stop()
-		if err := publish(pub.Delivered); err != nil {
+		if err := publish(handle.Delivered); err != nil {
 			return qipc.Error(signalOf(err))
 		}
 		return nil
@@ -39,7 +39,7 @@ func (c *conn) serve(kind qipc.Kind, message []byte) {
 // refuseAsync tells errcb why a message was not queued. A target that sent it
 // got no signal, so its batch fails here.
 func (c *conn) refuseAsync(why string) {
-	c.alias.Notify(kafka.Notice{Code: kafka.CodeDelivery, Position: kafka.Nowhere, Text: why})
+	c.alias.Notify(handle.Notice{Code: handle.CodeDelivery, Position: handle.Nowhere, Text: why})
 	if outputs := c.session.outputs.Load(); outputs != nil {
 		outputs.Done(0, errors.New(why))
 	}
@@ -53,7 +53,7 @@ func (c *conn) askToTune() {
 	}
 }
 
-func (c *conn) publishMessage(message []byte, mode pub.Mode) error {
+func (c *conn) publishMessage(message []byte, mode handle.PublishMode) error {
 	value, err := qipc.Decode(message)
 	if err != nil {
 		return err
@@ -68,23 +68,23 @@ func (c *conn) publishMessage(message []byte, mode pub.Mode) error {
 	return c.publishBytes(args, mode)
 }
 
-func (c *conn) publishBytes(args []table.Value, mode pub.Mode) error {
+func (c *conn) publishBytes(args []table.Value, mode handle.PublishMode) error {
 	topic, options, err := specOf(args[0])
 	if err != nil {
 		return err
 	}
-	batch, err := pub.Bytes(topic, args[1], args[2], option.From(options))
+	batch, err := handle.EncodeBytes(topic, args[1], args[2], option.From(options))
 	if err != nil {
 		return err
 	}
 	defer batch.Release()
 	batch.Outputs = c.session.outputs.Load()
-	return c.alias.Publish(batch, mode)
+	return c.alias.Publish(context.Background(), batch, mode)
 }
 
 func opPub(_ *Session, c *conn, args []table.Value) (table.Value, error) {
 	c.endpoint.catchUp(c)
-	return nil, c.publishBytes(args, pub.Queued)
+	return nil, c.publishBytes(args, handle.Queued)
 }
 
 func opAppend(s *Session, c *conn, args []table.Value) (table.Value, error) {
@@ -97,7 +97,7 @@ func opAppend(s *Session, c *conn, args []table.Value) (table.Value, error) {
 		return nil, err
 	}
 	c.endpoint.catchUp(c)
-	return nil, c.alias.Append(topic, rows, options, s.outputs.Load())
+	return nil, c.alias.Append(context.Background(), topic, rows, options, s.outputs.Load())
 }
 
 func opFlush(_ *Session, c *conn, args []table.Value) (table.Value, error) {
@@ -106,7 +106,7 @@ func opFlush(_ *Session, c *conn, args []table.Value) (table.Value, error) {
 		return nil, err
 	}
 	c.endpoint.catchUp(c)
-	return nil, c.alias.Flush(limit)
+	return nil, c.alias.Flush(context.Background(), limit)
 }
 
 func opUndelivered(_ *Session, c *conn, _ []table.Value) (table.Value, error) {

@@ -1,13 +1,13 @@
 package qhost
 
 import (
+	"context"
 	"errors"
 	"io"
 
 	"github.com/qkafka/qkafka/format/qipc"
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -31,7 +31,7 @@ func opRead(s *Session, c *conn, args []table.Value) (table.Value, error) {
 		return nil, err
 	}
 	how := args[1]
-	request := read.Request{Topic: topic, Options: options, Chunked: isSet(field(how, "chunked")), Narrow: field(how, "narrow")}
+	request := handle.ReadRequest{Topic: topic, Options: options, Chunked: isSet(field(how, "chunked")), Narrow: field(how, "narrow")}
 	if only := field(how, "only"); only != nil {
 		request.Only, _ = option.Texts(only)
 	}
@@ -43,7 +43,7 @@ func opRead(s *Session, c *conn, args []table.Value) (table.Value, error) {
 	}
 	// What this alias has published is part of the topic as the caller knows it.
 	c.endpoint.catchUp(c)
-	r, err := c.alias.Read(request)
+	r, err := c.alias.Read(context.Background(), request)
 	if err != nil {
 		return nil, err
 	}

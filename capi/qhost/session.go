@@ -16,19 +16,17 @@ import (
 
 	"github.com/qkafka/qkafka/format/qipc"
 	"github.com/qkafka/qkafka/handle"
-	"github.com/qkafka/qkafka/kafka"
-	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/table"
 )
 
 // Session is one q process's aliases.
 type Session struct {
 	// bell, once set, wakes q in place of messages on its handles.
-	bell atomic.Pointer[kafka.EventFD]
+	bell atomic.Pointer[handle.EventFD]
 
 	// outputs counts what the running batch's targets publish, and is nil between
 	// batches. The endpoints' goroutines read it too.
-	outputs atomic.Pointer[kafka.Outputs]
+	outputs atomic.Pointer[handle.Outputs]
 
 	// mu is held for the whole of each call.
 	mu      sync.Mutex
@@ -58,7 +56,7 @@ func (s *Session) Call(request []byte) (reply table.Value, size int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var result table.Value
-	err := kafka.Recovered(func() (err error) {
+	err := handle.Recovered(func() (err error) {
 		result, err = s.dispatch(request)
 		return err
 	})
@@ -79,8 +77,8 @@ func (s *Session) Call(request []byte) (reply table.Value, size int) {
 
 // logPanic runs work that no call waits on, where a panic would kill q.
 func logPanic(work func()) {
-	if err := kafka.Recovered(func() error { work(); return nil }); err != nil {
-		logLine(kafka.CodeLibrary, oneLine(err))
+	if err := handle.Recovered(func() error { work(); return nil }); err != nil {
+		logLine(handle.CodeLibrary, oneLine(err))
 	}
 }
 
@@ -88,7 +86,7 @@ func logPanic(work func()) {
 func signalOf(err error) string {
 	var wrongType table.TypeError
 	switch {
-	case errors.Is(err, handle.ErrClosed), errors.Is(err, pub.ErrClosed):
+	case errors.Is(err, handle.ErrClosed), errors.Is(err, handle.ErrProducerClosed):
 		return "conn"
 	case errors.As(err, &wrongType):
 		return "type " + oneLine(err)
@@ -212,18 +210,18 @@ func (s *Session) catchUp() {
 
 // setOutputs changes the count that publishes are added to. Messages still on
 // their way from q were sent under the old one.
-func (s *Session) setOutputs(outputs *kafka.Outputs) {
+func (s *Session) setOutputs(outputs *handle.Outputs) {
 	s.catchUp()
 	s.outputs.Store(outputs)
 }
 
 // EventFD returns a descriptor for q's event loop to watch, which from then on is
 // how q is woken.
-func (s *Session) EventFD() (kafka.EventFD, error) {
+func (s *Session) EventFD() (handle.EventFD, error) {
 	if bell := s.bell.Load(); bell != nil {
 		return *bell, nil
 	}
-	bell, err := kafka.NewEventFD()
+	bell, err := handle.NewEventFD()
 	if err == nil {
 		s.bell.Store(&bell)
 	}

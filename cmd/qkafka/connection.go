@@ -9,10 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/qkafka/qkafka/handle"
-	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/internal/registry"
-	"github.com/qkafka/qkafka/kafka"
-	"github.com/qkafka/qkafka/table"
 )
 
 // connection is the flags that say how to reach Kafka.
@@ -36,25 +32,21 @@ func (c *connection) addGroupFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&c.group, "group", "G", "", "the consumer group")
 }
 
-// open opens an alias. wake, unless nil, is called when its Next may have something.
-func (c *connection) open(wake func()) (*handle.Alias, error) {
+func (c *connection) open() (*handle.Alias, error) {
 	cfg, err := c.cfg()
 	if err != nil {
 		return nil, err
 	}
-	if wake == nil {
-		wake = func() {}
-	}
-	alias, err := handle.Open("qkafka", cfg.Dict(), wake)
+	alias, err := handle.New("qkafka", cfg)
 	if err == nil {
 		alias.SetTimeout(c.timeout)
 	}
 	return alias, err
 }
 
-func (c *connection) cfg() (*option.Set, error) {
-	cfg := option.From(nil)
-	put := func(key, value string) { cfg.Put(kafka.CanonicalKey(key), table.String(value)) }
+func (c *connection) cfg() (map[string]string, error) {
+	cfg := map[string]string{}
+	put := func(key, value string) { cfg[handle.CanonicalKey(key)] = value }
 	for key, value := range c.defaults {
 		put(key, value)
 	}
@@ -73,10 +65,10 @@ func (c *connection) cfg() (*option.Set, error) {
 			if !ok {
 				return nil, fmt.Errorf("%s line %d: want key=value, in UTF-8, one to a line (%s)", c.properties, i+1, pemHint)
 			}
-			if err := kafka.RefuseJavaKey(key); err != nil {
+			if err := handle.RefuseJavaKey(key); err != nil {
 				return nil, fmt.Errorf("%s line %d: %w", c.properties, i+1, err)
 			}
-			if !cfg.Has(key) && !isKey(key) {
+			if _, known := cfg[key]; !known && !handle.IsKey(key) {
 				return nil, fmt.Errorf("%s line %d: %w (%s)", c.properties, i+1, errNoSuchKey, pemHint)
 			}
 			put(key, value)
@@ -95,11 +87,11 @@ func (c *connection) cfg() (*option.Set, error) {
 	if c.group != "" {
 		put("group.id", c.group)
 	}
-	if !cfg.Has(kafka.CanonicalKey("bootstrap.servers")) {
+	brokers, given := cfg[handle.CanonicalKey("bootstrap.servers")]
+	if !given {
 		return nil, errors.New("no broker is named: give -b HOST:PORT, or set QKAFKA_BROKERS")
 	}
-	brokers, _ := cfg.Get(kafka.CanonicalKey("bootstrap.servers"))
-	if text, _ := table.Text(brokers); strings.ContainsAny(text, `"'`) {
+	if strings.ContainsAny(brokers, `"'`) {
 		return nil, errors.New("bootstrap.servers: write the value without quotes")
 	}
 	return cfg, nil
@@ -108,8 +100,6 @@ func (c *connection) cfg() (*option.Set, error) {
 const pemHint = "a value cannot go on to the next line: name a PEM's file in ssl.key.location or the like"
 
 var errNoSuchKey = errors.New("neither librdkafka nor the schema registry has that key")
-
-func isKey(key string) bool { return registry.IsKey(key) || kafka.IsKey(key) }
 
 func cutPair(pair string) (key, value string, ok bool) {
 	key, value, ok = strings.Cut(pair, "=")

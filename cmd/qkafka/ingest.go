@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/ingest"
 	"github.com/qkafka/qkafka/ingest/destination"
 	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/kafka"
 )
 
 func ingestCommand() *cobra.Command {
@@ -38,7 +38,7 @@ run with status 1. SIGTERM finishes the batch, commits and exits 0.`,
 	flags.Int64Var(&to.RollBytes, "roll-bytes", 0, "start a new file at this size")
 	flags.DurationVar(&to.RollEvery, "roll-every", 0, "start a new file after this long")
 	flags.BoolVar(&job.Raw, "raw", false, "land each payload whole, in a column data, beside its message columns")
-	flags.Int64Var(&job.BatchSize, "batch-size", kafka.RunMessages, "the most messages in a batch")
+	flags.Int64Var(&job.BatchSize, "batch-size", handle.MaxBatchMessages, "the most messages in a batch")
 	flags.DurationVar(&job.BatchWait, "batch-wait", 0, "how long a batch may wait to fill")
 	flags.StringVar(&job.Checkpoint, "checkpoint", "", "keep the offsets in this `file`, and join no group")
 	flags.Int64Var(&job.StopAfter, "stop-after", 0, "stop after so many messages")
@@ -69,20 +69,14 @@ run with status 1. SIGTERM finishes the batch, commits and exits 0.`,
 		if err != nil {
 			return err
 		}
-		woken := make(chan struct{}, 1)
-		alias, err := connection.open(func() {
-			select {
-			case woken <- struct{}{}:
-			default:
-			}
-		})
+		alias, err := connection.open()
 		if err != nil {
 			return err
 		}
 		if !alias.HasGroup() && job.Checkpoint == "" && !job.DryRun {
 			return errors.New("the offsets need a home: give --group or --checkpoint")
 		}
-		return ingest.Run(cmd.Context(), alias, woken, job)
+		return ingest.Run(cmd.Context(), alias, job)
 	}
 	return cmd
 }

@@ -19,7 +19,7 @@ var errInterrupted = errors.New("interrupted")
 // look runs work that only reads, and so can be abandoned on an interrupt while
 // it waits for a broker or for a full pipe.
 func (c *connection) look(ctx context.Context, work func(*handle.Alias) error) error {
-	alias, err := c.open(nil)
+	alias, err := c.open()
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -9,7 +10,6 @@ import (
 	"github.com/qkafka/qkafka/format/text"
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/read"
 )
 
 func metaCommand() *cobra.Command {
@@ -32,18 +32,18 @@ func metaCommand() *cobra.Command {
 			return errors.New("--sample must be at least 1")
 		}
 		return conn.look(cmd.Context(), func(alias *handle.Alias) error {
-			return printDefinition(alias, read.Request{Topic: args[0], Options: options.Dict(), Sample: *sample, OnlyNamedMeta: true})
+			return printDefinition(cmd.Context(), alias, handle.ReadRequest{Topic: args[0], Options: options.Dict(), Sample: *sample, OnlyNamedMeta: true})
 		})
 	}
 	return cmd
 }
 
-func printDefinition(alias *handle.Alias, request read.Request) error {
-	read, err := alias.Read(request)
+func printDefinition(ctx context.Context, alias *handle.Alias, request handle.ReadRequest) error {
+	read, err := alias.Read(ctx, request)
 	if err != nil {
 		return err
 	}
-	sample, err := read.All()
+	sample, err := read.All(ctx)
 	if err != nil {
 		return err
 	}

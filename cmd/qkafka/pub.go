@@ -60,7 +60,7 @@ The status is 0 only if there were records and all were delivered.`,
 		// Little memory is live, so the default would collect after every few batches.
 		debug.SetGCPercent(400)
 		conn.defaults = map[string]string{"topic.metadata.propagation.max.ms": newTopicGraceMS}
-		alias, err := conn.open(nil)
+		alias, err := conn.open()
 		if err != nil {
 			return err
 		}

@@ -8,11 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/qkafka/qkafka/decode"
 	"github.com/qkafka/qkafka/format/text"
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/read"
 )
 
 func readCommand() *cobra.Command {
@@ -32,7 +30,7 @@ others, or none. --format raw prints each payload undecoded, on a line.`,
 	}
 	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd, text.Formats...)
 	decoding, putBounds := addOptionFlags(cmd, option.ReadFlag), addBoundFlags(cmd)
-	request := read.Request{Chunked: true, OnlyNamedMeta: true, AsSent: true}
+	request := handle.ReadRequest{Chunked: true, OnlyNamedMeta: true, AsSent: true}
 	flags := cmd.Flags()
 	flags.BoolVar(&request.Follow, "follow", false, "go on to print new messages, until interrupted")
 	flags.Int64Var(&request.PerPartition, "limit-per-partition", 0, "take only the first `n` messages of each partition")
@@ -61,7 +59,7 @@ others, or none. --format raw prints each payload undecoded, on a line.`,
 }
 
 func putMessageColumns(options *option.Set, headers bool) {
-	names := slices.DeleteFunc(slices.Clone(decode.MessageColumns), func(name string) bool { return name == "headers" })
+	names := slices.DeleteFunc(handle.MessageColumns(), func(name string) bool { return name == "headers" })
 	if value, given := option.Meta.Get(options); given {
 		var ok bool
 		names, ok = option.Texts(value)
@@ -78,13 +76,15 @@ func putMessageColumns(options *option.Set, headers bool) {
 	options.Apply(option.Meta.Is(names))
 }
 
-func printRead(ctx context.Context, alias *handle.Alias, request read.Request, out *output) error {
+func printRead(ctx context.Context, alias *handle.Alias, request handle.ReadRequest, out *output) error {
 	w, err := out.writer()
 	if err != nil {
 		return err
 	}
-	read, err := alias.Read(request)
-	if err != nil {
+	read, err := alias.Read(ctx, request)
+	if errors.Is(err, context.Canceled) && request.Follow {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	progress := newReadProgress()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -38,7 +39,8 @@ and where it is now. A group that has members is refused: stop them first.`,
 			if !alias.HasGroup() {
 				return nil, errors.New("no group is named: give --group")
 			}
-			return alias.SeekGroup(args[0], to, *dryRun)
+			// A move that has begun is given time to finish and be printed.
+			return alias.SeekGroup(context.WithoutCancel(cmd.Context()), args[0], to, *dryRun)
 		})
 	}
 	return cmd

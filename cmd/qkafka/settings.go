@@ -14,6 +14,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/qkafka/qkafka/handle"
 )
 
 // dashed lets a flag be spelled as its option is, with underscores.
@@ -83,7 +85,7 @@ func setUnder(flag *pflag.Flag, origin string, node *yaml.Node) error {
 		if value := node.Content[i+1]; value.Kind != yaml.ScalarNode || value.Anchor != "" || value.Tag == "!!null" || value.Style&yaml.TaggedStyle != 0 {
 			return fmt.Errorf("%s: the value on line %d needs quotes", origin, value.Line)
 		}
-		if key := node.Content[i]; !isKey(key.Value) {
+		if key := node.Content[i]; !handle.IsKey(key.Value) {
 			return fmt.Errorf("%s: on line %d, %w", origin, key.Line, errNoSuchKey)
 		}
 		pairs = append(pairs, node.Content[i].Value+"="+node.Content[i+1].Value)

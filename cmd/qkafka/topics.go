@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/qkafka/qkafka/handle"
-	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -22,11 +21,11 @@ func topicsCommand() *cobra.Command {
 	byPartition := cmd.Flags().Bool("partitions", false, "a row for each partition: leader, replicas, low and high")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return conn.show(cmd.Context(), out, func(alias *handle.Alias) (*table.Table, error) {
-			metadata, err := alias.Metadata()
+			metadata, err := alias.Metadata(cmd.Context())
 			if err != nil || *byPartition {
 				return metadata, err
 			}
-			return read.Topics(metadata), nil
+			return handle.ByTopic(metadata), nil
 		})
 	}
 	return cmd
@@ -39,13 +38,13 @@ func (c *connection) completeTopics(cmd *cobra.Command, _ []string, prefix strin
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	c.timeout = min(c.timeout, 2*time.Second)
-	alias, err := c.open(nil)
+	alias, err := c.open()
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	defer func() { _ = alias.Close() }()
-	if metadata, err := alias.Metadata(); err == nil {
-		topics := read.Topics(metadata).Column("topic")
+	if metadata, err := alias.Metadata(cmd.Context()); err == nil {
+		topics := handle.ByTopic(metadata).Column("topic")
 		for i := range topics.Len() {
 			if name := string(topics.Bytes(i)); strings.HasPrefix(name, prefix) {
 				names = append(names, name)

@@ -10,8 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/qkafka/qkafka/decode"
-	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -41,14 +40,14 @@ type Config struct {
 // Destination takes batches, from one goroutine at a time.
 type Destination interface {
 	// Connect (re)connects, and says what the rows must look like now.
-	Connect(ctx context.Context) (sub.Target, error)
+	Connect(ctx context.Context) (handle.Target, error)
 	// Check returns what finds the rows that Write cannot take, or nil if only Write can tell.
-	Check() decode.Check
+	Check() handle.RowCheck
 	// Write returns once the part is safe: answered by the remote, or synced to disk.
 	// Where rows replace others, it is ErrLate if they arrive after until. Zero is no limit.
-	Write(ctx context.Context, topic string, part *sub.Part, until time.Time) error
+	Write(ctx context.Context, topic string, part *handle.Part, until time.Time) error
 	// IsRowsFault reports whether an error of Write was caused by what the rows hold.
-	IsRowsFault(ctx context.Context, part *sub.Part, err error) bool
+	IsRowsFault(ctx context.Context, part *handle.Part, err error) bool
 	Close() error
 	// String names the destination, with no secret.
 	String() string
@@ -63,7 +62,7 @@ var ErrLate = errors.New("the batch came too late, and was not written")
 func down(cause error) error { return fmt.Errorf("%w: %w", ErrDown, cause) }
 
 // SameShape reports whether rows decoded for one target fit the other.
-func SameShape(a, b sub.Target) bool {
+func SameShape(a, b handle.Target) bool {
 	if a.Template == nil || b.Template == nil {
 		return a.Template == b.Template
 	}

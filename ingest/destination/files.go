@@ -15,9 +15,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/qkafka/qkafka/decode"
 	"github.com/qkafka/qkafka/format/text"
-	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -64,18 +63,18 @@ func newFiles(folder string, c Config) (Destination, error) {
 
 func (f *files) String() string { return "file://" + f.folder }
 
-func (f *files) Check() decode.Check { return text.CheckFor(f.format) }
+func (f *files) Check() handle.RowCheck { return text.CheckFor(f.format) }
 
 // IsRowsFault is false, since Check has kept such rows away.
-func (*files) IsRowsFault(context.Context, *sub.Part, error) bool { return false }
+func (*files) IsRowsFault(context.Context, *handle.Part, error) bool { return false }
 
-func (f *files) Connect(context.Context) (sub.Target, error) {
+func (f *files) Connect(context.Context) (handle.Target, error) {
 	if f.dryRun {
 		_, err := os.ReadDir(f.folder)
 		if errors.Is(err, os.ErrNotExist) {
 			err = nil // a real run makes it
 		}
-		return sub.Target{Kind: sub.Rows, AsSent: true}, f.fault(err)
+		return handle.Target{Kind: handle.RowsTarget, AsSent: true}, f.fault(err)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -83,10 +82,10 @@ func (f *files) Connect(context.Context) (sub.Target, error) {
 	if err == nil {
 		err = finishAbandoned(f.folder)
 	}
-	return sub.Target{Kind: sub.Rows, AsSent: true}, f.fault(err)
+	return handle.Target{Kind: handle.RowsTarget, AsSent: true}, f.fault(err)
 }
 
-func (f *files) Write(_ context.Context, topic string, part *sub.Part, _ time.Time) error {
+func (f *files) Write(_ context.Context, topic string, part *handle.Part, _ time.Time) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if err := f.lateFault; err != nil {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/qkafka/qkafka/decode"
 	"github.com/qkafka/qkafka/format/qipc"
+	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/q"
-	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -48,7 +48,7 @@ type kdb struct {
 	chosen   string // Config.Function
 
 	connection *connection // nil until Connect, and after an outage
-	target     sub.Target
+	target     handle.Target
 }
 
 func (k *kdb) String() string { return "kdb://" + k.endpoint.address + "/" + k.table }
@@ -61,7 +61,7 @@ func (k *kdb) Close() error {
 	return nil
 }
 
-func (k *kdb) Connect(ctx context.Context) (sub.Target, error) {
+func (k *kdb) Connect(ctx context.Context) (handle.Target, error) {
 	_ = k.Close()
 	var err error
 	k.connection, err = k.endpoint.dial(ctx)
@@ -70,13 +70,13 @@ func (k *kdb) Connect(ctx context.Context) (sub.Target, error) {
 	}
 	if err != nil {
 		_ = k.Close()
-		return sub.Target{}, fmt.Errorf("%s: %w", k, err)
+		return handle.Target{}, fmt.Errorf("%s: %w", k, err)
 	}
 	return k.target, nil
 }
 
-func (k *kdb) describe(ctx context.Context) (sub.Target, error) {
-	target := sub.Target{Kind: sub.Stored, Name: k.table}
+func (k *kdb) describe(ctx context.Context) (handle.Target, error) {
+	target := handle.Target{Kind: handle.StoredTarget, Name: k.table}
 	response, err := k.connection.call(ctx, qText(firstRow), table.Sym(k.table))
 	if err != nil {
 		return target, err
@@ -106,14 +106,14 @@ func (k *kdb) function() string {
 }
 
 // Check is nil: q IPC carries every value that the decoder gives.
-func (*kdb) Check() decode.Check { return nil }
+func (*kdb) Check() handle.RowCheck { return nil }
 
 // remoteFaults are the signals that speak of the remote's own state.
 var remoteFaults = []string{"wsfull", "-w abort", "stop", "stack", "limit", "noupdate", "access", "threadview", "conn", "close", "timeout"}
 
 // IsRowsFault blames the rows for a signal only if the same call succeeds with
 // none, or a remote that is broken would have every message rejected.
-func (k *kdb) IsRowsFault(ctx context.Context, part *sub.Part, err error) bool {
+func (k *kdb) IsRowsFault(ctx context.Context, part *handle.Part, err error) bool {
 	signal, signalled := errors.AsType[qipc.Error](err)
 	if !signalled || k.connection == nil || slices.Contains(remoteFaults, string(signal)) || strings.Contains(string(signal), "OS reports") {
 		return false
@@ -123,14 +123,14 @@ func (k *kdb) IsRowsFault(ctx context.Context, part *sub.Part, err error) bool {
 		now, err := k.describe(ctx)
 		return err == nil && SameShape(k.target, now)
 	}
-	none := &sub.Part{Part: decode.Part{Rows: part.Rows.Slice(0, 0)}}
+	none := &handle.Part{Part: decode.Part{Rows: part.Rows.Slice(0, 0)}}
 	if c := part.Changes; c != nil {
-		none.Changes = &decode.Changes{Keys: c.Keys, Deletes: c.Deletes.Slice(0, 0)}
+		none.Changes = &handle.Changes{Keys: c.Keys, Deletes: c.Deletes.Slice(0, 0)}
 	}
 	return k.send(ctx, time.Time{}, table.Sym(k.function()), none.Rows, changesOf(none)) == nil
 }
 
-func (k *kdb) Write(ctx context.Context, _ string, part *sub.Part, until time.Time) error {
+func (k *kdb) Write(ctx context.Context, _ string, part *handle.Part, until time.Time) error {
 	err := k.write(ctx, part, until)
 	if err == nil {
 		return nil
@@ -141,7 +141,7 @@ func (k *kdb) Write(ctx context.Context, _ string, part *sub.Part, until time.Ti
 	return fmt.Errorf("%s: %w", k, err)
 }
 
-func (k *kdb) write(ctx context.Context, part *sub.Part, until time.Time) error {
+func (k *kdb) write(ctx context.Context, part *handle.Part, until time.Time) error {
 	switch function := k.function(); {
 	case k.connection == nil:
 		return down(errors.New("not connected"))
@@ -156,7 +156,7 @@ func (k *kdb) write(ctx context.Context, part *sub.Part, until time.Time) error 
 	}
 }
 
-func (k *kdb) update(ctx context.Context, part *sub.Part, until time.Time) error {
+func (k *kdb) update(ctx context.Context, part *handle.Part, until time.Time) error {
 	if part.Changes != nil {
 		return errors.New(".u.upd cannot take deletes or change events: use upsert on a keyed table, or a function of your own")
 	}
@@ -172,7 +172,7 @@ func (k *kdb) update(ctx context.Context, part *sub.Part, until time.Time) error
 	return nil
 }
 
-func (k *kdb) upsert(ctx context.Context, part *sub.Part, until time.Time) error {
+func (k *kdb) upsert(ctx context.Context, part *handle.Part, until time.Time) error {
 	if c := part.Changes; c != nil && len(k.target.Keys) == 0 {
 		return errors.New("deletes and change events need a keyed table")
 	} else if c != nil && len(c.Keys) > 0 && !slices.Equal(slices.Sorted(slices.Values(c.Keys)), slices.Sorted(slices.Values(k.target.Keys))) {
@@ -216,13 +216,13 @@ func (k *kdb) send(ctx context.Context, until time.Time, function table.Value, r
 	return err
 }
 
-func doesMoreThanUpsert(part *sub.Part) bool {
+func doesMoreThanUpsert(part *handle.Part) bool {
 	c := part.Changes
 	return c != nil && (c.Truncate || c.Deletes.Len() > 0 || len(c.Unchanged) > 0 || len(c.Dropped) > 0)
 }
 
 // changesOf has the keys that an in-process function finds in misc. It is nil if there are none.
-func changesOf(part *sub.Part) table.Value {
+func changesOf(part *handle.Part) table.Value {
 	c := part.Changes
 	if c == nil {
 		return nil

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/qkafka/qkafka/decode"
-	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/table"
 	"github.com/qkafka/qkafka/tests/qsession"
 )
@@ -22,7 +22,7 @@ func create(t *testing.T, c Config) Destination {
 	return d
 }
 
-func connect(t *testing.T, c Config) (Destination, sub.Target) {
+func connect(t *testing.T, c Config) (Destination, handle.Target) {
 	t.Helper()
 	d := create(t, c)
 	target, err := d.Connect(t.Context())
@@ -30,12 +30,12 @@ func connect(t *testing.T, c Config) (Destination, sub.Target) {
 	return d, target
 }
 
-func write(t *testing.T, d Destination, topic string, part *sub.Part) error {
+func write(t *testing.T, d Destination, topic string, part *handle.Part) error {
 	return d.Write(t.Context(), topic, part, time.Time{})
 }
 
-func partOf(rows *table.Table, changes *decode.Changes) *sub.Part {
-	return &sub.Part{Part: decode.Part{Rows: rows, Changes: changes}}
+func partOf(rows *table.Table, changes *handle.Changes) *handle.Part {
+	return &handle.Part{Part: decode.Part{Rows: rows, Changes: changes}}
 }
 
 func requireFinal(t *testing.T, err error, text string) {
@@ -61,8 +61,8 @@ func notes(cells ...any) *table.Table {
 	return rows
 }
 
-func deleting(ids ...int) *decode.Changes {
-	changes := &decode.Changes{Keys: []string{"id"}, Deletes: table.New("j", "id")}
+func deleting(ids ...int) *handle.Changes {
+	changes := &handle.Changes{Keys: []string{"id"}, Deletes: table.New("j", "id")}
 	for _, id := range ids {
 		changes.Deletes.AppendRow(id)
 	}
@@ -75,7 +75,7 @@ func TestOnlyRowsWithNoTimeAreLeftToBeStamped(t *testing.T) {
 	q, url := remote(t, "t:([] time:`timespan$(); id:`long$()); .seen.widths:()",
 		".u.upd:{[name;x] .seen.widths,:count x; name insert $[16h=type x 0;x;enlist[count[x 0]#0D09:00],x]}")
 	d, target := connect(t, Config{URL: url})
-	require.Equal(t, sub.Stored, target.Kind)
+	require.Equal(t, handle.StoredTarget, target.Kind)
 	rows := target.Template.Slice(0, 0)
 	null := table.Timespan.Null()
 	for id, time := range []int64{null, null, 5, 6, null} {
@@ -97,7 +97,7 @@ func TestChangesApplyToAKeyedTable(t *testing.T) {
 	unchanged.Unchanged = map[string][]int64{"note": {0, 2}}
 	moved.Unchanged = map[string][]int64{"note": {0}}
 	for name, tc := range map[string]struct {
-		part *sub.Part
+		part *handle.Part
 		want string
 	}{
 		"upsert":             {partOf(notes(3, "new", 4, "four"), nil), `([id:1 2 3 4] note:("one";"two";"new";"four"))`},
@@ -197,7 +197,7 @@ func TestATextKeyMatchesItsRow(t *testing.T) {
 	require.NoError(t, write(t, d, "topic", partOf(rows, nil)))
 	q.Match(`([note:("one";"two";"new")] id:5 2 6)`, "t")
 
-	changes := &decode.Changes{Keys: []string{"note"}, Deletes: rows.Slice(0, 0), Dropped: []string{"id"}}
+	changes := &handle.Changes{Keys: []string{"note"}, Deletes: rows.Slice(0, 0), Dropped: []string{"id"}}
 	require.NoError(t, write(t, d, "topic", partOf(rows, changes)))
 	q.Match(`([note:("one";"two";"new")] id:5 0N 6)`, "t")
 }
@@ -208,6 +208,6 @@ func TestAnEmptyTableTakesTheDeleteOfATextKey(t *testing.T) {
 	rows, gone := table.New("Cj", "note", "id"), table.New("C", "note")
 	rows.AppendRow("new", 6)
 	gone.AppendRow("old")
-	require.NoError(t, write(t, d, "topic", partOf(rows, &decode.Changes{Keys: []string{"note"}, Deletes: gone})))
+	require.NoError(t, write(t, d, "topic", partOf(rows, &handle.Changes{Keys: []string{"note"}, Deletes: gone})))
 	q.Match(`([note:enlist"new"] id:1#6)`, "t")
 }

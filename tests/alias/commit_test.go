@@ -114,15 +114,15 @@ func TestManualCommitStoresOnlyWhatItIsHanded(t *testing.T) {
 	h := s.host()
 	rows := h.subscribe(s.topic, `{"commit":"manual","meta":["topic","partition","offset"]}`).await(5)
 	assert.Equal(t, []int64{table.Long.Null(), table.Long.Null()}, longs(h.offsets(), "committed"))
-	require.NoError(t, h.Commit(rows.Slice(0, 2)))
+	require.NoError(t, h.Commit(t.Context(), rows.Slice(0, 2)))
 	assert.Equal(t, map[int32]int64{0: 2}, s.committed())
 
 	misc := func(partitions string) table.Value {
 		return parse(t, fmt.Sprintf(`{"topic":%q,"partitions":%s,"offsets":[2,3]}`, s.topic, partitions))
 	}
-	require.NoError(t, h.Commit(misc("[0]")))
-	require.ErrorAs(t, h.Commit(misc("[0,1]")), new(table.TypeError))
-	require.ErrorAs(t, h.Commit(table.Sym("rows")), new(table.TypeError))
+	require.NoError(t, h.Commit(t.Context(), misc("[0]")))
+	require.ErrorAs(t, h.Commit(t.Context(), misc("[0,1]")), new(table.TypeError))
+	require.ErrorAs(t, h.Commit(t.Context(), table.Sym("rows")), new(table.TypeError))
 	require.NoError(t, h.Close())
 	assert.Equal(t, map[int32]int64{0: 4}, s.committed())
 }
@@ -134,7 +134,7 @@ func TestARefusedCommitIsToldAndTriedAgain(t *testing.T) {
 	h := s.host()
 	g := h.subscribe(s.topic, `{"meta":["topic","partition","offset"]}`)
 	assert.Contains(t, h.awaitNotice(kafka.CodeCommit).Text, s.topic+" partition 0")
-	require.ErrorContains(t, h.Commit(g.await(3)), s.topic+" partition 0")
+	require.ErrorContains(t, h.Commit(t.Context(), g.await(3)), s.topic+" partition 0")
 	stop()
 	s.awaitCommitted(map[int32]int64{0: 3})
 
@@ -192,7 +192,7 @@ func TestRemovedMessagesAreToldAsAGap(t *testing.T) {
 	s := newScene(t, 1)
 	s.fill(0, 0, 6)
 	h := s.host()
-	require.NoError(t, h.Commit(parse(t, fmt.Sprintf(`[{"topic":%q,"partition":0,"offset":0}]`, s.topic))))
+	require.NoError(t, h.Commit(t.Context(), parse(t, fmt.Sprintf(`[{"topic":%q,"partition":0,"offset":0}]`, s.topic))))
 	s.DeleteBefore(s.topic, 0, 4)
 	assert.Equal(t, span(4, 6), longs(h.subscribe(s.topic, "").await(2), "n"))
 	assert.Contains(t, h.awaitNotice(kafka.CodeGap).Text, "offsets 1 to 3")

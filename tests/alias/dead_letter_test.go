@@ -29,7 +29,7 @@ func (s *scene) sendBad(values ...string) {
 	for _, value := range slices.Concat(values, numbered(0, 1)) {
 		batch, err := pub.Bytes(s.topic, nil, table.String(value), option.From(parse(s.t, `{"headers":{"own":"1"}}`)))
 		require.NoError(s.t, err)
-		require.NoError(s.t, h.Publish(batch, pub.Delivered))
+		require.NoError(s.t, h.Publish(s.t.Context(), batch, pub.Delivered))
 	}
 }
 

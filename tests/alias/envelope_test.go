@@ -26,7 +26,7 @@ func (h *host) publishWith(topic, options string, values ...string) error {
 	if err != nil {
 		return err
 	}
-	return h.Publish(batch, pub.Queued)
+	return h.Publish(h.t.Context(), batch, pub.Queued)
 }
 
 func (h *host) queued() int64 {
@@ -39,7 +39,7 @@ func TestEachMessageMayHaveItsOwnPartitionTimeAndHeaders(t *testing.T) {
 	s := newScene(t, 2, "retention.ms=-1")
 	h := s.host()
 	require.NoError(t, h.publishWith(s.topic, `{"partition":[1,0],"msgtime":["2024-01-02T03:04:05.678","2024-01-03"],"headers":[{"a":"1"},{"b":null}]}`, "x", "y"))
-	require.NoError(t, h.Flush(patience))
+	require.NoError(t, h.Flush(t.Context(), patience))
 	records := s.Records(s.topic)
 	require.Equal(t, []string{"y", "x"}, s.Values(s.topic))
 	require.Equal(t, []kgo.RecordHeader{{Key: "b"}}, records[0].Headers)
@@ -55,8 +55,8 @@ func TestAppendTakesKeysAndTimesFromColumnsAndKeepsOrder(t *testing.T) {
 	for n := range count {
 		rows.AppendRow(n, int64(n)*1e6+999, []string{"a", ""}[n%2])
 	}
-	require.NoError(t, h.Append(s.topic, rows, parse(t, `{"keycol":"sym","timecol":"at"}`), nil))
-	require.NoError(t, h.Flush(patience))
+	require.NoError(t, h.Append(t.Context(), s.topic, rows, parse(t, `{"keycol":"sym","timecol":"at"}`), nil))
+	require.NoError(t, h.Flush(t.Context(), patience))
 	records := s.Records(s.topic)
 	require.Len(t, records, count)
 	for n, record := range records {
@@ -79,12 +79,12 @@ func TestABadCallQueuesNothing(t *testing.T) {
 	rows := table.New("C", "text")
 	rows.AppendRow("fine")
 	rows.AppendRow("\xff")
-	require.ErrorContains(t, h.Append(s.topic, rows, nil, nil), "row 1 column text")
-	require.ErrorContains(t, h.Append(s.topic, rows, parse(t, `{"timecol":"text"}`), nil), "option timecol")
+	require.ErrorContains(t, h.Append(t.Context(), s.topic, rows, nil, nil), "row 1 column text")
+	require.ErrorContains(t, h.Append(t.Context(), s.topic, rows, parse(t, `{"timecol":"text"}`), nil), "option timecol")
 
 	largest := strings.Repeat("x", 1000-36)
 	require.NoError(t, h.publishWith(s.topic, "{}", largest))
-	require.NoError(t, h.Flush(patience))
+	require.NoError(t, h.Flush(t.Context(), patience))
 	require.Equal(t, []string{largest}, s.Values(s.topic))
 }
 
@@ -92,7 +92,7 @@ func TestAFullQueueMakesTheCallWait(t *testing.T) {
 	s := newScene(t, 1)
 	h := s.host(cfg{"queue.buffering.max.messages": "100"})
 	require.NoError(t, h.publishWith(s.topic, "{}", numbered(0, 5000)...))
-	require.NoError(t, h.Flush(patience))
+	require.NoError(t, h.Flush(t.Context(), patience))
 	require.Equal(t, numbered(0, 5000), s.Values(s.topic))
 }
 
@@ -119,7 +119,7 @@ func TestUndeliveredIsBoundedAndCountsTheRest(t *testing.T) {
 	t.Parallel()
 	h := open(t, cfg{"bootstrap.servers": broker.Unreachable(t), "message.timeout.ms": "100", "queue.buffering.max.messages": "0"})
 	require.NoError(t, h.publishWith("t", `{"headers":{"a":"b"}}`, numbered(0, 100_005)...))
-	require.ErrorContains(t, h.Flush(patience), "100005 messages not delivered")
+	require.ErrorContains(t, h.Flush(t.Context(), patience), "100005 messages not delivered")
 	failed := h.Undelivered()
 	require.Equal(t, numbered(0, 100_000), texts(failed.Column("data")))
 	require.Equal(t, table.Headers(nil).Append("a", []byte("b")).Dict(), failed.Column("headers").At(0))
@@ -140,12 +140,12 @@ func TestOneBadRowAtTheEndOfALargeTableQueuesNothing(t *testing.T) {
 		}
 		return rows
 	}
-	require.ErrorContains(t, h.Append(s.topic, tableEnding("\xff"), nil, nil), "row 20000")
-	require.ErrorContains(t, h.Append(s.topic, tableEnding("\xc3", "\xa9"), nil, nil), "row 20000")
-	require.ErrorContains(t, h.Append(s.topic, tableEnding(strings.Repeat("\x01", 200)), nil, nil), "message 20000 is too large")
+	require.ErrorContains(t, h.Append(t.Context(), s.topic, tableEnding("\xff"), nil, nil), "row 20000")
+	require.ErrorContains(t, h.Append(t.Context(), s.topic, tableEnding("\xc3", "\xa9"), nil, nil), "row 20000")
+	require.ErrorContains(t, h.Append(t.Context(), s.topic, tableEnding(strings.Repeat("\x01", 200)), nil, nil), "message 20000 is too large")
 	require.Zero(t, h.queued())
-	require.NoError(t, h.Append(s.topic, tableEnding(strings.Repeat("x", 900)), nil, nil))
-	require.NoError(t, h.Flush(patience))
+	require.NoError(t, h.Append(t.Context(), s.topic, tableEnding(strings.Repeat("x", 900)), nil, nil))
+	require.NoError(t, h.Flush(t.Context(), patience))
 	require.Len(t, s.Values(s.topic), 20_001)
 }
 
@@ -154,6 +154,6 @@ func TestATimeoutNamesTheTopicThatIsWaiting(t *testing.T) {
 	h, missing := s.host(), s.TopicName()
 	h.SetTimeout(shortTimeout)
 	require.NoError(t, h.publishWith(missing, "{}", "x"))
-	require.ErrorContains(t, h.Flush(shortTimeout), missing)
+	require.ErrorContains(t, h.Flush(t.Context(), shortTimeout), missing)
 	require.ErrorContains(t, h.Close(), missing)
 }

@@ -113,7 +113,7 @@ func (h *host) awaitNotice(code string) kafka.Notice {
 
 func (h *host) offsets() *table.Table {
 	h.t.Helper()
-	rows, err := h.Offsets()
+	rows, err := h.Offsets(h.t.Context())
 	require.NoError(h.t, err)
 	return rows
 }
@@ -178,7 +178,7 @@ func (h *host) publish(topic string, key, data table.Value, mode pub.Mode) error
 	if err != nil {
 		return err
 	}
-	return h.Publish(batch, mode)
+	return h.Publish(h.t.Context(), batch, mode)
 }
 
 func (h *host) tryRead(topic, options string) (*handle.Whole, error) {

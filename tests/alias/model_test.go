@@ -254,7 +254,7 @@ func (m *model) seek(who *member, to string) (before, after []int32) {
 	if len(before) == 0 { // the call would wait for one
 		return nil, nil
 	}
-	err := who.Seek(m.topic, table.String(to))
+	err := who.Seek(m.t.Context(), m.topic, table.String(to))
 	after = who.partitions()
 	m.note("%s seeks to %s in %v: %v", who, to, after, err)
 	if err != nil {
@@ -305,7 +305,7 @@ func (m *model) reopen(who *member) {
 			m.subscribe(who, who.plan)
 		}
 		require.True(m.t, m.work(patience, func() bool { return len(who.partitions()) > 0 }), "%s has no partitions", who)
-		checkpoint, err := who.Checkpoint()
+		checkpoint, err := who.Checkpoint(m.t.Context())
 		if err != nil {
 			require.ErrorContains(m.t, err, "some routes have taken a batch")
 			return

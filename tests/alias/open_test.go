@@ -57,7 +57,7 @@ func TestClientsAreMadeOnFirstUseFromOneCfg(t *testing.T) {
 		h.Describe(rows)
 		return append(longs(rows, "consumer"), longs(rows, "producer")...)
 	}
-	require.NoError(t, h.Flush(0))
+	require.NoError(t, h.Flush(t.Context(), 0))
 	assert.Equal(t, []int64{0, 0}, made())
 	require.NoError(t, h.publish(s.topic, nil, table.String(`{"n":7}`), pub.Delivered))
 	assert.Equal(t, []int64{0, 1}, made())
@@ -70,12 +70,14 @@ func TestClientsAreMadeOnFirstUseFromOneCfg(t *testing.T) {
 var calls = map[string]func(*host) error{
 	"publish":  func(h *host) error { return h.publish("t", nil, table.String("x"), pub.Delivered) },
 	"read":     func(h *host) error { return failure(h.tryRead("t", "")) },
-	"metadata": func(h *host) error { return failure(h.Metadata()) },
-	"assign":   func(h *host) error { return h.Assign(parse(h.t, `{"t":[0]}`)) },
-	"commit":   func(h *host) error { return h.Commit(parse(h.t, `[{"topic":"t","partition":0,"offset":0}]`)) },
+	"metadata": func(h *host) error { return failure(h.Metadata(h.t.Context())) },
+	"assign":   func(h *host) error { return h.Assign(h.t.Context(), parse(h.t, `{"t":[0]}`)) },
+	"commit": func(h *host) error {
+		return h.Commit(h.t.Context(), parse(h.t, `[{"topic":"t","partition":0,"offset":0}]`))
+	},
 	"flush": func(h *host) error {
 		_ = h.publish("t", nil, table.String("x"), pub.Queued)
-		return h.Flush(shortTimeout)
+		return h.Flush(h.t.Context(), shortTimeout)
 	},
 }
 
@@ -114,7 +116,7 @@ func TestMetadataListsPartitionsWithTheirWatermarks(t *testing.T) {
 	s := newScene(t, 2)
 	s.fill(1, 0, 5)
 	s.DeleteBefore(s.topic, 1, 2)
-	rows, err := s.host().Metadata()
+	rows, err := s.host().Metadata(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, "topic:s partition:i leader:i replicas:I low:j high:j", shape(rows))
 	first := slices.Index(texts(rows.Column("topic")), s.topic)

@@ -36,7 +36,7 @@ func TestCommitAndCloseWaitOutARebalance(t *testing.T) {
 	h := s.host()
 	rows := h.subscribe(s.topic, `{"meta":["topic","partition","offset"],"commit":"manual"}`).await(3)
 	time.AfterFunc(shortTimeout, s.Fail(kmsg.OffsetCommit, kerr.RebalanceInProgress))
-	require.NoError(t, h.Commit(rows))
+	require.NoError(t, h.Commit(t.Context(), rows))
 
 	stop := s.Fail(kmsg.OffsetCommit, kerr.RebalanceInProgress)
 	g := h.subscribe(s.topic, "")
@@ -64,7 +64,7 @@ func TestACommitMadeDuringACooperativeJoinSucceeds(t *testing.T) {
 	h.await("the third member", func() bool { return s.Members(s.group) == 3 })
 	for start := time.Now(); time.Since(start) < shortTimeout; {
 		s.fill(0, int64(g.count), int64(g.count)+1)
-		require.NoError(t, h.Commit(g.await(g.count+1)))
+		require.NoError(t, h.Commit(t.Context(), g.await(g.count+1)))
 	}
 	assert.Equal(t, map[int32]int64{0: int64(g.count)}, s.committed())
 }
@@ -94,7 +94,7 @@ func TestABrokerThatStopsCostsEachCallOneTimeout(t *testing.T) {
 	s := newScene(t, 1)
 	s.fill(0, 0, 3)
 	h := s.host()
-	read, err := h.Read(read.Request{Topic: s.topic})
+	read, err := h.Read(t.Context(), read.Request{Topic: s.topic})
 	require.NoError(t, err)
 	g := h.subscribe(s.topic, "")
 	g.run = func(*sub.Batch) error { s.Stop(); return nil }
@@ -102,7 +102,7 @@ func TestABrokerThatStopsCostsEachCallOneTimeout(t *testing.T) {
 	h.SetTimeout(shortTimeout)
 
 	start := time.Now()
-	require.Error(t, failure(h.Offsets()))
+	require.Error(t, failure(h.Offsets(t.Context())))
 	require.Error(t, failure(h.tryRead(s.topic, "")))
 	require.ErrorContains(t, h.Close(), "will come again")
 	require.ErrorIs(t, failure(read.Next()), handle.ErrClosed)
@@ -114,8 +114,8 @@ func TestAReadWhoseBrokerStopsIsAnError(t *testing.T) {
 	s.fill(0, 0, 3)
 	h := s.host()
 	h.SetTimeout(slack)
-	read, err := h.Read(read.Request{Topic: s.topic})
+	read, err := h.Read(t.Context(), read.Request{Topic: s.topic})
 	require.NoError(t, err)
 	s.Stop()
-	require.ErrorContains(t, failure(read.All()), "partition 0 sent nothing")
+	require.ErrorContains(t, failure(read.All(t.Context())), "partition 0 sent nothing")
 }

@@ -46,7 +46,7 @@ func TestOutputsHearWhatBecameOfEveryMessage(t *testing.T) {
 			batch, err := pub.Bytes(s.topic, nil, data, option.From(parse(t, "{"+tc.options+"}")))
 			require.NoError(t, err)
 			batch.Outputs = kafka.NewOutputs(func() {})
-			assert.Equal(t, tc.value != "", h.Publish(batch, tc.mode) != nil)
+			assert.Equal(t, tc.value != "", h.Publish(t.Context(), batch, tc.mode) != nil)
 			_ = h.Close()
 			pending, failure := batch.Outputs.State()
 			assert.Zero(t, pending)

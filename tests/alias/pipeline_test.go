@@ -22,7 +22,7 @@ func (h *host) forwardTo(topic string) func(*sub.Batch) error {
 			return err
 		}
 		batch.Outputs = b.Outputs
-		return h.Publish(batch, pub.Queued)
+		return h.Publish(h.t.Context(), batch, pub.Queued)
 	}
 }
 
@@ -65,11 +65,11 @@ func TestStoredPositionsNeverPassOutputsThatAreOnTheirWay(t *testing.T) {
 			return s.committed()[0]
 		},
 		"a manual commit": func(s *scene, h *host, g *target) int64 {
-			assert.Error(s.t, h.Commit(g.rows()))
+			assert.Error(s.t, h.Commit(t.Context(), g.rows()))
 			return s.committed()[0]
 		},
 		"a checkpoint": func(_ *scene, h *host, _ *target) int64 {
-			rows, err := h.Checkpoint()
+			rows, err := h.Checkpoint(t.Context())
 			if err != nil {
 				return 0
 			}

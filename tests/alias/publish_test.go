@@ -26,7 +26,7 @@ func TestNullAndEmptyStayApart(t *testing.T) {
 			items := table.Of(nil, table.String(""), table.String("x"))
 			batch, err := pub.Bytes(s.topic, items, items, option.From(parse(t, options)))
 			require.NoError(t, err)
-			require.NoError(t, h.Publish(batch, pub.Delivered))
+			require.NoError(t, h.Publish(t.Context(), batch, pub.Delivered))
 			require.NoError(t, h.publish(s.topic, table.String(""), table.String(""), pub.Delivered))
 
 			records := s.Records(s.topic)
@@ -48,7 +48,7 @@ func TestNullAndEmptyStayApart(t *testing.T) {
 
 func TestQueuedRowsAreDeliveredInOrder(t *testing.T) {
 	for name, wait := range map[string]func(*host) error{
-		"by flush": func(h *host) error { return h.Flush(patience) },
+		"by flush": func(h *host) error { return h.Flush(t.Context(), patience) },
 		"by close": func(h *host) error { return h.Close() },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -59,7 +59,7 @@ func TestQueuedRowsAreDeliveredInOrder(t *testing.T) {
 			for n := range count {
 				rows.AppendRow(n)
 			}
-			require.NoError(t, h.Append(s.topic, rows, nil, nil))
+			require.NoError(t, h.Append(t.Context(), s.topic, rows, nil, nil))
 			require.NoError(t, wait(h))
 			assert.Equal(t, numbered(0, count), s.Values(s.topic))
 		})
@@ -87,10 +87,10 @@ func TestARefusedMessageIsNeverSilent(t *testing.T) {
 	s.Fail(kmsg.Produce, kerr.TopicAuthorizationFailed)
 	h := s.host(cfg{"enable.idempotence": "false"})
 	require.ErrorContains(t, h.publish(s.topic, nil, table.String("sync"), pub.Delivered), "authorization")
-	require.NoError(t, h.Flush(patience), "the call has told of it")
+	require.NoError(t, h.Flush(t.Context(), patience), "the call has told of it")
 
 	require.NoError(t, h.publish(s.topic, nil, table.String("queued"), pub.Queued))
-	require.ErrorContains(t, h.Flush(patience), "1 message not delivered")
+	require.ErrorContains(t, h.Flush(t.Context(), patience), "1 message not delivered")
 	assert.Equal(t, s.topic, h.awaitNotice(kafka.CodeDelivery).Topic)
 	assert.Equal(t, []string{"sync", "queued"}, texts(h.Undelivered().Column("data")))
 
@@ -114,7 +114,7 @@ func TestMessagesForAMissingPartitionTakeNoRoomInTheQueue(t *testing.T) {
 			for range room + 1 {
 				batch, err := pub.Bytes(s.topic, nil, table.Of(x, x, x), option.From(parse(t, options)))
 				require.NoError(t, err)
-				require.ErrorContains(t, h.Publish(batch, pub.Delivered), "Unknown partition")
+				require.ErrorContains(t, h.Publish(t.Context(), batch, pub.Delivered), "Unknown partition")
 			}
 			require.NoError(t, h.publish(s.topic, nil, table.String("last"), pub.Delivered))
 			assert.Contains(t, s.Values(s.topic), "last")
@@ -138,8 +138,8 @@ func TestALongAppendSpreadsAsThePartitionerWould(t *testing.T) {
 			h := s.host(cfg{"partitioner": partitioner, "sticky.partitioning.linger.ms": "1"})
 			keyed, keyless, appends := map[int32]bool{}, map[int32]bool{}, 0
 			h.await("every partition to be used", func() bool {
-				require.NoError(t, h.Append(s.topic, rows, parse(t, `{"keycol":"key"}`), nil))
-				require.NoError(t, h.Flush(patience))
+				require.NoError(t, h.Append(t.Context(), s.topic, rows, parse(t, `{"keycol":"key"}`), nil))
+				require.NoError(t, h.Flush(t.Context(), patience))
 				appends++
 				records := s.Records(s.topic)
 				require.Len(t, records, appends*count)

@@ -66,11 +66,11 @@ func TestLogsWithHolesAreReadToTheirEnd(t *testing.T) {
 func TestAReadEndsWhereTheTopicDidAtTheCall(t *testing.T) {
 	s := newScene(t, 2)
 	s.fill(0, 0, 3)
-	read, err := s.host().Read(read.Request{Topic: s.topic})
+	read, err := s.host().Read(t.Context(), read.Request{Topic: s.topic})
 	require.NoError(t, err)
 	s.fill(0, 3, 6)
 	s.fill(1, 6, 9)
-	all, err := read.All()
+	all, err := read.All(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, "topic:s partition:i offset:j msgtime:p msgkey:X n:j", shape(all.Rows()))
 	assert.Equal(t, span(0, 3), longs(all.Rows(), "n"))
@@ -94,7 +94,7 @@ func TestPartitionsLargeAndSmallComeInOrder(t *testing.T) {
 	h := s.host()
 	assert.True(t, slices.Equal(span(0, total), longs(h.read(s.topic, ""), "n")), "whole")
 
-	read, err := h.Read(read.Request{Topic: s.topic, Chunked: true})
+	read, err := h.Read(t.Context(), read.Request{Topic: s.topic, Chunked: true})
 	require.NoError(t, err)
 	defer read.Close()
 	var got []int64
@@ -147,13 +147,13 @@ func TestAReadIsStrictUnlessTold(t *testing.T) {
 	s := newScene(t, 1)
 	s.Produce(s.topic, 0, `{"n":0}`, "{", `{"n":2}`)
 	h := s.host()
-	read, err := h.Read(read.Request{Topic: s.topic})
+	read, err := h.Read(t.Context(), read.Request{Topic: s.topic})
 	require.NoError(t, err)
 	for err == nil {
 		_, err = read.Next()
 	}
 	require.ErrorContains(t, err, s.topic+" partition 0 offset 1")
-	require.Equal(t, err, failure(read.All()), "a failed read does not go on")
+	require.Equal(t, err, failure(read.All(t.Context())), "a failed read does not go on")
 
 	assert.Equal(t, []int64{0, 2}, longs(h.read(s.topic, `{"ignore_errors":true}`), "n"))
 	all, err := h.tryRead(s.topic, `{"store_rejects":true}`)

@@ -99,13 +99,13 @@ func TestAssignedPartitionsWaitForATargetAndNeverJoin(t *testing.T) {
 		s.fill(int32(p), 10*p, 10*p+3)
 	}
 	h := s.host()
-	require.ErrorContains(t, h.Assign(parse(t, fmt.Sprintf(`{%q:[3]}`, s.topic))), "partition 3 does not exist")
-	require.NoError(t, h.Assign(parse(t, fmt.Sprintf(`[{"topic":%q,"partition":0},{"topic":%[1]q,"partition":2,"offset":1}]`, s.topic))))
+	require.ErrorContains(t, h.Assign(t.Context(), parse(t, fmt.Sprintf(`{%q:[3]}`, s.topic))), "partition 3 does not exist")
+	require.NoError(t, h.Assign(t.Context(), parse(t, fmt.Sprintf(`[{"topic":%q,"partition":0},{"topic":%[1]q,"partition":2,"offset":1}]`, s.topic))))
 	assert.Equal(t, []int64{3, 2}, longs(h.offsets(), "lag"))
 
 	assert.ElementsMatch(t, []int64{0, 1, 2, 21, 22}, longs(h.subscribe(s.topic, "").await(5), "n"))
 	s.awaitCommitted(map[int32]int64{0: 3, 2: 3})
-	require.NoError(t, h.Assign(nil))
+	require.NoError(t, h.Assign(t.Context(), nil))
 	h.await("no partitions", func() bool { return h.offsets().Len() == 0 })
 	assert.Zero(t, s.Members(s.group))
 }
@@ -114,13 +114,13 @@ func TestAPartitionNewerThanTheClientsMetadataStartsWithNoNotice(t *testing.T) {
 	s := newScene(t, 1)
 	s.fill(0, 0, 1)
 	h := s.host()
-	require.NoError(t, h.Assign(parse(t, fmt.Sprintf(`{%q:[0]}`, s.topic))))
+	require.NoError(t, h.Assign(t.Context(), parse(t, fmt.Sprintf(`{%q:[0]}`, s.topic))))
 	rows := h.subscribe(s.topic, `{"start":"beginning"}`)
 	rows.await(1)
 
 	s.AddPartitions(s.topic, 2)
 	s.fill(1, 1, 2)
-	require.NoError(t, h.Assign(parse(t, fmt.Sprintf(`{%q:[0,1]}`, s.topic))))
+	require.NoError(t, h.Assign(t.Context(), parse(t, fmt.Sprintf(`{%q:[0,1]}`, s.topic))))
 	assert.Equal(t, []int64{0, 1}, longs(rows.await(2), "n"))
 	assert.Empty(t, h.Notices)
 }

@@ -38,7 +38,7 @@ func TestACheckpointResumesExactly(t *testing.T) {
 	s.fill(1, 50, 100)
 	h := open(t, cfg{"bootstrap.servers": s.Addr()})
 	before := h.subscribe(s.topic, `{"group":false,"max_per_wake":7}`).await(30)
-	checkpoint, err := h.Checkpoint()
+	checkpoint, err := h.Checkpoint(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, []int64{0, 1, 2}, longs(checkpoint, "partition"))
 

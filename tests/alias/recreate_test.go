@@ -38,7 +38,7 @@ func (g *target) awaitLast(n int64) []int64 {
 
 func (h *host) checkpoint() *table.Table {
 	h.t.Helper()
-	rows, err := h.Checkpoint()
+	rows, err := h.Checkpoint(h.t.Context())
 	require.NoError(h.t, err)
 	return rows
 }

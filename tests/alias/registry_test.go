@@ -20,8 +20,8 @@ func TestAvroWaitsForItsRegistryAndSkipsNothing(t *testing.T) {
 	for n := range 3 {
 		rows.AppendRow(n)
 	}
-	require.ErrorContains(t, h.Append(s.topic, rows, parse(t, `{"encode":"avro"}`), nil), "`register`")
-	require.NoError(t, h.Append(s.topic, rows, parse(t, `{"encode":"avro","register":true}`), nil))
+	require.ErrorContains(t, h.Append(t.Context(), s.topic, rows, parse(t, `{"encode":"avro"}`), nil), "`register`")
+	require.NoError(t, h.Append(t.Context(), s.topic, rows, parse(t, `{"encode":"avro","register":true}`), nil))
 
 	server.SetDown(true)
 	g := h.subscribe(s.topic, `{"decode":"avro","ignore_errors":true}`)
@@ -41,9 +41,9 @@ func TestRegistryTakesAddedColumns(t *testing.T) {
 	narrow.AppendRow(0)
 	wide.AppendRow(1, "x", true)
 	register := `{"encode":"avro","register":true}`
-	require.NoError(t, h.Append(s.topic, narrow, parse(t, register), nil))
+	require.NoError(t, h.Append(t.Context(), s.topic, narrow, parse(t, register), nil))
 	server.KeepBackward(t, s.topic+"-value")
-	require.NoError(t, h.Append(s.topic, wide, parse(t, register), nil))
+	require.NoError(t, h.Append(t.Context(), s.topic, wide, parse(t, register), nil))
 	g := h.subscribe(s.topic, `{"decode":"avro"}`)
 	assert.Equal(t, span(0, 2), longs(g.await(2), "n"))
 }

@@ -35,7 +35,7 @@ func TestSeekRewindsARunningSubscription(t *testing.T) {
 						checkpoint = h.checkpoint()
 					}
 				}
-				require.NoError(t, h.Seek(s.topic, tc.to(checkpoint)))
+				require.NoError(t, h.Seek(t.Context(), s.topic, tc.to(checkpoint)))
 				assert.Equal(t, span(tc.first, 4), longs(g.await(8-int(tc.first)), "n")[4:])
 				assert.Empty(t, h.Notices)
 			})
@@ -49,7 +49,7 @@ func TestSeekToTheEndResumesAHeldTopicAndIsCommitted(t *testing.T) {
 	h := s.host()
 	g := h.subscribe(s.topic, "")
 	h.awaitNotice(kafka.CodeDecode)
-	require.NoError(t, h.Seek(s.topic, table.String("end")))
+	require.NoError(t, h.Seek(t.Context(), s.topic, table.String("end")))
 	s.awaitCommitted(map[int32]int64{0: 2})
 	s.fill(0, 2, 3)
 	assert.Equal(t, []int64{2}, g.awaitLast(2))
@@ -61,7 +61,7 @@ func TestARewindOutlastsARestart(t *testing.T) {
 	h := s.host()
 	h.subscribe(s.topic, "").await(3)
 	s.awaitCommitted(map[int32]int64{0: 3})
-	require.NoError(t, h.Seek(s.topic, table.String("beginning")))
+	require.NoError(t, h.Seek(t.Context(), s.topic, table.String("beginning")))
 	require.NoError(t, h.Close())
 	assert.Equal(t, span(0, 3), s.host().subscribe(s.topic, "").awaitLast(2))
 }
@@ -73,7 +73,7 @@ func TestASeekInsideATargetOutranksItsBatch(t *testing.T) {
 	g := h.subscribe(s.topic, "")
 	g.run = func(*sub.Batch) error {
 		g.run = nil
-		return h.Seek(s.topic, table.String("beginning"))
+		return h.Seek(t.Context(), s.topic, table.String("beginning"))
 	}
 	assert.Equal(t, []int64{0, 1, 2, 0, 1, 2}, longs(g.await(6), "n"))
 }
@@ -85,7 +85,7 @@ func TestARewindGivesRowsAgainToARouteThatHadThem(t *testing.T) {
 	var got []int64
 	h.subscribeRoutes(s.topic, []string{"a", "b"}, "b", &got)
 	h.awaitNotice(kafka.CodeTarget)
-	require.NoError(t, h.Seek(s.topic, table.String("beginning")))
+	require.NoError(t, h.Seek(t.Context(), s.topic, table.String("beginning")))
 	h.await("a second hold", func() bool { return len(h.noticesOf(kafka.CodeTarget)) == 2 })
 	assert.Equal(t, []int64{0, 0}, got)
 }
@@ -96,8 +96,8 @@ func TestABadSeekIsRefusedAndMovesNothing(t *testing.T) {
 	h := s.host()
 	g := h.subscribe(s.topic, "")
 	g.await(3)
-	assert.ErrorContains(t, h.Seek("elsewhere", table.String("end")), "elsewhere")
-	assert.ErrorContains(t, h.Seek(s.topic, table.String("middle")), "beginning")
+	assert.ErrorContains(t, h.Seek(t.Context(), "elsewhere", table.String("end")), "elsewhere")
+	assert.ErrorContains(t, h.Seek(t.Context(), s.topic, table.String("middle")), "beginning")
 	s.fill(0, 3, 4)
 	assert.Equal(t, span(0, 4), g.awaitLast(3))
 }

@@ -84,9 +84,9 @@ func (f feed) open(t *testing.T, target func(*sub.Batch) error) *hosttest.Host {
 }
 
 func readWhole(t *testing.T, f feed) (rowsByKey, error) {
-	reader, err := f.open(t, nil).Read(read.Request{Topic: f.topic, Options: value(f.options()), OnlyNamedMeta: true})
+	reader, err := f.open(t, nil).Read(t.Context(), read.Request{Topic: f.topic, Options: value(f.options()), OnlyNamedMeta: true})
 	require.NoError(t, err)
-	whole, err := reader.All()
+	whole, err := reader.All(t.Context())
 	if err != nil {
 		return nil, err
 	}

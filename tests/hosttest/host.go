@@ -3,6 +3,7 @@
 package hosttest
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"testing"
@@ -98,11 +99,11 @@ func (h *Host) Dispatch() {
 
 // ReadAll reads a topic to its end.
 func (h *Host) ReadAll(request read.Request) (*handle.Whole, error) {
-	reader, err := h.Read(request)
+	reader, err := h.Read(context.Background(), request)
 	if err != nil {
 		return nil, err
 	}
-	return reader.All()
+	return reader.All(context.Background())
 }
 
 // Base returns h. It lets Await take the types that embed a Host.

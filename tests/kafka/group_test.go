@@ -48,7 +48,7 @@ func (m *team) awaitShares(members ...*host) {
 	m.t.Helper()
 	for _, h := range members {
 		await(m.t, "an even share", func() bool {
-			rows, err := h.Offsets()
+			rows, err := h.Offsets(m.t.Context())
 			require.NoError(m.t, err)
 			return rows.Len()*len(members) == 2
 		}, members...)

@@ -138,7 +138,7 @@ func (h *host) publish(topic string, messages []message) error {
 		}
 		run.Append(table.Message{Partition: -1, Time: table.NoTime}, m.Key, m.Value, headers)
 	}
-	return h.Publish(pub.BatchOf(run), pub.Delivered)
+	return h.Publish(h.t.Context(), pub.BatchOf(run), pub.Delivered)
 }
 
 func (h *host) tryRead(topic string) ([]message, error) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -126,7 +127,7 @@ func (c *consumer) round() (err error) {
 
 func (c *consumer) deliver(b *sub.Batch, asked moment) error {
 	rows := b.Parts[0].Rows
-	if c.Sabotage && c.alias.Commit(rows) == nil {
+	if c.Sabotage && c.alias.Commit(context.Background(), rows) == nil {
 		time.Sleep(sabotageGap)
 	}
 	time.Sleep(upTo(c.random, longestTarget))
@@ -160,7 +161,7 @@ func (c *consumer) publish(b *sub.Batch, runs []run) error {
 	}
 	batch := pub.BatchOf(ms)
 	batch.Outputs = b.Outputs
-	return c.alias.Publish(batch, pub.Queued)
+	return c.alias.Publish(context.Background(), batch, pub.Queued)
 }
 
 func runsOf(rows *table.Table, asked, at moment) (runs []run) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -44,12 +45,12 @@ func produce(brokers, topic string, l load, calm <-chan struct{}) (sent int64, e
 		if sent >= l.quota {
 			select {
 			case <-calm:
-				return sent, alias.Flush(patience)
+				return sent, alias.Flush(context.Background(), patience)
 			default:
 				count = trickle
 			}
 		}
-		if err := alias.Publish(pub.BatchOf(numbered(topic, l.first+sent, count)), pub.Queued); err != nil {
+		if err := alias.Publish(context.Background(), pub.BatchOf(numbered(topic, l.first+sent, count)), pub.Queued); err != nil {
 			return sent, err
 		}
 		sent += count

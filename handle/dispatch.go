@@ -1,0 +1,63 @@
+package handle
+
+import "context"
+
+// batchFunc is the Host of a subscription that SubscribeFunc made.
+type batchFunc func(*Batch) error
+
+// Ready returns a channel that gets a token when Dispatch may have events.
+func (a *Alias) Ready() <-chan struct{} { return a.events.ready }
+
+// Dispatch runs one round of events on the caller's goroutine, and does not wait
+// for more. A batch of SubscribeFunc goes to its function, and any other event to
+// onEvent. An error from onEvent or the end of ctx cuts the round short, and is returned.
+func (a *Alias) Dispatch(ctx context.Context, onEvent func(Event) error) error {
+	a.Begin()
+	for ctx.Err() == nil {
+		event, more := a.Next()
+		if !more {
+			return nil
+		}
+		if err := a.dispatchEvent(event, onEvent); err != nil {
+			a.events.Wake() // events may be left
+			return err
+		}
+	}
+	a.events.Wake()
+	return ctx.Err()
+}
+
+func (a *Alias) dispatchEvent(event Event, onEvent func(Event) error) error {
+	b := event.Batch
+	if b == nil {
+		return onEvent(event)
+	}
+	process, ok := b.Host.(batchFunc)
+	if !ok {
+		return onEvent(event)
+	}
+	if err := Recovered(func() error { return process(b) }); err != nil {
+		a.Finish(b, 0, err) // which queues a notice
+	} else {
+		a.Finish(b, len(b.Parts), nil)
+	}
+	return nil
+}
+
+// Run calls Dispatch whenever there are events, until it fails, ctx ends or the
+// alias is closed. It never returns nil.
+func (a *Alias) Run(ctx context.Context, onEvent func(Event) error) error {
+	for {
+		closed := a.events.isStopped() // read first, so that the notices of Close are dispatched
+		if err := a.Dispatch(ctx, onEvent); err != nil {
+			return err
+		}
+		if closed {
+			return ErrClosed
+		}
+		select {
+		case <-a.Ready():
+		case <-ctx.Done():
+		}
+	}
+}
