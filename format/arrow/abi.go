@@ -94,7 +94,7 @@ func Release(schema, array unsafe.Pointer) {
 	C.release_array((*cArray)(array))
 }
 
-// block is what is left to hand out of the C memory of one schema or array.
+// block is the unused part of the C memory of one schema or array.
 type block []byte
 
 func schemaBlock(schema *cSchema, size int) (block, error) {
@@ -112,8 +112,8 @@ func blockAt(memory unsafe.Pointer, size int) (block, error) {
 	return unsafe.Slice((*byte)(memory), size), nil
 }
 
-// padded returns the room that size bytes take in a block. It is never zero, so
-// that an empty buffer still has an address of its own.
+// padded returns the space that size bytes take in a block. It is never zero, so that an
+// empty buffer still has an address of its own.
 func padded(size int) int { return (size/alignment + 1) * alignment }
 
 // take returns size bytes, which are not cleared.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// ValueError reports a value that the other side cannot hold exactly.
+// ValueError reports a value that cannot be converted exactly between q and Arrow.
 type ValueError struct {
 	Row    int
 	Column string
@@ -19,20 +19,21 @@ func (e *ValueError) Error() string {
 // Unwrap returns the reason.
 func (e *ValueError) Unwrap() error { return e.Err }
 
-// inColumn names the column that err arose in. An outer column's name replaces
-// an inner one's, as its row does.
+// inColumn adds a column's name to err. For nested data the outermost column's name wins,
+// to match the row that inParent sets.
 func inColumn(name string, err error) error {
-	if fault, ok := errors.AsType[*ValueError](err); ok {
-		fault.Column = name
-		return fault
+	if valueErr, ok := errors.AsType[*ValueError](err); ok {
+		valueErr.Column = name
+		return valueErr
 	}
 	return fmt.Errorf("column %s: %w", name, err)
 }
 
-// inParent moves the row of err from a nested array to the array that holds it.
+// inParent changes the row in err from an index in a nested array to an index in its
+// parent.
 func inParent(err error, parentRow func(row int) int) error {
-	if fault, ok := errors.AsType[*ValueError](err); ok {
-		fault.Row = parentRow(fault.Row)
+	if valueErr, ok := errors.AsType[*ValueError](err); ok {
+		valueErr.Row = parentRow(valueErr.Row)
 	}
 	return err
 }

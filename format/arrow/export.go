@@ -18,7 +18,7 @@ func Export(schema, array unsafe.Pointer, tables ...*table.Table) error {
 	}
 	clear(unsafe.Slice((*byte)(schema), sizeOf[cSchema]()))
 	clear(unsafe.Slice((*byte)(array), sizeOf[cArray]()))
-	root, err := planTable(tables...)
+	root, err := prepareTable(tables...)
 	if err != nil {
 		return err
 	}
@@ -32,17 +32,19 @@ func Export(schema, array unsafe.Pointer, tables ...*table.Table) error {
 	return err
 }
 
-// plan is an array that has been measured and checked, but not yet written.
-type plan struct {
+// pendingArray is an array that has been measured and checked, but not yet written to C
+// memory. The prepare functions build one.
+type pendingArray struct {
 	format, name  string
 	tag           byte
 	required      bool
 	length, nulls int
 	buffers       []buffer
-	children      []*plan
+	children      []*pendingArray
 }
 
-// buffer writes itself straight into C memory. One with no fill is left out.
+// buffer is an Arrow buffer's size, and a function that writes it straight into C memory.
+// If fill is nil, the buffer is exported as NULL.
 type buffer struct {
 	size int
 	fill func(dst []byte)
@@ -50,7 +52,7 @@ type buffer struct {
 
 func copyOf(data []byte) buffer { return buffer{len(data), func(dst []byte) { copy(dst, data) }} }
 
-// validity is a validity bitmap that takes no memory until it meets a null.
+// validity is a validity bitmap. It is allocated at the first null.
 type validity struct {
 	length, nulls int
 	bits          []byte
@@ -67,28 +69,28 @@ func (v *validity) setNull(i int) {
 	v.nulls++
 }
 
-// newPlan plans an array of any layout that starts with a validity bitmap.
-func newPlan(format string, valid validity, buffers ...buffer) *plan {
+// newPendingArray returns an array of any layout whose first buffer is a validity bitmap.
+func newPendingArray(format string, valid validity, buffers ...buffer) *pendingArray {
 	var bitmap buffer
 	if valid.nulls > 0 {
 		bitmap = copyOf(valid.bits)
 	}
-	return &plan{format: format, length: valid.length, nulls: valid.nulls, buffers: append([]buffer{bitmap}, buffers...)}
+	return &pendingArray{format: format, length: valid.length, nulls: valid.nulls, buffers: append([]buffer{bitmap}, buffers...)}
 }
 
-func (p *plan) add(name string, child *plan) {
+func (p *pendingArray) add(name string, child *pendingArray) {
 	child.name, p.children = name, append(p.children, child)
 }
 
-func planTable(tables ...*table.Table) (*plan, error) {
+func prepareTable(tables ...*table.Table) (*pendingArray, error) {
 	rows := 0
 	for _, t := range tables {
 		rows += t.Len()
 	}
 	names := tables[0].Names
-	p := newPlan("+s", validity{length: rows})
+	p := newPendingArray("+s", validity{length: rows})
 	p.tag = tagTable
-	p.children = make([]*plan, len(names))
+	p.children = make([]*pendingArray, len(names))
 	return p, table.Spread(len(names), rows*len(names), func(c int) error {
 		name, column := names[c], table.PiecesOf(tables, c)
 		if strings.Contains(name, "\x00") {
@@ -97,7 +99,7 @@ func planTable(tables ...*table.Table) (*plan, error) {
 		if column.Len() != rows {
 			return inColumn(name, fmt.Errorf("has %d rows in a table of %d", column.Len(), rows))
 		}
-		child, err := planPieces(column)
+		child, err := preparePieces(column)
 		if err != nil {
 			return inColumn(name, err)
 		}
@@ -106,18 +108,18 @@ func planTable(tables ...*table.Table) (*plan, error) {
 	})
 }
 
-func planVector(v *table.Vector) (p *plan, err error) {
+func prepareVector(v *table.Vector) (p *pendingArray, err error) {
 	switch v.Type {
 	case table.Mixed:
-		return planMixed(v.Items)
+		return prepareMixed(v.Items)
 	case table.List:
-		p, err = planList(v)
+		p, err = prepareList(v)
 	case table.Symbol:
-		p = planSymbols(v)
+		p = prepareSymbols(v)
 	case table.Char:
-		p = planChars(v)
+		p = prepareChars(v)
 	default:
-		p, err = planFixed(v)
+		p, err = prepareFixed(v)
 	}
 	if err != nil {
 		return nil, err
@@ -126,7 +128,7 @@ func planVector(v *table.Vector) (p *plan, err error) {
 	return p, nil
 }
 
-func (p *plan) writeSchema(out *cSchema) error {
+func (p *pendingArray) writeSchema(out *cSchema) error {
 	metadata := ""
 	if p.tag != untagged {
 		metadata = encodeMetadata(p.tag)
@@ -151,7 +153,7 @@ func (p *plan) writeSchema(out *cSchema) error {
 	return err
 }
 
-func (p *plan) writeArray(out *cArray) error {
+func (p *pendingArray) writeArray(out *cArray) error {
 	size := padded(len(p.buffers)*sizeOf[unsafe.Pointer]()) + childrenSize[cArray](len(p.children))
 	for _, b := range p.buffers {
 		size += padded(b.size)

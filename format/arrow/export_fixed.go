@@ -18,10 +18,10 @@ var fixedFormats = map[table.Type]string{
 	table.Timespan: "tDn", table.Minute: "tDs", table.Second: "tDs", table.Time: "tDm",
 }
 
-func planFixed(v *table.Vector) (*plan, error) {
+func prepareFixed(v *table.Vector) (*pendingArray, error) {
 	format, values := fixedFormats[v.Type], copyOf(v.Data)
 	var err error
-	switch c, isTime := clockOf(format); {
+	switch c, isTime := timeUnitOf(format); {
 	case v.Type == table.Bool:
 		values = packedBits(v.Data)
 	case !isTime || v.Type == table.Timespan:
@@ -32,7 +32,7 @@ func planFixed(v *table.Vector) (*plan, error) {
 	default:
 		values, err = convertedTimes[int32, int32](v, c)
 	}
-	return newPlan(format, nullsOf(v), values), err
+	return newPendingArray(format, nullsOf(v), values), err
 }
 
 func packedBits(bools []byte) buffer {
@@ -44,7 +44,7 @@ func packedBits(bools []byte) buffer {
 	}}
 }
 
-func convertedTimes[Q, Arrow int32 | int64](v *table.Vector, c clock) (buffer, error) {
+func convertedTimes[Q, Arrow int32 | int64](v *table.Vector, c timeUnit) (buffer, error) {
 	counts, null, convert := table.View[Q](v), Q(v.Type.Null()), newConversion(v.Type, c)
 	// The conversion keeps order, so if the finite extremes fit, everything does.
 	var least, most Q

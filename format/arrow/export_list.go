@@ -9,16 +9,18 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// maxSmallOffset is a variable so that tests reach the large forms cheaply.
+// maxSmallOffset is the largest 32-bit offset. Tests lower it to reach the 64-bit formats
+// cheaply.
 var maxSmallOffset = math.MaxInt32
 
-// planOffsets plans an array whose item i stops at ends[i], less the gap that
-// follows each item in the source. It takes format's large form where it must.
-func planOffsets(format string, valid validity, ends []int, gap int) *plan {
+// prepareOffsets prepares an array whose item i ends at ends[i] in the source. gap is the
+// number of bytes to drop after each item, such as a symbol's NUL. It uses the format's
+// 64-bit variant if the offsets need it.
+func prepareOffsets(format string, valid validity, ends []int, gap int) *pendingArray {
 	if n := len(ends); n > 0 && ends[n-1]-n*gap > maxSmallOffset {
-		return newPlan(strings.ToUpper(format), valid, offsetsOf[int64](ends, gap))
+		return newPendingArray(strings.ToUpper(format), valid, offsetsOf[int64](ends, gap))
 	}
-	return newPlan(format, valid, offsetsOf[int32](ends, gap))
+	return newPendingArray(format, valid, offsetsOf[int32](ends, gap))
 }
 
 func offsetsOf[T int32 | int64](ends []int, gap int) buffer {
@@ -44,7 +46,7 @@ func textFormat(data []byte, ends []int) string {
 	return "u"
 }
 
-func planSymbols(v *table.Vector) *plan {
+func prepareSymbols(v *table.Vector) *pendingArray {
 	valid := findMarked(v.Len(), v.Nulls)
 	for i := 0; !v.Masked && i < len(v.Ends); i++ {
 		if v.Ends[i] == v.Start(i)+1 {
@@ -52,7 +54,7 @@ func planSymbols(v *table.Vector) *plan {
 		}
 	}
 	data := v.Data[:v.Start(v.Len())]
-	p := planOffsets(textFormat(data, nil), valid, v.Ends, 1)
+	p := prepareOffsets(textFormat(data, nil), valid, v.Ends, 1)
 	p.buffers = append(p.buffers, buffer{len(data) - v.Len(), func(dst []byte) {
 		start := 0
 		for i, end := range v.Ends {
@@ -63,44 +65,44 @@ func planSymbols(v *table.Vector) *plan {
 	return p
 }
 
-func planChars(v *table.Vector) *plan {
+func prepareChars(v *table.Vector) *pendingArray {
 	ends := make([]int, v.Len())
 	for i := range ends {
 		ends[i] = i + 1
 	}
-	return planBytes(textFormat(v.Data, ends), nullsOf(v), ends, v.Data)
+	return prepareBytes(textFormat(v.Data, ends), nullsOf(v), ends, v.Data)
 }
 
-func planBytes(format string, valid validity, ends []int, data []byte) *plan {
-	p := planOffsets(format, valid, ends, 0)
+func prepareBytes(format string, valid validity, ends []int, data []byte) *pendingArray {
+	p := prepareOffsets(format, valid, ends, 0)
 	p.buffers = append(p.buffers, copyOf(data))
 	return p
 }
 
-func planList(v *table.Vector) (*plan, error) {
+func prepareList(v *table.Vector) (*pendingArray, error) {
 	valid := findMarked(v.Len(), v.Absent, v.Nulls)
 	switch v.Elem.Type {
 	case table.Char:
 		data := v.Elem.Data[:v.Start(v.Len())]
-		return planBytes(textFormat(data, v.Ends), valid, v.Ends, data), nil
+		return prepareBytes(textFormat(data, v.Ends), valid, v.Ends, data), nil
 	case table.Byte:
-		return planBytes("z", valid, v.Ends, v.Elem.Data[:v.Start(v.Len())]), nil
+		return prepareBytes("z", valid, v.Ends, v.Elem.Data[:v.Start(v.Len())]), nil
 	default:
-		items, err := planVector(v.Elem)
+		items, err := prepareVector(v.Elem)
 		if err != nil {
 			return nil, inList(err, v.Ends)
 		}
-		return planListOf(items, valid, v.Ends), nil
+		return prepareListOf(items, valid, v.Ends), nil
 	}
 }
 
-func planListOf(items *plan, valid validity, ends []int) *plan {
-	p := planOffsets("+l", valid, ends, 0)
+func prepareListOf(items *pendingArray, valid validity, ends []int) *pendingArray {
+	p := prepareOffsets("+l", valid, ends, 0)
 	p.add("item", items)
 	return p
 }
 
-// inList moves the row of err from a list's items to the list.
+// inList changes the row in err from an index in a list's items to the index of the list.
 func inList(err error, ends []int) error {
 	return inParent(err, func(item int) int { return sort.SearchInts(ends, item+1) })
 }

@@ -10,84 +10,85 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// maxKinds is the number of children that an Arrow union can have.
-const maxKinds = 128
+// maxUnionChildren is the number of children that an Arrow union can have.
+const maxUnionChildren = 128
 
-// kind is the items of a mixed vector that fit one Arrow type.
-type kind struct {
+// typeGroup is the items of a mixed vector that share one Arrow type.
+type typeGroup struct {
 	items []table.Value
 	rows  []int
 }
 
-// planMixed plans a dense union with a child for each kind of item. Items of one
-// kind get its plain type, with (::) as null, since few programs read unions.
-func planMixed(items []table.Value) (*plan, error) {
-	var kinds []kind
-	var shape []byte
+// prepareMixed prepares a dense union with a child for each type of item. If all items
+// have one type it prepares an array of that type, with (::) as null, since few programs
+// read unions.
+func prepareMixed(items []table.Value) (*pendingArray, error) {
+	var groups []typeGroup
+	var key []byte
 	idOf := map[string]int{}
 	ids, offsets := make([]byte, len(items)), make([]byte, 4*len(items))
 	for row, item := range items {
-		shape = appendShape(shape[:0], item)
-		id, known := idOf[string(shape)]
+		key = appendTypeKey(key[:0], item)
+		id, known := idOf[string(key)]
 		if !known {
-			id = len(kinds)
-			if id == maxKinds {
-				return nil, &ValueError{Row: row, Err: fmt.Errorf("an Arrow union holds only %d kinds of value", maxKinds)}
+			id = len(groups)
+			if id == maxUnionChildren {
+				return nil, &ValueError{Row: row, Err: fmt.Errorf("an Arrow union holds only %d kinds of value", maxUnionChildren)}
 			}
-			idOf[string(shape)], kinds = id, append(kinds, kind{})
+			idOf[string(key)], groups = id, append(groups, typeGroup{})
 		}
-		k := &kinds[id]
-		ids[row], viewAs[int32](offsets)[row] = byte(id), int32(len(k.items))
-		k.items, k.rows = append(k.items, item), append(k.rows, row)
+		g := &groups[id]
+		ids[row], viewAs[int32](offsets)[row] = byte(id), int32(len(g.items))
+		g.items, g.rows = append(g.items, item), append(g.rows, row)
 	}
 	_, hasAbsent := idOf[""]
-	if len(kinds) == 0 || len(kinds) == 1 && hasAbsent {
-		return planAbsent(len(items)), nil
+	if len(groups) == 0 || len(groups) == 1 && hasAbsent {
+		return prepareAbsent(len(items)), nil
 	}
-	if (len(kinds) == 1 || len(kinds) == 2 && hasAbsent) && slices.ContainsFunc(items, isDict) {
-		return planDicts(items)
+	if (len(groups) == 1 || len(groups) == 2 && hasAbsent) && slices.ContainsFunc(items, isDict) {
+		return prepareDicts(items)
 	}
-	if column := plainColumn(kinds, items); column != nil {
-		p, err := planVector(column)
+	if column := typedColumn(groups, items); column != nil {
+		p, err := prepareVector(column)
 		if err == nil && column.Type != table.List {
 			p.tag = table.Mixed.Letter()
 		}
 		return p, err
 	}
-	return planUnion(kinds, ids, offsets)
+	return prepareUnion(groups, ids, offsets)
 }
 
-// plainColumn returns the items as a typed column, or nil if they need a union.
-// An empty general list, as JSON's [] is, passes as a list of any type but text.
-func plainColumn(kinds []kind, items []table.Value) *table.Vector {
-	var model table.Value
+// typedColumn returns the items as a typed column, or nil if they need a union. An empty
+// general list, such as JSON's [], counts as a list of any type but text.
+func typedColumn(groups []typeGroup, items []table.Value) *table.Vector {
+	var sample table.Value
 	var hasEmpty bool
-	for _, k := range kinds {
+	for _, g := range groups {
 		switch {
-		case k.items[0] == nil:
-		case !slices.ContainsFunc(k.items, func(item table.Value) bool { return !isEmptyList(item) }):
+		case g.items[0] == nil:
+		case !slices.ContainsFunc(g.items, func(item table.Value) bool { return !isEmptyList(item) }):
 			hasEmpty = true
-		case model != nil:
+		case sample != nil:
 			return nil
 		default:
-			model = k.items[0]
+			sample = g.items[0]
 		}
 	}
-	if model == nil {
-		model = table.Of()
+	if sample == nil {
+		sample = table.Of()
 	}
 	var column *table.Vector
-	switch model := model.(type) {
+	switch sample := sample.(type) {
 	case table.Atom:
-		if hasEmpty || !needsNoTag(model.Type) || slices.ContainsFunc(items, isNullAtom) {
+		if hasEmpty || !needsNoTag(sample.Type) || slices.ContainsFunc(items, isNullAtom) {
 			return nil
 		}
-		column = table.NewVector(model.Type)
+		column = table.NewVector(sample.Type)
 	case *table.Vector:
-		if hasEmpty && (model.Type == table.Char || model.Type == table.Byte) {
+		if hasEmpty && (sample.Type == table.Char || sample.Type == table.Byte) {
 			return nil
 		}
-		column = &table.Vector{Type: table.List, Elem: model.Empty()}
+		column = &table.Vector{Type: table.List, Elem: sample.Empty()}
 	default:
 		return nil
 	}
@@ -125,42 +126,42 @@ func isDict(v table.Value) bool {
 	return ok
 }
 
-// appendShape adds bytes that are equal for values that can share an array.
-func appendShape(shape []byte, v table.Value) []byte {
+// appendTypeKey appends a key that is equal for values that can share an Arrow array.
+func appendTypeKey(key []byte, v table.Value) []byte {
 	switch v := v.(type) {
 	case nil:
-		return shape
+		return key
 	case table.Atom:
-		return append(shape, byte(-v.Type))
+		return append(key, byte(-v.Type))
 	case *table.Vector:
 		if v.Type == table.List {
-			return appendShape(append(shape, byte(v.Type)), v.Elem)
+			return appendTypeKey(append(key, byte(v.Type)), v.Elem)
 		}
-		return append(shape, byte(v.Type))
+		return append(key, byte(v.Type))
 	case *table.Dict:
-		return appendShape(appendShape(append(shape, tagDict), v.Keys), v.Values)
+		return appendTypeKey(appendTypeKey(append(key, tagDict), v.Keys), v.Values)
 	case *table.Table:
-		shape = append(shape, tagTable)
+		key = append(key, tagTable)
 		for c, column := range v.Columns {
-			shape = append(append(appendShape(shape, column), v.Names[c]...), 0)
+			key = append(append(appendTypeKey(key, column), v.Names[c]...), 0)
 		}
-		return append(shape, ';')
+		return append(key, ';')
 	default:
-		return append(shape, '{')
+		return append(key, '{')
 	}
 }
 
-func planAbsent(n int) *plan {
-	return &plan{format: "n", tag: table.Mixed.Letter(), length: n, nulls: n}
+func prepareAbsent(n int) *pendingArray {
+	return &pendingArray{format: "n", tag: table.Mixed.Letter(), length: n, nulls: n}
 }
 
-func planUnion(kinds []kind, ids, offsets []byte) (*plan, error) {
-	p := &plan{tag: table.Mixed.Letter(), length: len(ids), buffers: []buffer{copyOf(ids), copyOf(offsets)}}
-	names := make([]string, len(kinds))
-	for id, k := range kinds {
-		child, err := planKind(k.items)
+func prepareUnion(groups []typeGroup, ids, offsets []byte) (*pendingArray, error) {
+	p := &pendingArray{tag: table.Mixed.Letter(), length: len(ids), buffers: []buffer{copyOf(ids), copyOf(offsets)}}
+	names := make([]string, len(groups))
+	for id, g := range groups {
+		child, err := prepareGroup(g.items)
 		if err != nil {
-			return nil, inParent(err, func(i int) int { return k.rows[i] })
+			return nil, inParent(err, func(i int) int { return g.rows[i] })
 		}
 		names[id] = strconv.Itoa(id)
 		p.add(names[id], child)
@@ -169,20 +170,20 @@ func planUnion(kinds []kind, ids, offsets []byte) (*plan, error) {
 	return p, nil
 }
 
-// planKind plans items of one shape.
-func planKind(items []table.Value) (*plan, error) {
+// prepareGroup prepares items that have the same type key.
+func prepareGroup(items []table.Value) (*pendingArray, error) {
 	var column *table.Vector
 	switch first := items[0].(type) {
 	case nil:
-		return planAbsent(len(items)), nil
+		return prepareAbsent(len(items)), nil
 	case *table.Dict:
-		return planDicts(items)
+		return prepareDicts(items)
 	case *table.Table:
-		rows, ends, err := planJoined(items)
+		rows, ends, err := prepareJoined(items)
 		if err != nil {
 			return nil, err
 		}
-		return planListOf(rows, validity{length: len(items)}, ends), nil
+		return prepareListOf(rows, validity{length: len(items)}, ends), nil
 	case table.Atom:
 		column = table.NewVector(first.Type)
 	case *table.Vector:
@@ -193,11 +194,12 @@ func planKind(items []table.Value) (*plan, error) {
 	for _, item := range items {
 		column.Append(item)
 	}
-	return planVector(column)
+	return prepareVector(column)
 }
 
-// planDicts plans dictionaries of one shape, with any (::) among them as null.
-func planDicts(items []table.Value) (*plan, error) {
+// prepareDicts prepares dictionaries that have the same type key, with any (::) among them
+// as null.
+func prepareDicts(items []table.Value) (*pendingArray, error) {
 	valid := validity{length: len(items)}
 	keyLists, valueLists := make([]table.Value, len(items)), make([]table.Value, len(items))
 	for i, item := range items {
@@ -207,30 +209,31 @@ func planDicts(items []table.Value) (*plan, error) {
 			valid.setNull(i)
 		}
 	}
-	keys, ends, err := planJoined(keyLists)
+	keys, ends, err := prepareJoined(keyLists)
 	if err != nil {
 		return nil, err
 	}
-	values, _, err := planJoined(valueLists)
+	values, _, err := prepareJoined(valueLists)
 	if err != nil {
 		return nil, err
 	}
-	entries := newPlan("+s", validity{length: keys.length})
+	entries := newPendingArray("+s", validity{length: keys.length})
 	entries.add("key", keys)
 	entries.add("value", values)
-	p := planListOf(entries, valid, ends)
+	p := prepareListOf(entries, valid, ends)
 	p.tag, entries.name, entries.required = tagDict, "entries", true
-	// A map has no large form and no null keys. The null symbol can pass as the
-	// empty text; other keys stay in a list, which has the same layout.
+	// An Arrow map allows neither 64-bit offsets nor null keys. Use it for symbol keys, where
+	// a null becomes empty text. For other keys keep the list of structs, which has the same
+	// layout.
 	if p.format == "+l" && keys.tag == table.Symbol.Letter() {
 		p.format, keys.required, keys.nulls, keys.buffers[0] = "+m", true, 0, buffer{}
 	}
 	return p, nil
 }
 
-// planJoined plans vectors, or tables, of one shape laid end to end, and says
-// where each stops. A nil counts as empty; at least one must not be nil.
-func planJoined(lists []table.Value) (p *plan, ends []int, err error) {
+// prepareJoined concatenates vectors, or tables, that have the same type key, and returns
+// where each ends. A nil counts as empty; at least one must not be nil.
+func prepareJoined(lists []table.Value) (p *pendingArray, ends []int, err error) {
 	var vector *table.Vector
 	var rows *table.Table
 	ends, end := make([]int, len(lists)), 0
@@ -252,9 +255,9 @@ func planJoined(lists []table.Value) (p *plan, ends []int, err error) {
 		ends[i] = end
 	}
 	if rows != nil {
-		p, err = planTable(rows)
+		p, err = prepareTable(rows)
 	} else {
-		p, err = planVector(vector)
+		p, err = prepareVector(vector)
 	}
 	return p, ends, inList(err, ends)
 }

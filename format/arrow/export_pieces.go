@@ -11,36 +11,37 @@ const (
 	textBuffer
 )
 
-// planPieces plans one array of all the pieces. Flat ones are written from where
-// they lie. The rest are joined first, as is a column that is refused, for its row's number.
-func planPieces(pieces table.Pieces) (*plan, error) {
+// preparePieces prepares one array from all the pieces of a column. Flat pieces are
+// written directly, and others are joined first. So are pieces with an error, so that it
+// names the row in the whole column.
+func preparePieces(pieces table.Pieces) (*pendingArray, error) {
 	if len(pieces) == 1 {
-		return planVector(pieces[0])
+		return prepareVector(pieces[0])
 	}
 	if v := pieces[0]; v.Type == table.Mixed || v.Type == table.Bool || v.Type == table.List && !v.HoldsBytes() {
-		return planVector(pieces.Joined())
+		return prepareVector(pieces.Joined())
 	}
-	parts, text := make([]*plan, len(pieces)), 0
+	parts, text := make([]*pendingArray, len(pieces)), 0
 	for i, piece := range pieces {
-		part, err := planVector(piece)
+		part, err := prepareVector(piece)
 		parts[i] = part
 		if err == nil && len(part.buffers) > textBuffer {
 			text += part.buffers[textBuffer].size
 		}
 		if err != nil || part.format != parts[0].format || text > maxSmallOffset {
-			return planVector(pieces.Joined())
+			return prepareVector(pieces.Joined())
 		}
 	}
-	buffers := []buffer{endToEnd(parts, len(parts[0].buffers)-1)}
+	buffers := []buffer{concatenated(parts, len(parts[0].buffers)-1)}
 	if len(parts[0].buffers) > textBuffer {
 		buffers = []buffer{joinedOffsets(parts, pieces.Len()), buffers[0]}
 	}
-	p := newPlan(parts[0].format, joinedValidity(parts, pieces.Len()), buffers...)
+	p := newPendingArray(parts[0].format, joinedValidity(parts, pieces.Len()), buffers...)
 	p.tag = parts[0].tag
 	return p, nil
 }
 
-func endToEnd(parts []*plan, which int) buffer {
+func concatenated(parts []*pendingArray, which int) buffer {
 	size := 0
 	for _, part := range parts {
 		size += part.buffers[which].size
@@ -54,11 +55,11 @@ func endToEnd(parts []*plan, which int) buffer {
 	}}
 }
 
-func joinedOffsets(parts []*plan, length int) buffer {
+func joinedOffsets(parts []*pendingArray, length int) buffer {
 	return buffer{(length + 1) * sizeOf[int32](), func(dst []byte) {
 		start := int32(0)
 		for _, part := range parts {
-			// Each part's first offset lies over the last of the one before.
+			// Each part's first offset overwrites the previous part's last, which is equal to it.
 			b := part.buffers[valuesBuffer]
 			b.fill(dst[:b.size])
 			offsets := viewAs[int32](dst[:b.size])
@@ -70,7 +71,7 @@ func joinedOffsets(parts []*plan, length int) buffer {
 	}}
 }
 
-func joinedValidity(parts []*plan, length int) validity {
+func joinedValidity(parts []*pendingArray, length int) validity {
 	valid, first := validity{length: length}, 0
 	for _, part := range parts {
 		if b := part.buffers[validityBuffer]; part.nulls > 0 {

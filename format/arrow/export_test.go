@@ -179,7 +179,7 @@ func TestTimesCountFrom1970(t *testing.T) {
 func TestExportNamesWhatArrowCannotHold(t *testing.T) {
 	const firstTooLate = math.MaxInt64 - table.EpochNanos // it would read as infinity
 	late, manyKinds := tabletest.Ints(table.Timestamp, firstTooLate-1, firstTooLate), table.Of()
-	for i := range maxKinds + 1 {
+	for i := range maxUnionChildren + 1 {
 		manyKinds.Append(table.New("j", string(rune('a'+i))))
 	}
 	for want, column := range map[string]*table.Vector{

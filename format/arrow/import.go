@@ -27,15 +27,16 @@ func Import(schema, array unsafe.Pointer) (*table.Table, error) {
 	return columns.table(0, root.length)
 }
 
-// reader takes only the values that are asked for. So it never meets, and never
-// refuses, what lies under a null or outside a slice.
+// reader converts an Arrow array to q values. It reads only the items requested, so it
+// never rejects data that lies under a null or outside a slice. The bind methods set its
+// fields for each Arrow format.
 type reader struct {
 	*source
 	empty *table.Vector
 	// addValid adds the value in a slot that is not null.
 	addValid func(out *table.Vector, slot int) error
-	// addAll, unless nil, adds a run of slots that has no null. It adds none and
-	// reports false if any needs addValid's attention.
+	// addAll is an optional fast path for a range of slots with no nulls. If it reports false
+	// it has added nothing, and addValid handles each slot.
 	addAll func(out *table.Vector, from, to int) bool
 }
 
@@ -76,7 +77,7 @@ func (r *reader) bindMixed(value func(slot int) (table.Value, error)) {
 	}
 }
 
-// add adds items from to to-1, and on an error says which failed.
+// add adds items from to to-1. On an error it returns the index of the item that failed.
 func (r *reader) add(out *table.Vector, from, to int) (int, error) {
 	if err := r.contains(from, to); err != nil {
 		return from, err
@@ -153,7 +154,7 @@ func (f *fields) table(from, to int) (*table.Table, error) {
 	return t, nil
 }
 
-// reserve makes room for n more items.
+// reserve grows v's capacity for n more items.
 func reserve(v *table.Vector, n int) {
 	switch v.Type {
 	case table.Mixed:
@@ -165,7 +166,7 @@ func reserve(v *table.Vector, n int) {
 	}
 }
 
-// share adds the caller's bytes to data, with no copy if they are the first.
+// share appends borrowed to data. If data is empty it aliases borrowed, with no copy.
 func share(data *[]byte, borrowed []byte) {
 	if len(*data) == 0 {
 		*data = slices.Clip(borrowed)

@@ -13,7 +13,7 @@ import (
 type slicer func(from, to int) (table.Value, error)
 
 func (r *reader) bindDictionary() error {
-	index, ok := wholeFormats[r.format]
+	index, ok := integerFormats[r.format]
 	if !ok {
 		return r.unsupported()
 	}
@@ -68,7 +68,8 @@ func (r *reader) bindStruct() error {
 	return nil
 }
 
-// bindList binds lists and maps, whose span lies in the numbered buffers.
+// bindList binds lists and maps. span returns a slot's range of child items, and buffers
+// lists the buffers that it reads.
 func (r *reader) bindList(span func(slot int) (from, to int), buffers ...int) error {
 	if err := r.expect(1, buffers...); err != nil {
 		return err
@@ -147,7 +148,7 @@ func (r *reader) bindUnion(dense bool, idList string) error {
 		}
 		ids = append(ids, int8(id))
 	}
-	kinds, err := newFields(r.source)
+	members, err := newFields(r.source)
 	if err != nil {
 		return err
 	}
@@ -161,7 +162,7 @@ func (r *reader) bindUnion(dense bool, idList string) error {
 		if dense {
 			slot = int(load[int32](r.source, 1, slot))
 		}
-		return kinds.readers[child].value(slot)
+		return members.readers[child].value(slot)
 	})
 	if dense {
 		return r.expect(len(ids), 0, 1)

@@ -11,20 +11,20 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// wholeFormat is an Arrow integer type and the narrowest q type that holds it.
-type wholeFormat struct {
+// integerFormat is an Arrow integer type and the narrowest q type that holds it.
+type integerFormat struct {
 	target table.Type
 	load   func(s *source, slot int) int64
 }
 
-var wholeFormats = map[string]wholeFormat{
-	"c": {table.Short, loadWhole[int8]}, "C": {table.Short, loadWhole[uint8]},
-	"s": {table.Short, loadWhole[int16]}, "S": {table.Int, loadWhole[uint16]},
-	"i": {table.Int, loadWhole[int32]}, "I": {table.Long, loadWhole[uint32]},
-	"l": {table.Long, loadWhole[int64]}, "L": {table.Long, loadWhole[uint64]},
+var integerFormats = map[string]integerFormat{
+	"c": {table.Short, loadInteger[int8]}, "C": {table.Short, loadInteger[uint8]},
+	"s": {table.Short, loadInteger[int16]}, "S": {table.Int, loadInteger[uint16]},
+	"i": {table.Int, loadInteger[int32]}, "I": {table.Long, loadInteger[uint32]},
+	"l": {table.Long, loadInteger[int64]}, "L": {table.Long, loadInteger[uint64]},
 }
 
-func loadWhole[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](s *source, slot int) int64 {
+func loadInteger[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](s *source, slot int) int64 {
 	return int64(load[T](s, 1, slot))
 }
 
@@ -32,8 +32,8 @@ func loadWhole[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
 // format is ignored, since a consumer's cast can leave a stale one.
 func (r *reader) bindFlat() error {
 	tagged, _ := table.TypeOfLetter(r.tag)
-	whole, isWhole := wholeFormats[r.format]
-	c, isTime := clockOf(r.format)
+	integer, isInteger := integerFormats[r.format]
+	c, isTime := timeUnitOf(r.format)
 	switch {
 	case r.format == "b":
 		r.bindBool()
@@ -41,8 +41,8 @@ func (r *reader) bindFlat() error {
 		r.bindTime(c, tagged)
 	case r.format == fixedFormats[tagged] && (tagged == table.Byte || tagged == table.GUID || tagged == table.Datetime):
 		r.bindCopy(tagged)
-	case isWhole:
-		r.bindWhole(whole)
+	case isInteger:
+		r.bindInteger(integer)
 	case r.format == "e":
 		r.bindHalf()
 	case r.format == "f":
@@ -81,7 +81,7 @@ func (r *reader) bindCopy(t table.Type) {
 	}
 }
 
-func (r *reader) bindWhole(format wholeFormat) {
+func (r *reader) bindInteger(format integerFormat) {
 	null, unsigned := format.target.Null(), r.format == "L"
 	r.empty = table.NewVector(format.target)
 	r.addValid = func(out *table.Vector, slot int) error {
@@ -107,14 +107,14 @@ func (r *reader) bindWhole(format wholeFormat) {
 	}
 }
 
-func (r *reader) bindTime(c clock, tagged table.Type) {
-	target := c.natural
-	if own, _ := clockOf(fixedFormats[tagged]); own == c {
+func (r *reader) bindTime(c timeUnit, tagged table.Type) {
+	target := c.defaultType
+	if own, _ := timeUnitOf(fixedFormats[tagged]); own == c {
 		target = tagged
 	}
-	convert, count := newConversion(target, c), loadWhole[int64]
+	convert, count := newConversion(target, c), loadInteger[int64]
 	if c.width == 4 {
-		count = loadWhole[int32]
+		count = loadInteger[int32]
 	}
 	r.empty = table.NewVector(target)
 	r.addValid = func(out *table.Vector, slot int) error {
@@ -166,7 +166,8 @@ func halfToFloat(bits uint16) float64 {
 	}
 }
 
-// bindDecimal reads "d:precision,scale[,bits]" as strings, which alone are exact.
+// bindDecimal reads "d:precision,scale[,bits]" as strings, since no q number holds every
+// decimal exactly.
 func (r *reader) bindDecimal() error {
 	const maxScale = 1000 // a scale costs that many bytes in each row
 	parts := append(strings.Split(r.format, ","), "128")

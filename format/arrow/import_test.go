@@ -17,38 +17,38 @@ func raw[T any](items ...T) buffer {
 }
 
 // flat plans an untagged array, as another library would make it.
-func flat[T any](format string, items ...T) *plan {
-	return newPlan(format, validity{length: len(items)}, raw(items...))
+func flat[T any](format string, items ...T) *pendingArray {
+	return newPendingArray(format, validity{length: len(items)}, raw(items...))
 }
 
-func texts(format string, items ...string) *plan {
+func texts(format string, items ...string) *pendingArray {
 	list := stringsOf(items...)
-	return planBytes(format, validity{length: len(items)}, list.Ends, list.Elem.Data)
+	return prepareBytes(format, validity{length: len(items)}, list.Ends, list.Elem.Data)
 }
 
-func nested(format string, length int, offsets []buffer, children ...*plan) *plan {
-	p := newPlan(format, validity{length: length}, offsets...)
+func nested(format string, length int, offsets []buffer, children ...*pendingArray) *pendingArray {
+	p := newPendingArray(format, validity{length: length}, offsets...)
 	for i, child := range children {
 		p.add(string(rune('a'+i)), child)
 	}
 	return p
 }
 
-func (p *plan) nullAt(i int) *plan {
+func (p *pendingArray) nullAt(i int) *pendingArray {
 	valid := validity{length: p.length}
 	valid.setNull(i)
 	p.buffers[0], p.nulls = copyOf(valid.bits), -1 // not counted, which Arrow allows
 	return p
 }
 
-func written(t *testing.T, root *plan) *pair {
+func written(t *testing.T, root *pendingArray) *pair {
 	p := newPair(t)
 	require.NoError(t, root.writeSchema(&p.schema))
 	require.NoError(t, root.writeArray(&p.array))
 	return p
 }
 
-func tableOf(t *testing.T, column *plan) *pair {
+func tableOf(t *testing.T, column *pendingArray) *pair {
 	root := nested("+s", column.length, nil)
 	root.add("c", column)
 	return written(t, root)
@@ -64,14 +64,14 @@ func stringsOf(items ...string) *table.Vector {
 
 func TestImportReadsOtherLibrariesFormats(t *testing.T) {
 	ints, offsets := tabletest.Ints, []buffer{raw[int32](0, 2)}
-	bools := newPlan("b", validity{length: 2}, raw[byte](1))
-	views := newPlan("vu", validity{length: 2},
+	bools := newPendingArray("b", validity{length: 2}, raw[byte](1))
+	views := newPendingArray("vu", validity{length: 2},
 		raw([4]int32{2, 'a' | 'b'<<8}, [4]int32{13, 0, 0, 1}), copyOf([]byte("-thirteen long")), raw[int64](14))
-	sparse := &plan{format: "+us:7,3", length: 2, buffers: []buffer{raw[int8](3, 7)}}
+	sparse := &pendingArray{format: "+us:7,3", length: 2, buffers: []buffer{raw[int8](3, 7)}}
 	sparse.add("a", flat[int64]("l", math.MinInt64, 1))
 	sparse.add("b", texts("u", "x", "y"))
 	for name, tc := range map[string]struct {
-		column *plan
+		column *pendingArray
 		want   *table.Vector
 	}{
 		"int8":              {flat[int8]("c", -128), ints(table.Short, -128)},
@@ -99,7 +99,7 @@ func TestImportReadsOtherLibrariesFormats(t *testing.T) {
 		"struct":            {nested("+s", 2, nil, flat[int64]("l", 1, math.MinInt64)).nullAt(1), table.Of(table.NewDict([]string{"a"}, table.IntAtom(table.Long, 1)), nil)},
 		"map":               {nested("+m", 1, offsets, nested("+s", 2, nil, texts("u", "k", "k"), flat[int32]("i", 1, 2))), table.Of(&table.Dict{Keys: table.Symbols("k", "k"), Values: ints(table.Int, 1, 2)})},
 		"sparse union":      {sparse, table.Of(table.String("x"), table.IntAtom(table.Long, 1))},
-		"null type":         {&plan{format: "n", length: 2}, table.Of(nil, nil)},
+		"null type":         {&pendingArray{format: "n", length: 2}, table.Of(nil, nil)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := tableOf(t, tc.column).read()
@@ -138,7 +138,7 @@ func TestImportAddsTheOffsetsOfTableAndColumn(t *testing.T) {
 func TestImportNamesWhatItCannotTake(t *testing.T) {
 	symbols, minutes := texts("u", "a\x00"), flat[int64]("tDs", 61)
 	symbols.tag, minutes.tag = 's', 'u'
-	for want, column := range map[string]*plan{
+	for want, column := range map[string]*pendingArray{
 		"row 1: column c: 9223372036854775808 is too large":  flat[uint64]("L", 0, 1<<63),
 		"row 0: column c: -32768 would become the null":      flat[int16]("s", math.MinInt16),
 		"row 0: column c: no q timestamp equals 32503680000": flat[int64]("tss:", 32503680000),

@@ -50,7 +50,7 @@ func (r *reader) bindText() error {
 	return nil
 }
 
-// addTexts adds a run of the commonest layout, whose bytes lie end to end.
+// addTexts is addAll for utf8 and binary arrays with 32-bit offsets.
 func (r *reader) addTexts(out *table.Vector, from, to int) bool {
 	if from == to || r.buffers[2] == nil {
 		return false
@@ -80,7 +80,7 @@ func (r *reader) addTexts(out *table.Vector, from, to int) bool {
 
 func isUTF8(format string) bool { return format == "u" || format == "U" || format == "vu" }
 
-// textContent returns the way to find a slot's bytes.
+// textContent returns a function that gives a slot's bytes.
 func (s *source) textContent() (func(slot int) ([]byte, error), error) {
 	switch s.format {
 	case "u", "z", "U", "Z":

@@ -12,7 +12,8 @@ const (
 	extensionKey = "ARROW:extension:name"
 )
 
-// The values of typeKey that are not q type letters.
+// A tag is the value of typeKey in a field's metadata, from which Import restores the q
+// type. It is a q type letter or one of these.
 const (
 	untagged = 0
 	tagDict  = '!'

@@ -8,8 +8,8 @@ import (
 
 const maxDepth = 200
 
-// source is a borrowed array with its schema. Its methods take slots, which are
-// indexes with the array's offset added.
+// source is a borrowed array with its schema. A slot is an index into its buffers: an
+// item's index plus the array's offset.
 type source struct {
 	format, name   string
 	tag            byte
@@ -20,8 +20,8 @@ type source struct {
 	dictionary     *source
 }
 
-// openSource checks what can be checked of the structs: they do not say how long
-// their buffers are.
+// openSource validates the structs. It cannot check buffer lengths, which the C Data
+// Interface does not give.
 func openSource(schema *cSchema, array *cArray, depth int) (*source, error) {
 	switch {
 	case schema == nil || array == nil:

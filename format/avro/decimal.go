@@ -9,14 +9,15 @@ import (
 	"github.com/qkafka/qkafka/internal/tape"
 )
 
-// unscaled returns a decimal's text as t's two's complement bytes.
+// unscaled converts a decimal's text to Avro's form: the value times 10^scale, in
+// big-endian two's complement.
 func (t *Type) unscaled(text []byte) ([]byte, error) {
 	var scanned tape.Node
 	if tape.ScanNumber(text, 0, &scanned) != len(text) || scanned.Flags&tape.NonFinite != 0 {
 		return nil, errWrongKind
 	}
 	value, ok := new(big.Rat).SetString(string(text))
-	shift, shiftOK := new(big.Rat).SetString("1e" + strconv.Itoa(t.places))
+	shift, shiftOK := new(big.Rat).SetString("1e" + strconv.Itoa(t.decimalPlaces))
 	if !ok || !shiftOK {
 		return nil, errRange
 	}

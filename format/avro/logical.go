@@ -12,9 +12,9 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Scale turns a Whole into what its q type stores.
+// Scale converts an Avro int or long to the integer that its q type stores.
 type Scale struct {
-	least, most int64 // the Wholes that are finite values of that type
+	least, most int64 // the range of Avro values that are finite in the q type
 	epoch, unit int64
 }
 
@@ -23,71 +23,72 @@ func (s *Scale) Stored(n int64) (int64, bool) {
 	return (n - s.epoch) * s.unit, s.least <= n && n <= s.most
 }
 
-// clock is a logical type of time: its q type, and that type's ticks in one of its own.
-type clock struct {
-	column table.Type
-	unit   int64
-	narrow bool
+// timeType is a logical type for dates or times. unit is the number of q's ticks in one
+// Avro tick.
+type timeType struct {
+	column  table.Type
+	unit    int64
+	is32Bit bool
 }
 
 var (
-	days        = clock{table.Date, 1, true}
-	dayMillis   = clock{table.Time, 1, true}
-	dayMicros   = clock{table.Timespan, 1e3, false}
-	epochMillis = clock{table.Timestamp, 1e6, false}
-	epochMicros = clock{table.Timestamp, 1e3, false}
-	epochNanos  = clock{table.Timestamp, 1, false}
+	days        = timeType{table.Date, 1, true}
+	dayMillis   = timeType{table.Time, 1, true}
+	dayMicros   = timeType{table.Timespan, 1e3, false}
+	epochMillis = timeType{table.Timestamp, 1e6, false}
+	epochMicros = timeType{table.Timestamp, 1e3, false}
+	epochNanos  = timeType{table.Timestamp, 1, false}
 )
 
 const nanoTime = "io.debezium.time.NanoTime"
 
-// clocks is by logicalType.
-var clocks = map[string]clock{
+// timeTypes is keyed by logicalType.
+var timeTypes = map[string]timeType{
 	"date": days, "time-millis": dayMillis, "time-micros": dayMicros,
 	"timestamp-millis": epochMillis, "timestamp-micros": epochMicros, "timestamp-nanos": epochNanos,
 	"local-timestamp-millis": epochMillis, "local-timestamp-micros": epochMicros, "local-timestamp-nanos": epochNanos,
 }
 
-// clockOf returns the clock of a logicalType or a connect.name.
-func clockOf(name string) (clock, bool) {
+// timeTypeOf returns the timeType of a logicalType or a connect.name.
+func timeTypeOf(name string) (timeType, bool) {
 	switch named := cell.ConnectTypes[name]; {
 	case named.Unit == 0:
-		c, ok := clocks[name]
+		c, ok := timeTypes[name]
 		return c, ok
 	case named.Type == table.Date, named.Type == table.Time:
-		return clock{named.Type, 1, true}, true
+		return timeType{named.Type, 1, true}, true
 	default:
-		return clock{named.Type, int64(named.Unit), false}, true
+		return timeType{named.Type, int64(named.Unit), false}, true
 	}
 }
 
-// applyLogical gives t the meaning that its annotations do. One that is unknown,
-// or on the wrong base type, leaves the base type, as the specification says.
+// applyLogical sets t's q type from its logicalType or connect.name. One that is unknown,
+// or on the wrong base type, is ignored, as the Avro specification requires.
 func (t *Type) applyLogical(n *twmb.SchemaNode) {
 	connectName, _ := n.Props["connect.name"].(string)
-	become := func(column table.Type, name string) { t.Column, t.Elem, t.name = column, table.Mixed, name }
+	setType := func(column table.Type, name string) { t.Column, t.Elem, t.name = column, table.Mixed, name }
 	parameters, _ := n.Props["connect.parameters"].(map[string]any)
 	unit := int64(1)
 	for _, name := range []string{connectName, n.LogicalType} {
-		switch c, isClock := clockOf(name); {
-		case isClock && t.Kind == Whole && c.narrow == t.narrow:
-			become(c.column, name)
+		switch c, isTemporal := timeTypeOf(name); {
+		case isTemporal && t.Kind == Whole && c.is32Bit == t.is32Bit:
+			setType(c.column, name)
 			unit = c.unit
-		case !isClock && cell.ConnectTypes[name].Type != table.Mixed && t.Kind == String:
-			become(cell.ConnectTypes[name].Type, name)
+		case !isTemporal && cell.ConnectTypes[name].Type != table.Mixed && t.Kind == String:
+			setType(cell.ConnectTypes[name].Type, name)
 		case name == "uuid" && (t.Kind == String || t.Kind == Fixed && t.size == 16):
-			become(table.GUID, name)
+			setType(table.GUID, name)
 		case name == "decimal" && (t.Kind == Bytes || t.Kind == Fixed) && n.Precision > 0:
-			become(table.Float, fmt.Sprintf("decimal(%d,%d)", n.Precision, n.Scale))
-			t.decimal, t.precision, t.places = true, n.Precision, n.Scale
+			setType(table.Float, fmt.Sprintf("decimal(%d,%d)", n.Precision, n.Scale))
+			t.decimal, t.precision, t.decimalPlaces = true, n.Precision, n.Scale
 		case name == cell.ConnectDecimal && t.Kind == Bytes:
-			if places, err := strconv.ParseInt(fmt.Sprint(parameters["scale"]), 10, 32); err == nil {
-				become(table.Float, name)
-				t.decimal, t.places = true, int(places)
+			if decimalPlaces, err := strconv.ParseInt(fmt.Sprint(parameters["scale"]), 10, 32); err == nil {
+				setType(table.Float, name)
+				t.decimal, t.decimalPlaces = true, int(decimalPlaces)
 			}
 		case name == cell.VariableDecimal && len(t.Fields) == 2 &&
 			t.Fields[0].Type.name == "int" && t.Fields[1].Type.name == "bytes":
-			become(table.Float, name)
+			setType(table.Float, name)
 			t.decimal = true
 		}
 	}
@@ -95,14 +96,14 @@ func (t *Type) applyLogical(n *twmb.SchemaNode) {
 	case t.Column == table.Int && (width == "int8" || width == "int16"):
 		t.Column = table.Short
 	case t.decimal && connectName == cell.ConnectDecimal:
-		t.Column, t.Elem = cell.DecimalType(fmt.Sprint(parameters[cell.PrecisionParameter]), t.places)
+		t.Column, t.Elem = cell.DecimalType(fmt.Sprint(parameters[cell.PrecisionParameter]), t.decimalPlaces)
 	}
 	if t.Kind == Whole {
-		t.Scale = scaleOf(t.Column, unit, t.narrow)
+		t.Scale = scaleOf(t.Column, unit, t.is32Bit)
 	}
 }
 
-func scaleOf(column table.Type, unit int64, narrow bool) Scale {
+func scaleOf(column table.Type, unit int64, is32Bit bool) Scale {
 	s := Scale{unit: unit}
 	switch column {
 	case table.Date:
@@ -110,11 +111,11 @@ func scaleOf(column table.Type, unit int64, narrow bool) Scale {
 	case table.Timestamp:
 		s.epoch = table.EpochNanos / unit
 	}
-	widest, reach := int64(math.MaxInt64), (column.Infinity()-1)/unit
-	if narrow {
+	widest, maxTicks := int64(math.MaxInt64), (column.Infinity()-1)/unit
+	if is32Bit {
 		widest = math.MaxInt32
 	}
-	s.least, s.most = s.epoch-reach, s.epoch+min(reach, widest-s.epoch)
+	s.least, s.most = s.epoch-maxTicks, s.epoch+min(maxTicks, widest-s.epoch)
 	// Leave out the counts that stand for infinity.
 	switch column {
 	case table.Date:
@@ -125,8 +126,8 @@ func scaleOf(column table.Type, unit int64, narrow bool) Scale {
 	return s
 }
 
-// appendBeyond appends the text of a Whole that its q type cannot hold.
-func (t *Type) appendBeyond(dst []byte, n int64) []byte {
+// appendOutOfRange appends, as text, an int or long that its q type cannot hold.
+func (t *Type) appendOutOfRange(dst []byte, n int64) []byte {
 	switch t.Column {
 	case table.Long:
 		return strconv.AppendInt(dst, n, 10)
@@ -134,7 +135,7 @@ func (t *Type) appendBeyond(dst []byte, n int64) []byte {
 		perSecond := 1e9 / t.unit
 		return time.Unix(n/perSecond, n%perSecond*t.unit).UTC().AppendFormat(dst, "2006-01-02T15:04:05.999999999")
 	default:
-		// With its unit, so that no `epoch` takes it for a count of another.
+		// Include the unit, so that the `epoch` option cannot read the number in a different one.
 		return fmt.Appendf(dst, "%d as %s", n, t.name)
 	}
 }

@@ -13,7 +13,8 @@ const (
 	millisSchema = `{"type":"int","logicalType":"time-millis"}`
 )
 
-// schemaOfLetter holds the Avro type for each letter of q's meta but lists of atoms.
+// schemaOfLetter maps a type letter of q's meta to an Avro type. SchemaOf handles lists
+// other than strings and bytes.
 var schemaOfLetter = map[byte]string{
 	'b': `"boolean"`, 'x': `"int"`, 'h': `"int"`, 'i': `"int"`, 'j': `"long"`, 'e': `"float"`, 'f': `"double"`,
 	'c': `"string"`, 's': `"string"`, 'C': `"string"`, 'X': `"bytes"`, 'g': `{"type":"string","logicalType":"uuid"}`,
@@ -22,8 +23,8 @@ var schemaOfLetter = map[byte]string{
 	'n': `{"type":"long","connect.name":"` + nanoTime + `"}`, // Avro's own times stop at microseconds
 }
 
-// blankOfLetter holds the default of each type that has no null.
-var blankOfLetter = map[byte]string{'b': "false", 'x': "0", 'c': `" "`, 'C': `""`, 'X': `""`}
+// defaultOfLetter holds the default of each type that has no null.
+var defaultOfLetter = map[byte]string{'b': "false", 'x': "0", 'c': `" "`, 'C': `""`, 'X': `""`}
 
 var legalName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
@@ -44,14 +45,14 @@ func SchemaOf(rows *table.Table) (string, error) {
 		if !legalName.MatchString(name) {
 			return "", fmt.Errorf("column %s: an Avro name is letters, digits and _, and starts with no digit", name)
 		}
-		otherwise, lacksNull := blankOfLetter[letter]
+		defaultValue, lacksNull := defaultOfLetter[letter]
 		if !lacksNull {
-			schema, otherwise = `["null",`+schema+`]`, "null"
+			schema, defaultValue = `["null",`+schema+`]`, "null"
 		}
 		if !isAtom {
-			schema, otherwise = `{"type":"array","items":`+schema+`}`, "[]"
+			schema, defaultValue = `{"type":"array","items":`+schema+`}`, "[]"
 		}
-		fields[i] = fmt.Sprintf(`{"name":%q,"type":%s,"default":%s}`, name, schema, otherwise)
+		fields[i] = fmt.Sprintf(`{"name":%q,"type":%s,"default":%s}`, name, schema, defaultValue)
 	}
 	return `{"type":"record","name":"Row","namespace":"qkafka","fields":[` + strings.Join(fields, ",") + `]}`, nil
 }

@@ -12,18 +12,19 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Nulls and empty records take no bytes, so only these bound what a count can ask for.
-const freeValues, valuesPerByte = 4096, 16
+// A body may hold baseValues values, plus valuesPerByte for each of its bytes. Nulls and
+// empty records take no bytes, so without a limit a false count could exhaust memory.
+const baseValues, valuesPerByte = 4096, 16
 
-// ScalarColumn names the one column of a schema that is a lone value.
+// ScalarColumn is the column's name when the schema is a single value and not a record.
 const ScalarColumn = "data"
 
 var (
-	errCutShort = errors.New("the Avro body ends early or holds a false length: it may be of another schema")
-	errTooMany  = errors.New("the Avro body claims more values than its size allows")
+	errTruncated = errors.New("the Avro body ends early or holds a false length: it may be of another schema")
+	errTooMany   = errors.New("the Avro body claims more values than its size allows")
 )
 
-// Reader puts the bodies of one schema on one tape.
+// Reader parses the bodies of one schema onto one tape.
 type Reader struct {
 	Root *Type
 	tape *tape.Tape
@@ -31,7 +32,7 @@ type Reader struct {
 
 	src []byte
 	at  int
-	err error // the first fault, after which every read gives nothing
+	err error // the first error; every later read returns a zero value
 }
 
 // NewReader returns a reader for t. framed says that the bodies are from the
@@ -61,7 +62,7 @@ func NewReader(schema *registry.Schema, framed bool, t *tape.Tape) (*Reader, err
 // IsPlainRecord reports whether a body is the values of Root's Fields, end to end.
 func (r *Reader) IsPlainRecord() bool { return r.Root.Kind == Record && !r.raw }
 
-// Parse adds the body in the tape's Source to it.
+// Parse parses the tape's Source as one body, and adds it to the tape.
 func (r *Reader) Parse(t *tape.Tape) error {
 	if r.raw {
 		record := t.Add(tape.Node{Kind: tape.Object})
@@ -112,14 +113,14 @@ func (r *Reader) fail(err error) {
 func (r *Reader) long() (n int64) {
 	n, r.at = Long(r.src, r.at)
 	if r.at < 0 {
-		r.fail(errCutShort)
+		r.fail(errTruncated)
 	}
 	return n
 }
 
 func (r *Reader) take(size int64) tape.Span {
 	if uint64(size) > uint64(len(r.src)-r.at) {
-		r.fail(errCutShort)
+		r.fail(errTruncated)
 		return tape.Span{}
 	}
 	r.at += int(size)
@@ -133,7 +134,7 @@ func (r *Reader) word(size int64) uint64 {
 	return binary.LittleEndian.Uint64(word[:])
 }
 
-// index reads which of count things comes, and reports whether it is one of them.
+// index reads an enum or union index, and reports whether it is below count.
 func (r *Reader) index(t *Type, count int) (int64, bool) {
 	i := r.long()
 	if uint64(i) >= uint64(count) {
@@ -142,8 +143,9 @@ func (r *Reader) index(t *Type, count int) (int64, bool) {
 	return i, r.err == nil
 }
 
-func (r *Reader) room() int64 {
-	return freeValues + valuesPerByte*int64(len(r.src)) - int64(len(r.tape.Nodes))
+// valuesLeft returns how many more values the body may add to the tape.
+func (r *Reader) valuesLeft() int64 {
+	return baseValues + valuesPerByte*int64(len(r.src)) - int64(len(r.tape.Nodes))
 }
 
 func (r *Reader) add(t *Type, key tape.Span, depth int) {
@@ -155,7 +157,7 @@ func (r *Reader) add(t *Type, key tape.Span, depth int) {
 			r.fail(fmt.Errorf("an Avro boolean is 0 or 1, got %d", n.Bits))
 		}
 	case Whole:
-		n = r.whole(t)
+		n = r.integer(t)
 	case Float:
 		n = tape.AtomNode(table.Real, math.Float64bits(float64(math.Float32frombits(uint32(r.word(4))))))
 	case Double:
@@ -177,19 +179,19 @@ func (r *Reader) add(t *Type, key tape.Span, depth int) {
 			r.addContainer(t, key, depth+1)
 			return
 		}
-		places := r.long()
-		n = r.decimal(t.Column, r.take(r.long()), int(places))
+		decimalPlaces := r.long()
+		n = r.decimal(t.Column, r.take(r.long()), int(decimalPlaces))
 	}
 	n.Key = key
 	r.tape.Add(n)
 }
 
-func (r *Reader) whole(t *Type) tape.Node {
+func (r *Reader) integer(t *Type) tape.Node {
 	n := r.long()
 	if stored, ok := t.Stored(n); ok {
 		return tape.AtomNode(t.Column, uint64(stored))
 	}
-	if t.narrow && int64(int32(n)) != n {
+	if t.is32Bit && int64(int32(n)) != n {
 		r.fail(fmt.Errorf("%d is too large for an Avro int", n))
 	}
 	if t.Column == table.Short || t.Column == table.Int {
@@ -199,14 +201,14 @@ func (r *Reader) whole(t *Type) tape.Node {
 		return tape.AtomNode(t.Column, uint64(sign*t.Column.Infinity()))
 	}
 	start := len(r.tape.Scratch)
-	r.tape.Scratch = t.appendBeyond(r.tape.Scratch, n)
+	r.tape.Scratch = t.appendOutOfRange(r.tape.Scratch, n)
 	return tape.TypedText(t.Column, r.tape.ScratchFrom(start))
 }
 
 func (r *Reader) text(t *Type, text tape.Span) tape.Node {
 	switch {
 	case t.decimal:
-		return r.decimal(t.Column, text, t.places)
+		return r.decimal(t.Column, text, t.decimalPlaces)
 	case t.Elem == table.Char:
 		return tape.Node{Kind: tape.String, Text: text}
 	case t.Elem == table.Byte:
@@ -220,13 +222,13 @@ func (r *Reader) text(t *Type, text tape.Span) tape.Node {
 	}
 }
 
-func (r *Reader) decimal(column table.Type, unscaled tape.Span, places int) (n tape.Node) {
+func (r *Reader) decimal(column table.Type, unscaled tape.Span, decimalPlaces int) (n tape.Node) {
 	t, start := r.tape, len(r.tape.Scratch)
 	if size := len(t.Bytes(unscaled)); size == 0 || size > cell.MaxDecimalBytes {
 		r.fail(fmt.Errorf("a decimal takes 1 to %d bytes, got %d", cell.MaxDecimalBytes, size))
 		return n
 	}
-	t.Scratch = cell.AppendDecimal(t.Scratch, t.Bytes(unscaled), places)
+	t.Scratch = cell.AppendDecimal(t.Scratch, t.Bytes(unscaled), decimalPlaces)
 	if column == table.List {
 		return tape.Node{Kind: tape.String, Size: 1, Text: t.ScratchFrom(start)}
 	}
@@ -251,7 +253,7 @@ func (r *Reader) addBranch(t *Type, key tape.Span, depth int) {
 	} else {
 		r.add(branch, key, depth)
 	}
-	if t.varied && r.err == nil && r.tape.Nodes[at].Kind != tape.Number {
+	if t.mixed && r.err == nil && r.tape.Nodes[at].Kind != tape.Number {
 		r.tape.Nodes[at].Exp = tape.Varied
 	}
 }
@@ -259,7 +261,7 @@ func (r *Reader) addBranch(t *Type, key tape.Span, depth int) {
 func (r *Reader) addContainer(t *Type, key tape.Span, depth int) {
 	if depth > tape.MaxDepth {
 		r.fail(fmt.Errorf("the Avro value nests deeper than %d levels", tape.MaxDepth))
-	} else if r.room() < 0 {
+	} else if r.valuesLeft() < 0 {
 		r.fail(errTooMany)
 	}
 	n := tape.Node{Kind: tape.Object}
@@ -287,7 +289,7 @@ func (r *Reader) addBlocks(t *Type, depth int) (total int) {
 		if sized {
 			count, size = -count, r.long()
 		}
-		if count < 0 || count > r.room() {
+		if count < 0 || count > r.valuesLeft() {
 			r.fail(errTooMany)
 		}
 		start := r.at
@@ -299,7 +301,7 @@ func (r *Reader) addBlocks(t *Type, depth int) (total int) {
 			r.add(t.items, key, depth)
 		}
 		if sized && int64(r.at-start) != size {
-			r.fail(errCutShort)
+			r.fail(errTruncated)
 		}
 	}
 	return total

@@ -1,5 +1,5 @@
-// Package avro reads and writes Avro bodies. A value passes exactly or is
-// refused, and no length in a message is believed before its bytes are seen.
+// Package avro reads and writes Avro bodies. A value is converted exactly or rejected. It
+// never allocates for a length before it has seen that many bytes.
 package avro
 
 import (
@@ -47,12 +47,12 @@ type Type struct {
 	items    *Type // of an array or map
 	size     int   // of a fixed
 	name     string
-	narrow   bool // a Whole that is an int
-	varied   bool // a union of several q types
+	is32Bit  bool // Avro's int, as opposed to long
+	mixed    bool // a union of several q types
 
-	decimal           bool
-	precision, places int
-	symbolSpans       []tape.Span
+	decimal                  bool
+	precision, decimalPlaces int
+	symbolSpans              []tape.Span
 }
 
 // Field is a member of a record.
@@ -66,7 +66,7 @@ type Field struct {
 var primitives = map[string]Type{
 	"null":    {Kind: Null},
 	"boolean": {Kind: Boolean, Column: table.Bool},
-	"int":     {Kind: Whole, Column: table.Int, narrow: true},
+	"int":     {Kind: Whole, Column: table.Int, is32Bit: true},
 	"long":    {Kind: Whole, Column: table.Long},
 	"float":   {Kind: Float, Column: table.Real},
 	"double":  {Kind: Double, Column: table.Float},
@@ -126,7 +126,7 @@ func (c *compiler) typeOf(n *twmb.SchemaNode, namespace string) *Type {
 		for i := range n.Branches {
 			t.Branches = append(t.Branches, c.typeOf(&n.Branches[i], namespace))
 		}
-		t.unite()
+		t.makeUnion()
 	default:
 		primitive, ok := primitives[n.Type]
 		if !ok {
@@ -138,7 +138,7 @@ func (c *compiler) typeOf(n *twmb.SchemaNode, namespace string) *Type {
 	return t
 }
 
-// define notes a named type, and returns the namespace of those within it.
+// define records a named type, and returns the namespace for the types nested in it.
 func (c *compiler) define(t *Type, n *twmb.SchemaNode) string {
 	name := n.Name
 	if n.Namespace != "" && !strings.Contains(name, ".") {
@@ -161,17 +161,18 @@ func (c *compiler) lookUp(name, namespace string) *Type {
 	return t
 }
 
-// unite makes t a union, of the q type that its branches share if they do.
-func (t *Type) unite() {
+// makeUnion makes t a union. Its q type is that of its branches if they all agree, and
+// otherwise mixed.
+func (t *Type) makeUnion() {
 	t.Kind = Union
 	first := true
 	for _, b := range t.Branches {
 		if b.Kind != Null {
-			t.varied = t.varied || !first && (b.Column != t.Column || b.Elem != t.Elem)
+			t.mixed = t.mixed || !first && (b.Column != t.Column || b.Elem != t.Elem)
 			t.Column, t.Elem, first = b.Column, b.Elem, false
 		}
 	}
-	if t.varied {
+	if t.mixed {
 		t.Column, t.Elem = table.Mixed, table.Mixed
 	}
 }

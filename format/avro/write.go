@@ -12,16 +12,16 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Writer encodes the rows of a table under a schema, one goroutine at a time.
+// Writer encodes the rows of a table under a schema. It is not safe for concurrent use.
 type Writer struct {
 	fields   []Field
-	columns  []*table.Vector // by field; nil where the default serves
+	columns  []*table.Vector // one per field; nil where the field's default is written
 	defaults [][]byte
 
-	convert cell.Converter
-	format  cell.Formatter
-	tape    tape.Tape
-	one     table.Vector
+	convert   cell.Converter
+	format    cell.Formatter
+	tape      tape.Tape
+	converted table.Vector
 }
 
 // NewWriter matches columns to fields by name. Each column needs a field, and
@@ -78,53 +78,57 @@ func (w *Writer) AppendRow(dst []byte, row int) (_ []byte, err error) {
 	for i, column := range w.columns {
 		if column == nil {
 			dst = append(dst, w.defaults[i]...)
-		} else if dst, err = w.append(dst, w.fields[i].Type, itemOf(column, row)); err != nil {
+			continue
+		}
+		dst, err = w.append(dst, w.fields[i].Type, itemOf(column, row))
+		if err != nil {
 			return dst, fmt.Errorf("row %d column %s: %w", row, w.fields[i].Name, err)
 		}
 	}
 	return dst, nil
 }
 
-// datum is a value that has cost no allocation if it is an atom, a string or bytes.
-type datum struct {
-	typ, elem table.Type // as a Type's Column and Elem
+// qValue is a value to encode. Unlike table.Value, it holds an atom, a string or bytes
+// without allocating.
+type qValue struct {
+	typ, elem table.Type // as in Type.Column and Type.Elem
 	data      []byte
-	value     table.Value // unless it is in data
-	present   bool        // it is a value, though q would read it as null
+	value     table.Value // set only for values that data cannot hold
+	present   bool        // not null, even if its bits are those of q's null
 }
 
-func itemOf(v *table.Vector, i int) datum {
+func itemOf(v *table.Vector, i int) qValue {
 	switch {
 	case v.Masked && !v.IsNull(i):
-		return datum{typ: v.Type, data: v.Bytes(i), present: true}
+		return qValue{typ: v.Type, data: v.Bytes(i), present: true}
 	case v.HoldsBytes() && !v.IsAbsent(i):
-		return datum{typ: table.List, elem: v.Elem.Type, data: v.Bytes(i)}
+		return qValue{typ: table.List, elem: v.Elem.Type, data: v.Bytes(i)}
 	case v.Type != table.Mixed && v.Type != table.List:
-		return datum{typ: v.Type, data: v.Bytes(i)}
+		return qValue{typ: v.Type, data: v.Bytes(i)}
 	default:
-		return datumOf(v.At(i))
+		return qValueOf(v.At(i))
 	}
 }
 
-func datumOf(value table.Value) datum {
+func qValueOf(value table.Value) qValue {
 	if atom, ok := value.(table.Atom); ok {
-		return datum{typ: atom.Type, data: []byte(atom.Data)}
+		return qValue{typ: atom.Type, data: []byte(atom.Data)}
 	}
 	if v, ok := value.(*table.Vector); ok && (v.Type == table.Char || v.Type == table.Byte) {
-		return datum{typ: table.List, elem: v.Type, data: v.Data}
+		return qValue{typ: table.List, elem: v.Type, data: v.Data}
 	}
-	return datum{value: value}
+	return qValue{value: value}
 }
 
-func (d *datum) isNumeric() bool {
+func (d *qValue) isNumeric() bool {
 	return d.typ.Width() > 0 && d.typ != table.GUID && d.typ != table.Char
 }
-func (d *datum) isText() bool {
+func (d *qValue) isText() bool {
 	return d.typ == table.List || d.typ == table.Symbol || d.typ == table.Char
 }
-func (d *datum) bits() uint64 { return cell.Bits(d.typ, d.data) }
+func (d *qValue) bits() uint64 { return cell.Bits(d.typ, d.data) }
 
-func (d *datum) isNull() bool {
+func (d *qValue) isNull() bool {
 	if d.present {
 		return false
 	}
@@ -140,7 +144,7 @@ func (d *datum) isNull() bool {
 	}
 }
 
-func (d *datum) String() string {
+func (d *qValue) String() string {
 	switch {
 	case d.isNull():
 		return "null"
@@ -154,7 +158,7 @@ func (d *datum) String() string {
 	}
 }
 
-func (w *Writer) append(dst []byte, t *Type, d datum) (out []byte, err error) {
+func (w *Writer) append(dst []byte, t *Type, d qValue) (out []byte, err error) {
 	switch {
 	case t.Kind == Union:
 		return w.appendBranch(dst, t, d)
@@ -173,9 +177,9 @@ func (w *Writer) append(dst []byte, t *Type, d datum) (out []byte, err error) {
 	return out, nil
 }
 
-// appendBranch prefers null for a null, then a branch of the value's own type,
-// then the first that holds it.
-func (w *Writer) appendBranch(dst []byte, t *Type, d datum) ([]byte, error) {
+// appendBranch encodes a union. It prefers the null branch for a null, then a branch of
+// the value's own type, then the first branch that can hold the value.
+func (w *Writer) appendBranch(dst []byte, t *Type, d qValue) ([]byte, error) {
 	if d.isNull() {
 		if i := slices.IndexFunc(t.Branches, func(b *Type) bool { return b.Kind == Null }); i >= 0 {
 			return binary.AppendVarint(dst, int64(i)), nil
@@ -224,7 +228,7 @@ func (w *Writer) appendContainer(dst []byte, t *Type, value table.Value) (_ []by
 				return dst, fmt.Errorf("key %.60q: %w", names[i], err)
 			}
 		}
-		dst, err = w.append(dst, t.items, datumOf(item))
+		dst, err = w.append(dst, t.items, qValueOf(item))
 		if err != nil {
 			return dst, err
 		}
@@ -252,7 +256,7 @@ func (w *Writer) appendRecord(dst []byte, t *Type, names []string, values []tabl
 	}
 	for _, f := range t.Fields {
 		if i := slices.Index(names, f.Name); i >= 0 {
-			dst, err = w.append(dst, f.Type, datumOf(values[i]))
+			dst, err = w.append(dst, f.Type, qValueOf(values[i]))
 		} else {
 			dst, err = f.appendDefault(dst)
 		}

@@ -24,17 +24,17 @@ func appendString(dst, text []byte) ([]byte, error) {
 	return appendBytes(dst, text), nil
 }
 
-func isNumber(t table.Type) bool { return t >= table.Byte && t <= table.Float }
-func isClock(t table.Type) bool  { return t >= table.Timestamp && t <= table.Time }
+func isNumber(t table.Type) bool   { return t >= table.Byte && t <= table.Float }
+func isTemporal(t table.Type) bool { return t >= table.Timestamp && t <= table.Time }
 
-func (w *Writer) appendScalar(dst []byte, t *Type, d *datum) ([]byte, error) {
+func (w *Writer) appendScalar(dst []byte, t *Type, d *qValue) ([]byte, error) {
 	switch {
 	case t.Kind == Null && d.isNull():
 		return dst, nil
 	case t.Kind == Boolean && d.typ == table.Bool:
 		return append(dst, d.data[0]), nil
-	case t.Kind == Whole && (isNumber(d.typ) && isNumber(t.Column) || isClock(d.typ) && isClock(t.Column)):
-		n, err := w.whole(t, d)
+	case t.Kind == Whole && (isNumber(d.typ) && isNumber(t.Column) || isTemporal(d.typ) && isTemporal(t.Column)):
+		n, err := w.integer(t, d)
 		return binary.AppendVarint(dst, n), err
 	case (t.Kind == Float || t.Kind == Double) && isNumber(d.typ):
 		return appendFloat(dst, t, d)
@@ -61,8 +61,8 @@ func (w *Writer) appendScalar(dst []byte, t *Type, d *datum) ([]byte, error) {
 	}
 }
 
-// content returns what a string, bytes or fixed holds for d.
-func (w *Writer) content(t *Type, d *datum) ([]byte, error) {
+// content returns the bytes to write for d in an Avro string, bytes or fixed.
+func (w *Writer) content(t *Type, d *qValue) ([]byte, error) {
 	switch {
 	case t.decimal && isNumber(d.typ):
 		return t.unscaled(w.format.Append(nil, d.typ, d.bits()))
@@ -75,10 +75,10 @@ func (w *Writer) content(t *Type, d *datum) ([]byte, error) {
 		if !ok {
 			return nil, errWrongKind
 		}
-		return w.content(t, &datum{typ: table.GUID, data: id[:]})
-	case isClock(t.Column) && d.isText():
+		return w.content(t, &qValue{typ: table.GUID, data: id[:]})
+	case isTemporal(t.Column) && d.isText():
 		return d.data, w.checkText(t.Column, d.data)
-	case d.typ == table.GUID && t.Kind == String && !isClock(t.Column):
+	case d.typ == table.GUID && t.Kind == String && !isTemporal(t.Column):
 		return cell.AppendGUID(nil, d.data), nil
 	case d.typ == table.GUID && !t.decimal && t.Kind != String, t.Column == table.List && d.isText():
 		return d.data, nil
@@ -87,18 +87,18 @@ func (w *Writer) content(t *Type, d *datum) ([]byte, error) {
 	}
 }
 
-// checkText refuses text that is no value of a type.
+// checkText returns an error unless text parses as the q type.
 func (w *Writer) checkText(typ table.Type, text []byte) error {
 	w.tape.Clear()
-	w.one.Type, w.one.Data = typ, w.one.Data[:0]
-	if w.convert.Append(&w.one, &w.tape, w.tape.Add(tape.TypedText(typ, w.tape.Store(text)))) != nil {
+	w.converted.Type, w.converted.Data = typ, w.converted.Data[:0]
+	if w.convert.Append(&w.converted, &w.tape, w.tape.Add(tape.TypedText(typ, w.tape.Store(text)))) != nil {
 		return errWrongKind
 	}
 	return nil
 }
 
-// whole returns the int or long that stands for d.
-func (w *Writer) whole(t *Type, d *datum) (int64, error) {
+// integer converts d to an Avro int or long.
+func (w *Writer) integer(t *Type, d *qValue) (int64, error) {
 	stored := int64(d.bits())
 	switch {
 	case cell.Classify(d.typ, d.bits()) != cell.Finite:
@@ -116,14 +116,14 @@ func (w *Writer) whole(t *Type, d *datum) (int64, error) {
 		if int64(int32(first)) != first {
 			return 0, errRange
 		}
-		return w.whole(t, &datum{typ: table.Date, data: binary.LittleEndian.AppendUint32(nil, uint32(first))})
-	case isClock(d.typ) && d.typ != t.Column:
+		return w.integer(t, &qValue{typ: table.Date, data: binary.LittleEndian.AppendUint32(nil, uint32(first))})
+	case isTemporal(d.typ) && d.typ != t.Column:
 		w.tape.Clear()
-		w.one.Type, w.one.Data = t.Column, w.one.Data[:0]
-		if w.convert.Append(&w.one, &w.tape, w.tape.Add(tape.AtomNode(d.typ, d.bits()))) != nil {
+		w.converted.Type, w.converted.Data = t.Column, w.converted.Data[:0]
+		if w.convert.Append(&w.converted, &w.tape, w.tape.Add(tape.AtomNode(d.typ, d.bits()))) != nil {
 			return 0, errors.New("it has no exact form there")
 		}
-		stored = w.one.Int(0)
+		stored = w.converted.Int(0)
 		if cell.Classify(t.Column, uint64(stored)) != cell.Finite {
 			return 0, errRange
 		}
@@ -133,13 +133,13 @@ func (w *Writer) whole(t *Type, d *datum) (int64, error) {
 	}
 	ticks := stored / t.unit
 	n := ticks + t.epoch
-	if n < ticks || t.narrow && int64(int32(n)) != n {
+	if n < ticks || t.is32Bit && int64(int32(n)) != n {
 		return 0, errRange
 	}
 	return n, nil
 }
 
-func appendFloat(dst []byte, t *Type, d *datum) ([]byte, error) {
+func appendFloat(dst []byte, t *Type, d *qValue) ([]byte, error) {
 	f := math.Float64frombits(d.bits())
 	if !d.typ.IsFloat() {
 		n := int64(d.bits())

@@ -2,8 +2,8 @@ package csv
 
 import "github.com/qkafka/qkafka/internal/tape"
 
-// ReadBare makes an unquoted field the null, boolean or number that it spells.
-// Looser spellings stay text, since 007 may be a code and nan a name.
+// ReadBare sets n to the null, boolean or number that an unquoted field holds, if any.
+// Other spellings stay text, since 007 may be an identifier and nan a name.
 func ReadBare(n *tape.Node, text []byte) {
 	switch string(text) {
 	case "":

@@ -9,15 +9,17 @@ import (
 // Guard goes before text that a spreadsheet could take for a formula.
 const Guard = '\''
 
-// Text that starts with Guard is guarded too, so that taking one off is always right.
+// guarded holds the first bytes that need a Guard. Guard itself is one, so that a reader
+// can always remove a leading Guard.
 var guarded = [256]bool{'=': true, '+': true, '-': true, '@': true, '\t': true, '\r': true, Guard: true}
 
-// NeedsGuard reports whether text is written after a Guard. A plain number is not.
+// NeedsGuard reports whether text must be written after a Guard. A signed number need not
+// be.
 func NeedsGuard(text []byte) bool {
 	return len(text) > 0 && guarded[text[0]] && !isSignedNumber(text)
 }
 
-// Unguarded returns the text that a field was written for.
+// Unguarded removes the Guard, if any, that was written before a field.
 func Unguarded(field []byte) []byte {
 	if len(field) > 1 && field[0] == Guard && guarded[field[1]] {
 		return field[1:]

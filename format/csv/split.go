@@ -17,10 +17,11 @@ var CommonDelimiters = []string{",", ";", "\t", "|"}
 // MaxFields is the most fields that a line may have.
 const MaxFields = 65_536
 
-// ErrTooWide is the fault of a line with more than MaxFields.
+// ErrTooWide is the error for a line with more than MaxFields.
 var ErrTooWide = fmt.Errorf("more than %d fields, which is the limit", MaxFields)
 
-// ErrUnclosed is the fault that more text could cure.
+// ErrUnclosed is the error for text that ends inside quotes. More input may complete the
+// field.
 var ErrUnclosed = errors.New("a quote is never closed")
 
 var (
@@ -28,7 +29,7 @@ var (
 	errBareQuote  = errors.New("a quote is inside an unquoted field")
 )
 
-// CheckDelimiter says why text cannot separate fields, if it cannot.
+// CheckDelimiter returns an error if text cannot be a delimiter.
 func CheckDelimiter(text string) error {
 	if utf8.RuneCountInString(text) != 1 || text == `"` || text == "\r" || text == "\n" {
 		return fmt.Errorf("want one character, not a quote or a line end, got %q", text)
@@ -36,7 +37,7 @@ func CheckDelimiter(text string) error {
 	return nil
 }
 
-// Field places one field in the text, without the quotes around it.
+// Field is the position of one field in the text, without the quotes around it.
 type Field struct {
 	Start, End int
 	Quoted     bool
@@ -52,12 +53,12 @@ func (f Field) Append(dst, text []byte) []byte {
 	return append(dst, rest...)
 }
 
-// Splitter takes a text line by line, and copies none of it.
+// Splitter splits text into fields, one line at a time, without copying it.
 type Splitter struct {
 	delimiter string
 	stops     [256]bool // the bytes that may end an unquoted field
 	text      []byte
-	start, at int // of the line at hand, and of what is still to split
+	start, at int // the start of the current line, and the next byte to read
 	fields    []Field
 }
 
@@ -70,7 +71,7 @@ func NewSplitter(delimiter string) *Splitter {
 	return s
 }
 
-// Reset starts on a text, past its byte-order mark.
+// Reset starts splitting text, and skips any byte-order mark.
 func (s *Splitter) Reset(text []byte) {
 	s.text, s.start, s.at = text, 0, 0
 	if s.isAt(byteOrderMark) {
@@ -78,8 +79,8 @@ func (s *Splitter) Reset(text []byte) {
 	}
 }
 
-// Next returns the fields of the next line that is not blank, or none at the
-// end of the text. They are good until the next call.
+// Next returns the fields of the next line that is not blank, or none at the end of the
+// text. They are valid until the next call.
 func (s *Splitter) Next() ([]Field, error) {
 	for s.at < len(s.text) && s.isAtLineEnd() {
 		s.at++
@@ -93,7 +94,8 @@ func (s *Splitter) Next() ([]Field, error) {
 		if err != nil {
 			return nil, err
 		}
-		switch s.fields = append(s.fields, field); {
+		s.fields = append(s.fields, field)
+		switch {
 		case s.isAt(s.delimiter):
 			s.at += len(s.delimiter)
 		case s.isAtLineEnd():
@@ -111,14 +113,14 @@ func (s *Splitter) Next() ([]Field, error) {
 // from the start of the text, so it is for errors and not for every line.
 func (s *Splitter) Line() int { return 1 + bytes.Count(s.text[:s.start], []byte{'\n'}) }
 
-// Span returns where the line at hand starts, and how far it has been split.
+// Span returns where the current line starts, and how far it has been split.
 func (s *Splitter) Span() (start, end int) { return s.start, s.at }
 
-// FittingDelimiter returns a common delimiter that would give the line at hand
-// count fields, or "".
+// FittingDelimiter returns a common delimiter that would split the current line into count
+// fields, or "".
 func (s *Splitter) FittingDelimiter(count int) string {
 	if count < 2 {
-		return "" // any that the line lacks would fit
+		return "" // every delimiter that is absent from the line would give one field
 	}
 	for _, delimiter := range CommonDelimiters {
 		other := NewSplitter(delimiter)
@@ -167,7 +169,8 @@ func (s *Splitter) isAt(want string) bool {
 	return len(rest) >= len(want) && rest[0] == want[0] && (len(want) == 1 || string(rest[:len(want)]) == want)
 }
 
-// A last CR counts, since that is what cutting a CRLF file at each LF leaves.
+// isAtLineEnd also accepts a CR at the end of the text, which is left when a CRLF file is
+// cut at each LF.
 func (s *Splitter) isAtLineEnd() bool {
 	rest := s.text[s.at:]
 	return len(rest) == 0 || rest[0] == '\n' || rest[0] == '\r' && (len(rest) == 1 || rest[1] == '\n')

@@ -8,14 +8,14 @@ import (
 )
 
 const (
-	// mostFixed is longer than the JSON of any fixed-width value.
-	mostFixed = 48
-	// mostEscaped is the longest that a byte of text becomes: \u0000.
-	mostEscaped = 6
+	// maxFixedLength is longer than the JSON of any fixed-width value.
+	maxFixedLength = 48
+	// maxEscapeLength is the most bytes that one byte of text becomes, as in \u0000.
+	maxEscapeLength = 6
 )
 
-// RowBound returns a size that no row's JSON passes, and true only if it is also
-// certain that every row can be written. It is far quicker than writing them.
+// RowBound returns an upper bound on the size of a row's JSON. It reports true only if
+// every row is certain to encode. It is much faster than encoding the rows.
 func (e *Encoder) RowBound() (int, bool) {
 	size := len("{}")
 	for _, c := range e.columns {
@@ -23,13 +23,13 @@ func (e *Encoder) RowBound() (int, bool) {
 		if !ok {
 			return 0, false
 		}
-		size += len(c.prefix) + mostFixed + mostEscaped*longest
+		size += len(c.prefix) + maxFixedLength + maxEscapeLength*longest
 	}
 	return size, true
 }
 
-// longestText returns the bytes of a column's longest text, and false for a
-// column that may hold what JSON cannot.
+// longestText returns the length in bytes of a column's longest text. It reports false if
+// the column may hold a value that JSON cannot represent.
 func longestText(v *table.Vector) (longest int, ok bool) {
 	text := v.Data
 	switch {

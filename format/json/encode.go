@@ -25,11 +25,12 @@ type Encoder struct {
 type encodedColumn struct {
 	name   string
 	prefix []byte // all that comes before the value: {"name": or ,"name":
-	// head is the prefix as words, where it fits: copying those takes no call.
-	head   [2]uint64
-	values *table.Vector
-	words  []int64 // the values, if they are eight bytes wide
-	writer writer  // one each, so that each column keeps its own last date
+	// prefixWords is the first 16 bytes of prefix. Storing two words is faster than a call to
+	// copy.
+	prefixWords [2]uint64
+	values      *table.Vector
+	words       []int64 // the values, if they are eight bytes wide
+	writer      writer  // one per column, because it caches the last date that it formatted
 }
 
 // NewEncoder returns an encoder for the rows of t. It refuses a table that holds
@@ -61,10 +62,10 @@ func NewEncoder(t *table.Table) (*Encoder, error) {
 }
 
 func newEncodedColumn(name string, prefix []byte, values *table.Vector) encodedColumn {
-	var head [16]byte
-	copy(head[:], prefix)
+	var prefixWords [16]byte
+	copy(prefixWords[:], prefix)
 	c := encodedColumn{name: name, prefix: prefix, values: values}
-	c.head = [2]uint64{binary.LittleEndian.Uint64(head[:]), binary.LittleEndian.Uint64(head[8:])}
+	c.prefixWords = [2]uint64{binary.LittleEndian.Uint64(prefixWords[:]), binary.LittleEndian.Uint64(prefixWords[8:])}
 	if values.Type.Width() == 8 {
 		c.words = table.View[int64](values)
 	}
@@ -84,13 +85,13 @@ func (e *Encoder) AppendRow(dst []byte, row int) ([]byte, error) {
 	for i := range e.columns {
 		c := &e.columns[i]
 		if n := len(dst); len(c.prefix) <= 16 && n+16 <= cap(dst) {
-			binary.LittleEndian.PutUint64(dst[n:n+8], c.head[0])
-			binary.LittleEndian.PutUint64(dst[n+8:n+16], c.head[1])
+			binary.LittleEndian.PutUint64(dst[n:n+8], c.prefixWords[0])
+			binary.LittleEndian.PutUint64(dst[n+8:n+16], c.prefixWords[1])
 			dst = dst[:n+len(c.prefix)]
 		} else {
 			dst = append(dst, c.prefix...)
 		}
-		// The commonest cells are spared the general way's four calls.
+		// Handle the most common types inline, which saves four calls per cell.
 		switch t := c.values.Type; {
 		case t == table.Float && math.Abs(math.Float64frombits(uint64(c.words[row]))) <= math.MaxFloat64:
 			dst = cell.AppendFloat(dst, math.Float64frombits(uint64(c.words[row])), 64)
@@ -111,7 +112,8 @@ func (e *Encoder) AppendRow(dst []byte, row int) ([]byte, error) {
 	return append(dst, '}'), nil
 }
 
-// isSentJSON reports whether an item of an AsSent vector is neither null nor a string.
+// isSentJSON reports whether an item of an AsSent vector is JSON text that can be copied
+// as it is. Nulls and strings are not.
 func isSentJSON(sent []byte) bool { return len(sent) > 0 && sent[0] != table.SentText }
 
 func isFinite(n int64) bool { return n > -math.MaxInt64 && n < math.MaxInt64 }
@@ -130,7 +132,8 @@ func AppendCell(dst []byte, column *table.Vector, row int) ([]byte, error) {
 	return dst, w.err
 }
 
-// writer appends values, and keeps a fault for its caller to check once.
+// writer appends values as JSON. It records any error in err, so that the caller checks
+// only once.
 type writer struct {
 	format cell.Formatter
 	err    error
@@ -163,12 +166,12 @@ func (w *writer) atom(dst []byte, t table.Type, data []byte) []byte {
 	case table.GUID:
 		return append(cell.AppendGUID(append(dst, '"'), data), '"')
 	default:
-		return w.stored(dst, t, cell.Bits(t, data))
+		return w.numeric(dst, t, cell.Bits(t, data))
 	}
 }
 
-// stored appends a number, a boolean or a time.
-func (w *writer) stored(dst []byte, t table.Type, bits uint64) []byte {
+// numeric appends a number, a boolean or a time, given the bits that q stores for it.
+func (w *writer) numeric(dst []byte, t table.Type, bits uint64) []byte {
 	switch class := cell.Classify(t, bits); {
 	case class == cell.Null:
 		return append(dst, "null"...)

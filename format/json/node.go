@@ -22,7 +22,7 @@ func IsString(t *tape.Tape, at int) bool {
 	return kind >= tape.Text && kind <= tape.Bytes || kind == tape.Number && !IsNumber(t.Text(at))
 }
 
-// IsNumber reports whether text that tape.ScanNumber took is a number in JSON too.
+// IsNumber reports whether text that tape.ScanNumber accepted is also a valid JSON number.
 func IsNumber(text []byte) bool {
 	isDigit := func(i int) bool { return i < len(text) && text[i]-'0' <= 9 }
 	first := 0
@@ -55,7 +55,7 @@ func (w *writer) node(dst []byte, t *tape.Tape, at int) []byte {
 	case n.Type() == table.Char:
 		return w.text(dst, cell.AppendNodeText(nil, n, nil))
 	default:
-		return w.stored(dst, n.Type(), n.Bits)
+		return w.numeric(dst, n.Type(), n.Bits)
 	}
 }
 

@@ -1,6 +1,5 @@
-// Package json reads JSON onto a tape and writes rows as JSON. It bends no
-// value: numbers keep their digits, text keeps its bytes, and what cannot be
-// kept is an error.
+// Package json parses JSON onto a tape and writes rows as JSON. It changes no value:
+// numbers keep their digits, text keeps its bytes, and anything else is an error.
 package json
 
 import (
@@ -13,14 +12,16 @@ import (
 	"github.com/qkafka/qkafka/internal/tape"
 )
 
-// Scanner parses JSON onto a tape. Beyond the standard it takes Python's bare
-// NaN and Infinity; it refuses a key twice in one object. The zero value is ready.
+// Scanner parses JSON onto a tape. It also accepts NaN and Infinity without quotes, as
+// Python writes them. It rejects an object that repeats a key. The zero value is ready to
+// use.
 type Scanner struct {
 	keys []int32 // hash set of one object's members, for finding a repeated key
-	// A fault is noted, not formatted, so that a failed Value allocates nothing.
-	fault   string
-	faultAt int
-	key     []byte
+	// The last failure. It is formatted only on request, so that a failed Value allocates
+	// nothing.
+	failure  string
+	failedAt int
+	key      []byte
 }
 
 const byteOrderMark = "\xef\xbb\xbf"
@@ -33,7 +34,7 @@ func Start(b []byte) int {
 	return SkipSpace(b, 0)
 }
 
-// SkipSpace returns the first place from i that is not white space.
+// SkipSpace returns the first index from i that is not white space.
 func SkipSpace(b []byte, i int) int {
 	for uint(i) < uint(len(b)) && b[i] <= ' ' && (b[i] == ' ' || b[i] == '\n' || b[i] == '\t' || b[i] == '\r') {
 		i++
@@ -69,12 +70,12 @@ func (s *Scanner) Parse(t *tape.Tape) error {
 	for i < len(b) {
 		end := s.Value(t, i, 0)
 		if end < 0 {
-			return s.explain(b)
+			return s.failureError(b)
 		}
 		i = NextLine(b, end)
 		if i < 0 {
 			s.fail(SkipSpace(b, end), "the end of the line")
-			return s.explain(b)
+			return s.failureError(b)
 		}
 	}
 	return nil
@@ -99,7 +100,7 @@ func (s *Scanner) value(t *tape.Tape, b []byte, i, depth int, key tape.Span) int
 			n.Text = tape.SourceSpan(i+1, end)
 			return end + 1
 		}
-		n.Text, end = s.escaped(t, b, i+1)
+		n.Text, end = s.unescape(t, b, i+1)
 		return end
 	case '{':
 		n.Kind = tape.Object
@@ -117,8 +118,8 @@ func (s *Scanner) value(t *tape.Tape, b []byte, i, depth int, key tape.Span) int
 	}
 }
 
-// Scalar reads the number, boolean or null at b[i:] into n, all but its Text.
-// It returns where that ends, or -1 if there is none.
+// Scalar reads the number, boolean or null at b[i:] into n, without setting n.Text. It
+// returns the index after the value, or -1 if there is none.
 func Scalar(b []byte, i int, n *tape.Node) int {
 	if rest := b[i:]; len(rest) >= 4 && rest[0] >= 'f' {
 		switch {
@@ -160,7 +161,7 @@ func (s *Scanner) array(t *tape.Tape, b []byte, start, depth int) int {
 	return i + 1
 }
 
-// NextItem passes the comma after a value, and reports whether there was one.
+// NextItem skips the comma after a value, and reports whether there was one.
 func NextItem(b []byte, i int) (int, bool) {
 	if uint(i+1) < uint(len(b)) && b[i] == ',' && b[i+1] > ' ' {
 		return i + 1, true
@@ -177,10 +178,10 @@ func (s *Scanner) object(t *tape.Tape, b []byte, start, depth int) int {
 		return s.fail(start, tooDeep)
 	}
 	at, count := len(t.Nodes)-1, 0
-	// Keys that differ in length or in their outer bytes cannot repeat, which
-	// spares most small objects the hash set. Each marks two words, and a clash needs both.
-	var marks, others uint64
-	clashes := false
+	// A 128-bit Bloom filter over each key's length and first and last bytes. Most small
+	// objects have no collision in it, and so skip the exact check for repeated keys.
+	var filter1, filter2 uint64
+	mayRepeat := false
 	i := SkipSpace(b, start+1)
 	for more := Peek(b, i) != '}'; more; count++ {
 		if Peek(b, i) != '"' {
@@ -190,14 +191,16 @@ func (s *Scanner) object(t *tape.Tape, b []byte, start, depth int) int {
 		key := tape.SourceSpan(i+1, end)
 		if Peek(b, end) == '"' {
 			hash := (uint32(b[i+1]) | uint32(b[end-1])<<8 | uint32(end-i)<<16) * 0x9e3779b1
-			mark, other := uint64(1)<<(hash>>26), uint64(1)<<(hash>>20&63)
-			clashes = clashes || marks&mark != 0 && others&other != 0
-			marks, others = marks|mark, others|other
+			bit1, bit2 := uint64(1)<<(hash>>26), uint64(1)<<(hash>>20&63)
+			mayRepeat = mayRepeat || filter1&bit1 != 0 && filter2&bit2 != 0
+			filter1, filter2 = filter1|bit1, filter2|bit2
 			end++
-		} else if key, end = s.escaped(t, b, i+1); end < 0 {
-			return -1
 		} else {
-			clashes = true
+			key, end = s.unescape(t, b, i+1)
+			if end < 0 {
+				return -1
+			}
+			mayRepeat = true
 		}
 		i = SkipSpace(b, end)
 		if Peek(b, i) != ':' {
@@ -214,7 +217,7 @@ func (s *Scanner) object(t *tape.Tape, b []byte, start, depth int) int {
 	}
 	t.Close(at, count)
 	t.Nodes[at].Text = tape.SourceSpan(start, i+1)
-	if clashes && s.repeatsKey(t, at) {
+	if mayRepeat && s.repeatsKey(t, at) {
 		return s.fail(start, repeated)
 	}
 	return i + 1
@@ -238,26 +241,26 @@ func (s *Scanner) repeatsKey(t *tape.Tape, at int) bool {
 	return false
 }
 
-// Faults that are not a matter of what was wanted next.
+// Values of Scanner.failure. Any other value names the token that was expected.
 const (
 	tooDeep  = "too deep"
 	repeated = "repeated"
 )
 
 func (s *Scanner) fail(at int, want string) int {
-	s.fault, s.faultAt = want, at
+	s.failure, s.failedAt = want, at
 	return -1
 }
 
-func (s *Scanner) explain(b []byte) error {
+func (s *Scanner) failureError(b []byte) error {
 	switch {
-	case s.fault == tooDeep:
+	case s.failure == tooDeep:
 		return fmt.Errorf("JSON nested more than %d levels deep", tape.MaxDepth)
-	case s.fault == repeated:
+	case s.failure == repeated:
 		return fmt.Errorf("key %.60q comes twice in one object", s.key)
-	case s.faultAt >= len(b):
-		return fmt.Errorf("JSON cut off after %d bytes: want %s", len(b), s.fault)
+	case s.failedAt >= len(b):
+		return fmt.Errorf("JSON cut off after %d bytes: want %s", len(b), s.failure)
 	default:
-		return fmt.Errorf("bad JSON at byte %d: want %s, got %.24q", s.faultAt, s.fault, b[s.faultAt:])
+		return fmt.Errorf("bad JSON at byte %d: want %s, got %.24q", s.failedAt, s.failure, b[s.failedAt:])
 	}
 }

@@ -3,8 +3,8 @@ package json
 // AppendString appends text as a JSON string, and reports false if it is not UTF-8.
 func AppendString(dst, text []byte) ([]byte, bool) { return appendString(dst, text) }
 
-// Fault says where in b the last Value failed, and why.
-func (s *Scanner) Fault(b []byte) (int, error) { return s.faultAt, s.explain(b) }
+// Failure returns the index in b at which the last Value failed, and the error.
+func (s *Scanner) Failure(b []byte) (int, error) { return s.failedAt, s.failureError(b) }
 
 // AppendCompact appends valid JSON without the white space between its tokens.
 func AppendCompact(dst, b []byte) []byte {

@@ -15,11 +15,13 @@ const (
 	highBits = 0x8080808080808080
 )
 
-// special marks the quotes, backslashes and control characters among eight
-// bytes. Only the lowest mark is sure. Flipping bit 1 moves the quote to 0x20,
-// beside the control characters, so that one comparison finds both.
-func special(word uint64) uint64 {
-	return ^sieve{quoteFlip, quoteCarry, backslashFlip, lowBits}.plain(word) & highBits
+// specialBytes sets the top bit of each quote, backslash and control character in a word
+// of eight bytes. Only the lowest bit set is reliable, because a carry can disturb later
+// bytes. Flipping bit 1 moves the quote to 0x20, beside the control characters, so that
+// one comparison finds both. All other bytes are called plain: a JSON string holds them
+// without an escape.
+func specialBytes(word uint64) uint64 {
+	return ^masks{quoteFlip, quoteCarry, backslashFlip, lowBits}.plain(word) & highBits
 }
 
 const (
@@ -27,32 +29,33 @@ const (
 	backslashFlip         = ^uint64(lowBits * '\\')
 )
 
-// sieve holds the operands of special. A loop keeps variables in registers,
-// where the compiler would build each constant anew for every word.
-type sieve struct{ quoteFlip, quoteCarry, backslashFlip, backslashCarry uint64 }
+// masks holds the constants of specialBytes. Loops read them from masksInMemory, so that
+// the compiler keeps them in registers and does not rebuild each one for every word.
+type masks struct{ quoteFlip, quoteCarry, backslashFlip, backslashCarry uint64 }
 
-var sieveInMemory = sieve{quoteFlip, quoteCarry, backslashFlip, lowBits}
+var masksInMemory = masks{quoteFlip, quoteCarry, backslashFlip, lowBits}
 
-// plain sets the top bit of each byte that special does not mark.
-func (k sieve) plain(word uint64) uint64 {
+// plain sets the top bit of each byte that needs no escape.
+func (k masks) plain(word uint64) uint64 {
 	return (word^k.quoteFlip+k.quoteCarry)&(word^k.backslashFlip+k.backslashCarry) | word
 }
 
-// PlainPrefix returns a word with only those first bytes left that a string holds
-// as they are, and whether that is all of them.
+// PlainPrefix zeroes a word from its first quote, backslash or control character onwards.
+// It reports true if the word has none.
 func PlainPrefix(word uint64) (uint64, bool) {
-	marks := special(word)
+	marks := specialBytes(word)
 	return word & (marks&-marks>>7 - 1), marks == 0
 }
 
-// PlainLength returns how many of a word's first bytes a string holds as they are.
-func PlainLength(word uint64) int { return bits.TrailingZeros64(special(word)) >> 3 }
+// PlainLength returns the number of bytes in a word before its first quote, backslash or
+// control character.
+func PlainLength(word uint64) int { return bits.TrailingZeros64(specialBytes(word)) >> 3 }
 
-// PlainEnd returns the first place from i that holds a quote, a backslash or a
-// control character, or len(b). It may read past b, within its capacity.
+// PlainEnd returns the first index from i that holds a quote, a backslash or a control
+// character, or len(b). It may read past b, within its capacity.
 func PlainEnd(b []byte, i int) int {
 	for ; i < len(b) && i+8 <= cap(b); i += 8 {
-		if marks := special(binary.LittleEndian.Uint64(b[i : i+8])); marks != 0 {
+		if marks := specialBytes(binary.LittleEndian.Uint64(b[i : i+8])); marks != 0 {
 			return min(i+bits.TrailingZeros64(marks)>>3, len(b))
 		}
 	}
@@ -62,8 +65,8 @@ func PlainEnd(b []byte, i int) int {
 	return min(i, len(b))
 }
 
-// appendPlain appends b[i:PlainEnd(b, i)], and returns that end. Copying and
-// searching in one loop leaves the processor one length to guess, and not two.
+// appendPlain appends b[i:PlainEnd(b, i)], and returns that end. It copies and searches in
+// one loop, so that there is one loop exit to mispredict instead of two.
 func appendPlain(dst, b []byte, i int) ([]byte, int) {
 	used := len(dst)
 	n, found := copyPlain(dst[used:cap(dst)], b[i:])
@@ -78,12 +81,13 @@ func appendPlain(dst, b []byte, i int) ([]byte, int) {
 // block is how many bytes copyPlain takes at once.
 const block = 32
 
-// copyPlain copies by blocks, for as long as both slices have one left. It returns
-// how much was plain, and whether it found where that ends.
+// copyPlain copies whole blocks while both slices have one left. It returns the number of
+// plain bytes copied, and whether it stopped at a byte that is not plain.
 func copyPlain(to, from []byte) (n int, found bool) {
 	src, dst := unsafe.Pointer(unsafe.SliceData(from)), unsafe.Pointer(unsafe.SliceData(to))
-	k := sieveInMemory
-	// Bounds checks would be a third of this loop, and last stands in for them.
+	k := masksInMemory
+	// Bounds checks would take a third of this loop's time. The limit last makes them
+	// unnecessary.
 	for last := min(len(from), len(to)) - block; n <= last; n += block {
 		text := (*[block]byte)(unsafe.Add(src, n))
 		a, b := k.plain(binary.LittleEndian.Uint64(text[:])), k.plain(binary.LittleEndian.Uint64(text[8:]))
@@ -91,19 +95,20 @@ func copyPlain(to, from []byte) (n int, found bool) {
 		*(*[16]byte)(unsafe.Add(dst, n)) = [16]byte(text[:])
 		*(*[16]byte)(unsafe.Add(dst, n+16)) = [16]byte(text[16:])
 		if ^(a&b&c&d)&highBits != 0 {
-			return n + bits.TrailingZeros32(gather(a)|gather(b)<<8|gather(c)<<16|gather(d)<<24), true
+			return n + bits.TrailingZeros32(clearTopBits(a)|clearTopBits(b)<<8|clearTopBits(c)<<16|clearTopBits(d)<<24), true
 		}
 	}
 	return n, false
 }
 
-// gather returns a bit for each byte whose top bit is clear.
-func gather(word uint64) uint32 { return uint32(^word & highBits * 0x0002040810204081 >> 56) }
+// clearTopBits returns a bitmap of the bytes in word whose top bit is clear.
+func clearTopBits(word uint64) uint32 { return uint32(^word & highBits * 0x0002040810204081 >> 56) }
 
 var unescapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// escaped resolves the string whose text starts at b[start:].
-func (s *Scanner) escaped(t *tape.Tape, b []byte, start int) (tape.Span, int) {
+// unescape stores in t.Scratch the text of the string that starts at b[start:]. It returns
+// the text's span and the index after the closing quote, or -1.
+func (s *Scanner) unescape(t *tape.Tape, b []byte, start int) (tape.Span, int) {
 	first := len(t.Scratch)
 	var end int
 	t.Scratch, end = s.AppendText(t.Scratch, b, start)
@@ -113,9 +118,9 @@ func (s *Scanner) escaped(t *tape.Tape, b []byte, start int) (tape.Span, int) {
 	return t.ScratchFrom(first), end
 }
 
-// AppendText appends the text of a string, from b[start:] just inside its quote.
-// It returns the place after the closing quote, or -1. It may read past b, within
-// its capacity.
+// AppendText appends the unescaped text of a string, where start is the index after its
+// opening quote. It returns the index after the closing quote, or -1. It may read past b,
+// within its capacity.
 func (s *Scanner) AppendText(dst, b []byte, start int) ([]byte, int) {
 	padded := b[:min(len(b)+block, cap(b))]
 	for {
@@ -176,7 +181,7 @@ func appendString(dst, text []byte) ([]byte, bool) {
 	if n := len(text); n < 8 && cap(text) >= 8 {
 		// Most symbols are one word of plain ASCII.
 		word := binary.LittleEndian.Uint64(text[:8])
-		if (special(word)|word&highBits)&(1<<(8*n)-1) == 0 {
+		if (specialBytes(word)|word&highBits)&(1<<(8*n)-1) == 0 {
 			return append(binary.LittleEndian.AppendUint64(append(dst, '"'), word)[:len(dst)+1+n], '"'), true
 		}
 	}

@@ -1,6 +1,6 @@
-// Package protobuf reads Protobuf messages by their schema. Libraries parse the
-// schema; the loop over each message is ours, and takes no memory on the word of
-// a length.
+// Package protobuf reads Protobuf messages by their schema. Libraries parse the schema,
+// and this package reads the wire format. It never allocates for a length before it has
+// seen that many bytes.
 package protobuf
 
 import (
@@ -37,7 +37,7 @@ import (
 	_ "google.golang.org/genproto/googleapis/type/timeofday"
 )
 
-// rootName is the file name of a schema, which comes without one.
+// rootName is the file name given to the schema, since a registry stores none.
 const rootName = "<schema>"
 
 // bundled holds Confluent's files. A registry lets a schema import them without

@@ -33,14 +33,14 @@ func readIndexes(b []byte) (indexes []int64, size int, err error) {
 	return indexes, size, nil
 }
 
-// IndexesSize measures the message indexes that b starts with.
+// IndexesSize returns the length in bytes of the message indexes that b starts with.
 func IndexesSize(b []byte) (int, error) {
 	_, size, err := readIndexes(b)
 	return size, err
 }
 
-// Select returns the message that a frame's indexes choose. Where serializers
-// differ on that, serializer must say whose meaning it is: java or go.
+// Select returns the message type that the encoded indexes refer to. If Confluent's
+// serializers disagree on that, serializer must name the one that was used: java or go.
 func Select(file protoreflect.FileDescriptor, encoded []byte, serializer string) (protoreflect.MessageDescriptor, error) {
 	indexes, _, err := readIndexes(encoded)
 	if err != nil {
@@ -49,11 +49,11 @@ func Select(file protoreflect.FileDescriptor, encoded []byte, serializer string)
 	if indexes == nil {
 		indexes = []int64{0}
 	}
-	// Confluent's Go serializer counts the entry message that each map implies.
-	// Java's counts what the schema spells out, which in text leaves those out.
+	// Confluent's Go serializer counts the entry message that each map field implies. Java's
+	// counts only the messages written in the schema, and .proto text omits map entries.
 	compiled, ok := file.(linker.Result)
 	isText := ok && compiled.AST() != nil
-	byGo, byJava := follow(file, indexes, false), follow(file, indexes, isText)
+	byGo, byJava := messageAt(file, indexes, false), messageAt(file, indexes, isText)
 	switch {
 	case byGo == nil && byJava == nil:
 		return nil, fmt.Errorf("it has no message at indexes %v", indexes)
@@ -68,33 +68,33 @@ func Select(file protoreflect.FileDescriptor, encoded []byte, serializer string)
 		indexes, byGo.FullName(), byJava.FullName())
 }
 
-// follow returns the message at indexes, or nil if that is none that a producer sends.
-func follow(file protoreflect.FileDescriptor, indexes []int64, skipEntries bool) (chosen protoreflect.MessageDescriptor) {
-	among := file.Messages()
+// messageAt returns the message at indexes, or nil if there is none or it is a map entry.
+func messageAt(file protoreflect.FileDescriptor, indexes []int64, skipEntries bool) (chosen protoreflect.MessageDescriptor) {
+	candidates := file.Messages()
 	for _, index := range indexes {
 		var counted []protoreflect.MessageDescriptor
-		for i := range among.Len() {
-			if !skipEntries || !among.Get(i).IsMapEntry() {
-				counted = append(counted, among.Get(i))
+		for i := range candidates.Len() {
+			if !skipEntries || !candidates.Get(i).IsMapEntry() {
+				counted = append(counted, candidates.Get(i))
 			}
 		}
 		if index >= int64(len(counted)) || isMapEntry(counted[index]) {
 			return nil
 		}
-		chosen, among = counted[index], counted[index].Messages()
+		chosen, candidates = counted[index], counted[index].Messages()
 	}
 	return chosen
 }
 
 // Named returns the message of that name, with or without its package, or nil.
 func Named(file protoreflect.FileDescriptor, name string) (found protoreflect.MessageDescriptor) {
-	among := file.Messages()
+	candidates := file.Messages()
 	for part := range strings.SplitSeq(strings.TrimPrefix(name, string(file.Package())+"."), ".") {
-		found = among.ByName(protoreflect.Name(part))
+		found = candidates.ByName(protoreflect.Name(part))
 		if found == nil || found.IsMapEntry() {
 			return nil
 		}
-		among = found.Messages()
+		candidates = found.Messages()
 	}
 	return found
 }

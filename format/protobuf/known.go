@@ -14,11 +14,11 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// meaning says what a well-known message stands for.
-type meaning uint8
+// wellKnown says which well-known type a message is, if any.
+type wellKnown uint8
 
 const (
-	plain meaning = iota
+	notWellKnown wellKnown = iota
 	wrapper
 	anyValue
 	timestamp
@@ -31,10 +31,11 @@ const (
 var knownTypes = [...]table.Type{timestamp: table.Timestamp, duration: table.Timespan, date: table.Date,
 	timeOfDay: table.Timespan, decimal: table.Float}
 
-// knownMessages gives the fields too, since a schema may put others under the name.
+// knownMessages lists each type's fields too, since a schema may define a different
+// message with the same name.
 var knownMessages = map[protoreflect.FullName]struct {
-	meaning meaning
-	fields  string
+	wellKnown wellKnown
+	fields    string
 }{
 	"google.protobuf.Timestamp":   {timestamp, "int64 int32"},
 	"google.protobuf.Duration":    {duration, "int64 int32"},
@@ -55,12 +56,12 @@ var knownMessages = map[protoreflect.FullName]struct {
 	"confluent.type.Decimal":      {decimal, "bytes uint32 int32"},
 }
 
-func meaningOf(d protoreflect.MessageDescriptor) meaning {
+func wellKnownOf(d protoreflect.MessageDescriptor) wellKnown {
 	var words []string
 	for i := range d.Fields().Len() {
 		f := d.Fields().Get(i)
 		if int(f.Number()) != i+1 {
-			return plain
+			return notWellKnown
 		}
 		if f.Cardinality() == protoreflect.Repeated {
 			words = append(words, "repeated")
@@ -68,13 +69,13 @@ func meaningOf(d protoreflect.MessageDescriptor) meaning {
 		words = append(words, f.Kind().String())
 	}
 	if known := knownMessages[d.FullName()]; known.fields == strings.Join(words, " ") {
-		return known.meaning
+		return known.wellKnown
 	}
-	return plain
+	return notWellKnown
 }
 
 func (r *Reader) addKnown(m *message, key tape.Span, slots []slot) error {
-	switch m.meaning {
+	switch m.wellKnown {
 	case wrapper:
 		return r.addField(&m.fields[0], key, slots[0])
 	case anyValue:
@@ -82,7 +83,7 @@ func (r *Reader) addKnown(m *message, key tape.Span, slots []slot) error {
 	}
 	var parts [4]int64
 	for i := range m.fields {
-		bits := r.seen[slots[i].last].bits
+		bits := r.occurrences[slots[i].last].bits
 		parts[i] = int64(bits)
 		if m.fields[i].kind == protoreflect.Int32Kind && isInt32(bits) {
 			parts[i] = int64(int32(bits))
@@ -90,7 +91,7 @@ func (r *Reader) addKnown(m *message, key tape.Span, slots []slot) error {
 	}
 	var n tape.Node
 	var err error
-	switch t := r.tape; m.meaning {
+	switch t := r.tape; m.wellKnown {
 	case timestamp:
 		n, err = timestampOf(t, parts[0], parts[1])
 	case duration:
@@ -100,36 +101,39 @@ func (r *Reader) addKnown(m *message, key tape.Span, slots []slot) error {
 	case timeOfDay:
 		n, err = timeOfDayOf(parts[0], parts[1], parts[2], parts[3])
 	default:
-		n, err = decimalOf(t, t.Bytes(r.seen[slots[0].last].span), parts[2])
+		n, err = decimalOf(t, t.Bytes(r.occurrences[slots[0].last].span), parts[2])
 	}
 	r.add(key, n)
 	return err
 }
 
 func (r *Reader) addAnyValue(m *message, key tape.Span, slots []slot) (err error) {
-	// The first member is the null.
+	// The first member of google.protobuf.Value is null_value.
 	at, chosen := len(r.tape.Nodes), slices.IndexFunc(slots[:len(m.fields)], func(s slot) bool { return s.first != 0 })
 	if chosen <= 0 {
 		r.add(key, tape.Node{})
-	} else if err = r.addField(&m.fields[chosen], key, slots[chosen]); err != nil {
-		return err
+	} else {
+		err = r.addField(&m.fields[chosen], key, slots[chosen])
+		if err != nil {
+			return err
+		}
 	}
 	r.tape.Nodes[at].Exp = tape.Varied
 	return nil
 }
 
-// A value that q's type cannot hold becomes text, which a column of that type
-// rejects and a column of strings keeps.
+// textOf returns as text a value that its q type cannot hold. A column of that type
+// rejects it, and a column of strings keeps it.
 func textOf(t *tape.Tape, typ table.Type, format string, args ...any) tape.Node {
 	return tape.TypedText(typ, t.Store(fmt.Appendf(nil, format, args...)))
 }
 
 // nanosOf returns seconds and nanoseconds as one number, if that is finite in q.
 func nanosOf(seconds, nanos int64) (_ int64, ok bool) {
-	const most = math.MaxInt64/1_000_000_000 + 1
+	const maxSeconds = math.MaxInt64/1_000_000_000 + 1
 	// An overflow shows in the sign, as the seconds are bounded.
 	total := seconds*1e9 + nanos
-	return total, -most <= seconds && seconds <= most && (seconds > -2 && seconds < 2 || total < 0 == (seconds < 0)) &&
+	return total, -maxSeconds <= seconds && seconds <= maxSeconds && (seconds > -2 && seconds < 2 || total < 0 == (seconds < 0)) &&
 		-math.MaxInt64 < total && total < math.MaxInt64
 }
 
@@ -177,9 +181,9 @@ func timeOfDayOf(hours, minutes, seconds, nanos int64) (tape.Node, error) {
 }
 
 func decimalOf(t *tape.Tape, unscaled []byte, scale int64) (tape.Node, error) {
-	// A scale is a length that may lie.
-	const mostPlaces = 1024
-	if len(unscaled) > cell.MaxDecimalBytes || scale < -mostPlaces || scale > mostPlaces {
+	// The scale sets the length of the text, so limit it.
+	const maxScale = 1024
+	if len(unscaled) > cell.MaxDecimalBytes || scale < -maxScale || scale > maxScale {
 		return tape.Node{}, fmt.Errorf("a Decimal of %d bytes and scale %d is too large", len(unscaled), scale)
 	}
 	if len(unscaled) == 0 {

@@ -10,7 +10,8 @@ import (
 	"github.com/qkafka/qkafka/internal/tape"
 )
 
-// maxValues bounds the tape: two bytes can stand for a message of many absent fields.
+// maxValues limits the tape's size: a two-byte nested message adds a value for each of its
+// absent fields.
 const maxValues = 1 << 22
 
 var (
@@ -18,32 +19,32 @@ var (
 	errTooMany = fmt.Errorf("the message holds more than %d values", maxValues)
 )
 
-// Reader puts messages of one type on one tape, one goroutine at a time.
+// Reader parses messages of one type onto one tape. It is not safe for concurrent use.
 type Reader struct {
-	tape  *tape.Tape
-	root  *message
-	seen  []occurrence // a stack, as is slots
-	slots []slot
-	depth int
+	tape        *tape.Tape
+	root        *message
+	occurrences []occurrence // this and slots are stacks, popped after each nested message
+	slots       []slot
+	depth       int
 }
 
 // NewReader returns a reader, and stores the schema's names on t.
 func NewReader(d protoreflect.MessageDescriptor, t *tape.Tape) *Reader {
-	p := planner{t, map[protoreflect.FullName]*message{}}
-	return &Reader{tape: t, root: p.plan(d)}
+	b := builder{t, map[protoreflect.FullName]*message{}}
+	return &Reader{tape: t, root: b.buildMessage(d)}
 }
 
-// Parse adds the message in the Source of the reader's tape to it.
+// Parse parses the tape's Source as one message, and adds it to the tape.
 func (r *Reader) Parse(*tape.Tape) error {
 	r.begin()
-	r.seen = append(r.seen, occurrence{span: tape.SourceSpan(0, len(r.tape.Source))})
+	r.occurrences = append(r.occurrences, occurrence{span: tape.SourceSpan(0, len(r.tape.Source))})
 	return r.addMessage(r.root, tape.Span{}, slot{1, 1})
 }
 
-// begin readies the reader for a message. Occurrence 0 stands for none.
+// begin resets the reader for a new message. Occurrence 0 is reserved to mean none.
 func (r *Reader) begin() {
 	r.tape.Typed = true
-	r.seen, r.slots, r.depth = append(r.seen[:0], occurrence{}), r.slots[:0], 0
+	r.occurrences, r.slots, r.depth = append(r.occurrences[:0], occurrence{}), r.slots[:0], 0
 }
 
 func (r *Reader) add(key tape.Span, n tape.Node) {
@@ -59,14 +60,14 @@ func (r *Reader) addMessage(m *message, key tape.Span, bodies slot) error {
 	if len(r.tape.Nodes) > maxValues {
 		return errTooMany
 	}
-	seen, used := len(r.seen), len(r.slots)
-	slots, err := r.gather(m, bodies.first, bodies.last)
-	if err == nil && m.meaning == plain {
+	seen, used := len(r.occurrences), len(r.slots)
+	slots, err := r.collectFields(m, bodies.first, bodies.last)
+	if err == nil && m.wellKnown == notWellKnown {
 		err = r.addFields(m, key, slots)
 	} else if err == nil {
 		err = r.addKnown(m, key, slots)
 	}
-	r.seen, r.slots, r.depth = r.seen[:seen], r.slots[:used], r.depth-1
+	r.occurrences, r.slots, r.depth = r.occurrences[:seen], r.slots[:used], r.depth-1
 	return err
 }
 
@@ -93,7 +94,7 @@ func (r *Reader) addField(f *field, key tape.Span, s slot) error {
 	case f.message != nil:
 		return r.addMessage(f.message, key, s)
 	default:
-		return r.addScalar(f, key, &r.seen[s.last])
+		return r.addScalar(f, key, &r.occurrences[s.last])
 	}
 }
 
@@ -109,8 +110,8 @@ func (r *Reader) addScalar(f *field, key tape.Span, o *occurrence) error {
 func (r *Reader) addList(f *field, key tape.Span, s slot) (err error) {
 	array, count := len(r.tape.Nodes), 0
 	r.add(key, f.absent)
-	for at := s.first; at != 0 && err == nil; at = r.seen[at].next {
-		switch o := r.seen[at]; {
+	for at := s.first; at != 0 && err == nil; at = r.occurrences[at].next {
+		switch o := r.occurrences[at]; {
 		case f.message != nil:
 			err = r.addMessage(f.message, tape.Span{}, slot{at, at})
 			count++
@@ -132,7 +133,7 @@ func (r *Reader) addPacked(f *field, body tape.Span) error {
 		var o occurrence
 		i = o.read(src, i, f.tag)
 		if i < 0 {
-			return errBroken
+			return errMalformed
 		}
 		if err := r.addScalar(f, tape.Span{}, &o); err != nil {
 			return err
@@ -141,15 +142,15 @@ func (r *Reader) addPacked(f *field, body tape.Span) error {
 	return nil
 }
 
-// addMap adds an object, in which a key that comes again has its last value.
+// addMap adds a map as an object. If a key repeats, its last value wins.
 func (r *Reader) addMap(entry *message, key tape.Span, s slot) error {
 	type pair struct {
 		key   tape.Span
 		value slot
 	}
-	pairs, places := make([]pair, 0, 8), map[string]int{}
-	for at := s.first; at != 0; at = r.seen[at].next {
-		slots, err := r.gather(entry, at, at)
+	pairs, indexOf := make([]pair, 0, 8), map[string]int{}
+	for at := s.first; at != 0; at = r.occurrences[at].next {
+		slots, err := r.collectFields(entry, at, at)
 		if err != nil {
 			return err
 		}
@@ -157,10 +158,10 @@ func (r *Reader) addMap(entry *message, key tape.Span, s slot) error {
 		if err != nil {
 			return err
 		}
-		if place, repeats := places[string(r.tape.Bytes(name))]; repeats {
-			pairs[place].value = slots[1]
+		if index, repeats := indexOf[string(r.tape.Bytes(name))]; repeats {
+			pairs[index].value = slots[1]
 		} else {
-			places[string(r.tape.Bytes(name))] = len(pairs)
+			indexOf[string(r.tape.Bytes(name))] = len(pairs)
 			pairs = append(pairs, pair{name, slots[1]})
 		}
 		r.slots = r.slots[:len(r.slots)-len(slots)]
@@ -189,7 +190,8 @@ func (r *Reader) keyText(f *field, s slot) (tape.Span, error) {
 		return tape.Span{}, err
 	}
 	n, start := t.Nodes[len(t.Nodes)-1], len(t.Scratch)
-	switch t.Nodes = t.Nodes[:len(t.Nodes)-1]; n.Kind {
+	t.Nodes = t.Nodes[:len(t.Nodes)-1]
+	switch n.Kind {
 	case tape.Atom:
 		t.Scratch = strconv.AppendInt(t.Scratch, int64(n.Bits), 10)
 	case tape.Bool:

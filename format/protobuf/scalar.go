@@ -11,8 +11,8 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// scalar returns the value of a field that is not a message. It refuses bits
-// that the field has no room for, where libraries would cut them off.
+// scalar returns the value of a field that is not a message. It reports false for a number
+// that is too large for the field's type, which Protobuf libraries would truncate.
 func (f *field) scalar(t *tape.Tape, o *occurrence) (_ tape.Node, ok bool) {
 	switch bits := o.bits; f.kind {
 	case protoreflect.DoubleKind:
@@ -56,7 +56,8 @@ func (f *field) symbol(t *tape.Tape, number int32) tape.Node {
 	return n
 }
 
-// signed returns an atom, or digits if q would take that for a null or infinity.
+// signed returns an atom. If q would read v as a null or an infinity, it returns v's
+// digits as text.
 func signed(t *tape.Tape, typ table.Type, v int64) tape.Node {
 	if infinity := typ.Infinity(); -infinity < v && v < infinity {
 		return tape.AtomNode(typ, uint64(v))
@@ -85,9 +86,9 @@ func nullOf(d protoreflect.FieldDescriptor) tape.Node {
 	case d.Message() == nil:
 		return tape.TypedNull(encodings[d.Kind()].typ, table.Mixed)
 	}
-	meaning := meaningOf(d.Message())
-	if meaning == wrapper {
+	wellKnown := wellKnownOf(d.Message())
+	if wellKnown == wrapper {
 		return nullOf(d.Message().Fields().Get(0))
 	}
-	return tape.TypedNull(knownTypes[meaning], table.Mixed)
+	return tape.TypedNull(knownTypes[wellKnown], table.Mixed)
 }

@@ -11,11 +11,11 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Writers send fields in the order of their numbers, so a caller can read a
-// message step by step, with nothing to sort. If the steps do not end where the
-// message does, it was sent in another way, and is for Parse.
+// Serializers usually send fields in the order of their numbers, so a caller can read a
+// message in one pass, with one Step per field. If bytes remain after the last step, the
+// fields came in another order and the caller must use Parse.
 
-// Form names the fields that a caller can read with no tape.
+// Form is a field type that a caller can read directly, without a tape.
 type Form uint8
 
 // The forms of a Step.
@@ -23,7 +23,7 @@ const (
 	Other     Form = iota
 	Double         // eight bytes
 	Int64          // see Varint
-	String         // a Varint, and so many bytes
+	String         // a Varint length, then that many bytes
 	Timestamp      // see ReadTimestamp
 )
 
@@ -31,7 +31,7 @@ const (
 type Step struct {
 	Form  Form
 	Tag   byte   // comes before the value, unless Form is Other
-	Oneof uint64 // a bit that the members of a oneof share, of which one may be sent
+	Oneof uint64 // the same bit for all members of a oneof, of which only one may be sent
 	Name  string
 	field *field
 }
@@ -40,7 +40,7 @@ type Step struct {
 func (r *Reader) Steps() (steps []Step) {
 	for i := range r.root.fields {
 		f := &r.root.fields[i]
-		if r.root.meaning != plain || f.oneof >= 64 {
+		if r.root.wellKnown != notWellKnown || f.oneof >= 64 {
 			return nil
 		}
 		s := Step{Form: formOf(f), Tag: byte(f.tag), Name: f.name, field: f}
@@ -63,15 +63,15 @@ func formOf(f *field) Form {
 		return Int64
 	case f.kind == protoreflect.StringKind:
 		return String
-	case f.kind == protoreflect.MessageKind && f.message.meaning == timestamp:
+	case f.kind == protoreflect.MessageKind && f.message.wellKnown == timestamp:
 		return Timestamp
 	default:
 		return Other
 	}
 }
 
-// Value adds a step's field to the tape, as it is sent at Source[i:] or as it is
-// when absent. It returns where the field ends, or -1.
+// Value adds a step's field to the tape: its value if it is at Source[i:], and otherwise
+// its default or null. It returns where the field ends, or -1.
 func (r *Reader) Value(s *Step, i int) int {
 	f, src := s.field, r.tape.Source
 	r.begin()
@@ -84,10 +84,10 @@ func (r *Reader) Value(s *Step, i int) int {
 		}
 		var o occurrence
 		i = o.read(src, start, tag)
-		if i < 0 || !f.admits(&o, protowire.Type(tag&7)) {
+		if i < 0 || !f.acceptsWireType(&o, protowire.Type(tag&7)) {
 			return -1
 		}
-		r.note(&found, o)
+		r.addOccurrence(&found, o)
 	}
 	if r.addField(f, f.key, found) != nil {
 		return -1
@@ -95,8 +95,9 @@ func (r *Reader) Value(s *Step, i int) int {
 	return i
 }
 
-// ReadTimestamp returns as q's timestamp the Timestamp whose length is at
-// src[i:], and where it ends. It returns -1 unless all about it is usual.
+// ReadTimestamp reads the google.protobuf.Timestamp whose length is at src[i:]. It returns
+// the q timestamp and where it ends. It returns -1, and the caller must use Parse, unless
+// the message is seconds since 1970 within q's range, then optional nanos.
 func ReadTimestamp(src []byte, i int) (uint64, int) {
 	const secondsTag, nanosTag = 1 << 3, 2 << 3
 	if i+1 >= len(src) || src[i] >= 0x80 || src[i+1] != secondsTag {

@@ -11,7 +11,7 @@ import (
 	"github.com/qkafka/qkafka/internal/tape"
 )
 
-var errBroken = errors.New("the Protobuf is cut short or malformed")
+var errMalformed = errors.New("the Protobuf is cut short or malformed")
 
 // An occurrence is one appearance of a field on the wire.
 type occurrence struct {
@@ -21,12 +21,13 @@ type occurrence struct {
 	packed bool
 }
 
-// A slot lists the occurrences of one field of a message. Zero is none.
+// A slot is the linked list of one field's occurrences, as indexes into
+// Reader.occurrences. Index 0 means none.
 type slot struct{ first, last int32 }
 
 // Varint returns the number at src[i:] and where it ends, or -1.
 func Varint(src []byte, i int) (uint64, int) {
-	// A whole word, where the capacity allows, leaves no length for the processor to guess.
+	// If the capacity allows, decode eight bytes at once, to avoid a mispredicted loop exit.
 	if i+8 <= cap(src) {
 		word := binary.LittleEndian.Uint64(src[i : i+8])
 		stops := ^word & 0x8080808080808080
@@ -73,14 +74,15 @@ func (o *occurrence) read(src []byte, i int, tag uint64) int {
 	return -1
 }
 
-// gather sorts the fields of a message into new slots, and returns those. The
-// message is the bodies of a list of occurrences, which the encoding merges.
-func (r *Reader) gather(m *message, first, last int32) ([]slot, error) {
+// collectFields groups a message's occurrences by field, and returns a slot for each
+// field. The message is the bodies of occurrences first to last: Protobuf merges a message
+// that is sent more than once.
+func (r *Reader) collectFields(m *message, first, last int32) ([]slot, error) {
 	base := len(r.slots)
 	r.slots = append(r.slots, make([]slot, len(m.fields)+m.oneofs)...)
 	slots := r.slots[base:]
-	for at := first; at != 0; at = r.seen[at].next {
-		if err := r.gatherBody(m, r.seen[at].span, slots); err != nil {
+	for at := first; at != 0; at = r.occurrences[at].next {
+		if err := r.collectBody(m, r.occurrences[at].span, slots); err != nil {
 			return nil, err
 		}
 		if at == last {
@@ -90,54 +92,55 @@ func (r *Reader) gather(m *message, first, last int32) ([]slot, error) {
 	return slots, nil
 }
 
-func (r *Reader) gatherBody(m *message, body tape.Span, slots []slot) error {
+func (r *Reader) collectBody(m *message, body tape.Span, slots []slot) error {
 	src := r.tape.Source[:body.End]
 	for i := int(body.Start); i < len(src); {
 		var o occurrence
 		tag, start := Varint(src, i)
 		number, wire := protowire.DecodeTag(tag)
 		if start < 0 || !number.IsValid() {
-			return errBroken
+			return errMalformed
 		}
 		i = o.read(src, start, tag)
 		if i < 0 {
-			return errBroken
+			return errMalformed
 		}
 		f := m.byNumber.get(int32(number))
 		if f == nil {
 			continue
 		}
-		if !f.admits(&o, wire) {
-			// Libraries pass such a field by as unknown, which would lose its value.
+		if !f.acceptsWireType(&o, wire) {
+			// Protobuf libraries skip such a field as unknown, which would lose its value.
 			return fmt.Errorf("field %s has wire type %d, which is not how %s is sent", f.name, wire, f.kind)
 		}
 		if f.oneof >= 0 {
-			// A oneof's own slot holds one more than the index of its member.
+			// Each oneof has an extra slot, whose first is 1 plus the index of the member that is set.
 			chosen := &slots[len(m.fields)+f.oneof].first
 			if *chosen != 0 && int(*chosen-1) != f.index {
 				slots[*chosen-1] = slot{}
 			}
 			*chosen = int32(f.index + 1)
 		}
-		r.note(&slots[f.index], o)
+		r.addOccurrence(&slots[f.index], o)
 	}
 	return nil
 }
 
-// admits reports whether a field can be sent with a wire type, and marks a packed list.
-func (f *field) admits(o *occurrence, wire protowire.Type) bool {
+// acceptsWireType reports whether a field can be sent with a wire type. It also sets
+// o.packed.
+func (f *field) acceptsWireType(o *occurrence, wire protowire.Type) bool {
 	o.packed = wire != f.wire && f.repeated && f.message == nil && wire == protowire.BytesType
 	return wire == f.wire || o.packed
 }
 
-// note adds an occurrence to a slot's list.
-func (r *Reader) note(s *slot, o occurrence) {
-	at := int32(len(r.seen))
-	r.seen = append(r.seen, o)
+// addOccurrence adds an occurrence to a slot's list.
+func (r *Reader) addOccurrence(s *slot, o occurrence) {
+	at := int32(len(r.occurrences))
+	r.occurrences = append(r.occurrences, o)
 	if s.first == 0 {
 		s.first = at
 	} else {
-		r.seen[s.last].next = at
+		r.occurrences[s.last].next = at
 	}
 	s.last = at
 }

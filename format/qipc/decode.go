@@ -9,8 +9,8 @@ import (
 
 const (
 	maxDepth = 200
-	// cellsPerByte bounds the cells made when columns that are tables become
-	// rows. Each level of such nesting makes its rows anew from the same bytes.
+	// cellsPerByte limits the cells created when a column that is a table is expanded into
+	// rows. Each level of such nesting creates its cells again from the same bytes.
 	cellsPerByte = 4
 )
 
@@ -116,7 +116,7 @@ func (d *decoder) valueOf(code int) table.Value {
 	return nil
 }
 
-// values takes n values. Its result grows as they arrive, since n may be false.
+// values reads n values. It does not preallocate, since n is untrusted.
 func (d *decoder) values(n int) (items []table.Value) {
 	for len(items) < n && d.err == nil {
 		items = append(items, d.value())
@@ -187,7 +187,8 @@ func (d *decoder) column(name string) *table.Vector {
 	}
 }
 
-// rows undoes q's folding of a column of like dictionaries into a table.
+// rows expands a table into a list of dictionaries. q stores a column of dictionaries with
+// the same keys as a table.
 func (d *decoder) rows(t *table.Table) *table.Vector {
 	d.cellsLeft -= t.Len() * len(t.Columns)
 	if d.cellsLeft < 0 {
@@ -199,13 +200,14 @@ func (d *decoder) rows(t *table.Table) *table.Vector {
 		for c, column := range t.Columns {
 			cells[c] = column.At(i)
 		}
-		rows.Append(&table.Dict{Keys: keys, Values: folded(cells)})
+		rows.Append(&table.Dict{Keys: keys, Values: typedIfUniform(cells)})
 	}
 	return rows
 }
 
-// folded returns atoms of one type as a typed list, since q matches no other form.
-func folded(cells []table.Value) *table.Vector {
+// typedIfUniform returns atoms of one type as a typed list, as q does, and any other cells
+// as a general list.
+func typedIfUniform(cells []table.Value) *table.Vector {
 	var typed *table.Vector
 	for _, cell := range cells {
 		atom, ok := cell.(table.Atom)

@@ -1,16 +1,16 @@
 package qipc
 
-// A compressed message is its header, its plain length, and then steps in
-// groups of eight. Each group starts with a byte of flags, low bit first. A
-// clear flag is one literal byte. A set flag is a repeat of two bytes: a hash
-// that finds an earlier pair of bytes, and how many more to copy after the pair.
+// A compressed message is its header, its uncompressed length, and then steps in groups of
+// eight. Each group starts with a byte of flags, low bit first. A clear flag means one
+// literal byte. A set flag means a back-reference of two bytes: the hash of an earlier
+// pair of bytes, and how many more to copy after that pair.
 const (
 	stepsAt       = HeaderSize + 4
 	stepsPerGroup = 8
 	pairSize      = 2
 )
 
-// decompress returns the plain form of a compressed message, with a blank header.
+// decompress returns the uncompressed message, with a zeroed header.
 func decompress(message []byte) ([]byte, error) {
 	if len(message) < stepsAt {
 		return nil, malformed("the compressed message has no length")
@@ -64,7 +64,10 @@ func expandsTo(steps []byte, size int) bool {
 		for step := 0; step < stepsPerGroup && out < size; step++ {
 			if flags>>step&1 == 0 {
 				in, out = in+1, out+1
-			} else if in += 2; in <= len(steps) {
+				continue
+			}
+			in += 2
+			if in <= len(steps) {
 				out += pairSize + int(steps[in-1])
 			}
 		}

@@ -9,9 +9,9 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// lostFunction is sent for a table.Function. The real body is gone, and a
-// lambda that signals cannot be mistaken for it.
-const lostFunction = `{'"function not kept"}`
+// placeholderFunction is sent for a table.Function, whose body was not kept. It signals an
+// error, so it cannot be mistaken for the original.
+const placeholderFunction = `{'"function not kept"}`
 
 // Size returns the length of the message that Append writes for v, header
 // included. The caller checks it against MaxSize.
@@ -24,7 +24,7 @@ func Append(dst []byte, kind Kind, v table.Value) []byte {
 	return AppendSized(dst, kind, v, Size(v))
 }
 
-// AppendSized is Append for a caller that has Size(v), which takes a walk over all of v.
+// AppendSized is Append for a caller that already has Size(v). It saves a pass over v.
 func AppendSized(dst []byte, kind Kind, v table.Value, size int) []byte {
 	dst = append(slices.Grow(dst, size), 1, byte(kind), 0, 0)
 	return appendValue(binary.LittleEndian.AppendUint32(dst, uint32(size)), v)
@@ -56,7 +56,7 @@ func valueSize(v table.Value) int {
 		}
 		return size
 	case table.Function:
-		return 2 + listHeadSize + len(lostFunction)
+		return 2 + listHeadSize + len(placeholderFunction)
 	case Error:
 		return 1 + len(v) + 1
 	default:
@@ -108,7 +108,7 @@ func appendValue(dst []byte, v table.Value) []byte {
 	case *table.Table:
 		return appendTable(dst, v)
 	case table.Function:
-		return append(appendHead(append(dst, codeLambda, 0), table.Char, len(lostFunction)), lostFunction...)
+		return append(appendHead(append(dst, codeLambda, 0), table.Char, len(placeholderFunction)), placeholderFunction...)
 	case Error:
 		// An error can quote outside text, and a NUL would end it early.
 		text := strings.ReplaceAll(string(v), "\x00", " ")
@@ -159,7 +159,7 @@ func appendLists(dst []byte, v *table.Vector, from, to int) []byte {
 		switch {
 		case v.IsAbsent(i):
 			dst = appendValue(dst, nil)
-		case width > 0: // strings are the hot case, so they are spared a call
+		case width > 0: // inlined, because strings are the common case
 			dst = append(appendHead(dst, elem.Type, end-start), elem.Data[start*width:end*width]...)
 		default:
 			dst = appendRange(dst, elem, start, end)

@@ -1,6 +1,6 @@
-// Package qipc turns values into q IPC messages and back, as -8! and -9! do.
-// Every bit of a value survives, and no input makes the decoder panic or
-// allocate for a length that the input does not bear out.
+// Package qipc turns values into q IPC messages and back, as -8! and -9! do. Every bit of
+// a value survives. No input makes the decoder panic, or allocate for a length before it
+// has seen that many bytes.
 package qipc
 
 import (
@@ -54,7 +54,7 @@ const (
 	absentSize   = 2 // (::)
 )
 
-// The places of the header's fields.
+// The offsets of the header's fields.
 const (
 	atOrder = iota
 	atKind

@@ -8,8 +8,8 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// reader takes the flat parts of a message. It keeps its first fault and then
-// has no bytes left, so callers can read on and check once.
+// reader reads atoms and simple vectors. After its first error it has no bytes left, so
+// callers can keep reading and check err once.
 type reader struct {
 	rest      []byte
 	bigEndian bool
@@ -98,7 +98,7 @@ func (r *reader) vector(t table.Type) *table.Vector {
 	return r.vectorOver(t, n, data)
 }
 
-// vectorOver returns a vector that takes over data, the wire form of n items.
+// vectorOver returns a vector that owns data, which is the wire form of n items.
 func (r *reader) vectorOver(t table.Type, n int, data []byte) *table.Vector {
 	v := &table.Vector{Type: t, Data: data}
 	r.toLittleEndian(t, data)
@@ -142,7 +142,7 @@ func (r *reader) absent() bool {
 // compactList takes n items as a List. Unless they are vectors of one simple
 // type, with or without (::) among them, it takes nothing and returns nil.
 func (r *reader) compactList(n int) *table.Vector {
-	elem, size := r.surveyList(n)
+	elem, size := r.peekList(n)
 	if elem == table.Mixed {
 		return nil
 	}
@@ -162,9 +162,9 @@ func (r *reader) compactList(n int) *table.Vector {
 	return list
 }
 
-// surveyList looks ahead for the type that the next n items share, which is
-// Mixed if there is none, and for the size of their content.
-func (r *reader) surveyList(n int) (elem table.Type, size int) {
+// peekList returns the type that the next n items share, or Mixed if there is none, and
+// the size of their content. It consumes nothing.
+func (r *reader) peekList(n int) (elem table.Type, size int) {
 	ahead := *r
 	for range n {
 		if ahead.absent() {

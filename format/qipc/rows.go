@@ -4,10 +4,10 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Rows returns rows in a form that q receives unchanged. Usually that is
-// the table. But q may fold a column of like dictionaries into a table, which
-// then cannot be joined to a batch with other keys; so such columns go with
-// (::) at the end for q to drop, as (names;columns;which have it).
+// Rows returns rows in a form that q receives unchanged, which is usually the table
+// itself. But q turns a column of dictionaries with the same keys into a table, which
+// cannot be joined to a batch with other keys. To prevent that, such columns get a
+// trailing (::) for q to drop, and the result is (names;columns;indexes of those columns).
 func Rows(rows *table.Table) table.Value {
 	if len(rows.Columns) == 0 {
 		return table.Of() // kdb+ has no table without columns
@@ -40,8 +40,8 @@ func isDict(v table.Value) bool {
 	return ok
 }
 
-// withPlainEmpties gives each empty dictionary as ()!(). With symbol keys, a
-// list of them would fold into a table with no columns, and so no rows.
+// withPlainEmpties replaces each empty dictionary with ()!(). With symbol keys, q would
+// turn a list of them into a table with no columns, and so no rows.
 func withPlainEmpties(items []table.Value) []table.Value {
 	items = append(make([]table.Value, 0, len(items)+1), items...)
 	for i, item := range items {

@@ -10,8 +10,8 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// widestPadding keeps one long cell from padding every row to its width.
-const widestPadding = 80
+// maxPadding keeps one long cell from padding every row to its width.
+const maxPadding = 80
 
 // alignedWriter writes a new heading whenever the columns change or widen.
 type alignedWriter struct {
@@ -26,7 +26,7 @@ func (w *alignedWriter) Write(t *table.Table) error {
 	if sameNames {
 		copy(widths, w.widths)
 	}
-	// Each column's texts are its name, a rule, and then its cells.
+	// Each column's texts are its name, a line of dashes, and then its cells.
 	const headingLines = 2
 	columns := make([]*table.Vector, len(t.Names))
 	for c, f := range fieldsOf(t, AppendPrintable) {
@@ -42,7 +42,7 @@ func (w *alignedWriter) Write(t *table.Table) error {
 			texts.EndItem()
 		}
 		for i := range texts.Len() {
-			widths[c] = max(widths[c], min(utf8.RuneCount(texts.Bytes(i)), widestPadding))
+			widths[c] = max(widths[c], min(utf8.RuneCount(texts.Bytes(i)), maxPadding))
 		}
 		columns[c] = texts
 	}

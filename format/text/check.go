@@ -10,8 +10,8 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// CheckFor returns the check that finds what a writer of the format would
-// refuse, or nil if it refuses nothing.
+// CheckFor returns a function that finds the cells that the format's writer would reject,
+// or nil if the writer accepts everything.
 func CheckFor(format string) decode.Check {
 	switch format {
 	case "json":
@@ -23,47 +23,49 @@ func CheckFor(format string) decode.Check {
 	}
 }
 
-func checkJSON(rows *table.Table) (faults []decode.Unwritable) {
+func checkJSON(rows *table.Table) (unwritable []decode.Unwritable) {
 	var scratch []byte
 	for c, name := range rows.Names {
 		if !utf8.ValidString(name) {
-			faults = append(faults, decode.Unwritable{Row: decode.NameRow, Column: name, Err: fmt.Errorf("key %.60q is not UTF-8", name)})
+			unwritable = append(unwritable, decode.Unwritable{Row: decode.NameRow, Column: name, Err: fmt.Errorf("key %.60q is not UTF-8", name)})
 		}
 		if isSurelyJSON(rows.Columns[c]) {
 			continue
 		}
-		values := legibleItems(rows.Columns[c])
+		values := itemsAsText(rows.Columns[c])
 		for row := range values.Len() {
 			var err error
 			scratch, err = json.AppendCell(scratch[:0], values, row)
 			if err != nil {
-				faults = append(faults, decode.Unwritable{Row: row, Column: name, Err: fmt.Errorf("JSON cannot hold it: %w", err)})
+				unwritable = append(unwritable, decode.Unwritable{Row: row, Column: name, Err: fmt.Errorf("JSON cannot hold it: %w", err)})
 			}
 		}
 	}
-	return faults
+	return unwritable
 }
 
-// checkFields has only nested values to check, which a field holds as JSON.
-func checkFields(rows *table.Table) (faults []decode.Unwritable) {
+// checkFields checks only nested values, which are written as JSON. Any other value can be
+// written.
+func checkFields(rows *table.Table) (unwritable []decode.Unwritable) {
 	var scratch []byte
 	for c, column := range rows.Columns {
 		if column.Type != table.Mixed && column.Type != table.List || column.HoldsBytes() || isSurelyJSON(column) {
 			continue
 		}
-		f := field{values: legibleItems(column), appendText: func(dst, _ []byte) []byte { return dst }}
+		f := field{values: itemsAsText(column), appendText: func(dst, _ []byte) []byte { return dst }}
 		for row := range column.Len() {
 			var err error
 			scratch, err = f.appendValue(scratch[:0], row)
 			if err != nil {
-				faults = append(faults, decode.Unwritable{Row: row, Column: rows.Names[c], Err: fmt.Errorf("a nested value is written as JSON, which cannot hold it: %w", err)})
+				unwritable = append(unwritable, decode.Unwritable{Row: row, Column: rows.Names[c], Err: fmt.Errorf("a nested value is written as JSON, which cannot hold it: %w", err)})
 			}
 		}
 	}
-	return faults
+	return unwritable
 }
 
-// isSurelyJSON reports whether JSON can hold every item, where that is quick to see.
+// isSurelyJSON is a quick check that JSON can hold every item. False means that each item
+// must be tried.
 func isSurelyJSON(v *table.Vector) bool {
 	switch v.Type {
 	case table.Mixed, table.Datetime:
@@ -82,7 +84,8 @@ func isSurelyJSON(v *table.Vector) bool {
 	}
 }
 
-// areUTF8 checks strings as one text, in which none may begin inside a character.
+// areUTF8 reports whether every string is valid UTF-8. It validates their bytes together,
+// and checks that no string begins inside a character.
 func areUTF8(texts *table.Vector) bool {
 	data := texts.Elem.Data
 	for _, end := range texts.Ends {

@@ -19,7 +19,7 @@ type csvWriter struct {
 }
 
 func (w *csvWriter) Write(t *table.Table) error {
-	if err := w.head(t.Names); err != nil {
+	if err := w.writeHeader(t.Names); err != nil {
 		return err
 	}
 	fields := fieldsOf(t, appendCSVText)
@@ -35,13 +35,13 @@ func (w *csvWriter) Write(t *table.Table) error {
 			}
 		}
 		if len(dst) == start {
-			dst = appendCSVText(dst, nil) // readers pass over a blank line
+			dst = appendCSVText(dst, nil) // write "", because readers skip a blank line
 		}
 		return dst, nil
 	})
 }
 
-func (w *csvWriter) head(names []string) error {
+func (w *csvWriter) writeHeader(names []string) error {
 	switch {
 	case slices.Equal(w.header, names):
 		return nil

@@ -8,8 +8,8 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// field writes the cells of one column for a format that has no nesting. A null
-// is nothing, and a list or a dictionary is JSON.
+// field writes the cells of one column for a format that has no nesting. A null is written
+// as an empty field, and a list or a dictionary as JSON.
 type field struct {
 	name   string
 	values *table.Vector
@@ -22,7 +22,7 @@ type field struct {
 
 func fieldsOf(t *table.Table, appendText func(dst, text []byte) []byte) []field {
 	fields := make([]field, len(t.Columns))
-	for c, column := range legibleTable(t).Columns {
+	for c, column := range tableAsText(t).Columns {
 		fields[c] = field{name: t.Names[c], values: column, appendText: appendText}
 	}
 	return fields

@@ -15,10 +15,10 @@ import (
 // Formats are the formats that NewWriter takes.
 var Formats = []string{"table", "csv", "json", "raw"}
 
-// Writer writes a run of tables, one goroutine at a time.
+// Writer writes a sequence of tables. It is not safe for concurrent use.
 type Writer interface {
-	// Write adds a table's rows, and may hold some back until Flush. It keeps
-	// no reference to them. A row that it refuses leaves nothing, nor do later ones.
+	// Write adds a table's rows, and may buffer them until Flush. It keeps no reference to the
+	// table. If it rejects a row, it writes neither that row nor any later one.
 	Write(*table.Table) error
 	Flush() error
 }
@@ -40,15 +40,16 @@ func NewWriter(format string, w io.Writer) (Writer, error) {
 	}
 }
 
-// lines gathers whole lines into large writes.
+// lines buffers whole lines, to make fewer and larger writes.
 type lines struct {
 	to      io.Writer
 	pending []byte
-	// failure is final, since a failed write may have left half a line.
+	// failure is the first write error. Nothing is written after it, since it may have left
+	// half a line.
 	failure error
 }
 
-// add writes count lines, whose text appendLine gives.
+// add writes count lines, calling appendLine for the text of each.
 func (l *lines) add(count int, appendLine func(dst []byte, i int) ([]byte, error)) error {
 	const writeSize = 64 << 10
 	for i := 0; i < count && l.failure == nil; i++ {
@@ -59,7 +60,7 @@ func (l *lines) add(count int, appendLine func(dst []byte, i int) ([]byte, error
 		longer = append(longer, '\n')
 		l.pending = longer
 		if len(longer) >= writeSize {
-			_ = l.Flush() // kept in failure
+			_ = l.Flush() // Flush records its error in l.failure
 		}
 	}
 	return l.failure
@@ -76,7 +77,7 @@ func (l *lines) Flush() error {
 type jsonWriter struct{ lines }
 
 func (w *jsonWriter) Write(t *table.Table) error {
-	encoder, err := json.NewEncoder(legibleTable(t))
+	encoder, err := json.NewEncoder(tableAsText(t))
 	if err != nil {
 		return err
 	}

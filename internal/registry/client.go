@@ -1,10 +1,9 @@
-// Package registry is a client of Confluent's Schema Registry. No error of its
-// own shows a secret, and only the registry's word makes a schema missing.
+// Package registry is a client of Confluent's Schema Registry. Its errors never show a
+// secret. It reports a schema as missing only when the registry itself says so.
 package registry
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -14,6 +13,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/goccy/go-json"
 )
 
 // The kinds of schema, as the registry names them.
@@ -24,8 +25,8 @@ const (
 )
 
 const (
-	// latestLife is how long a subject's latest version is taken on trust.
-	latestLife    = 30 * time.Second
+	// latestTTL is how long a subject's latest version is cached.
+	latestTTL     = 30 * time.Second
 	maxReferences = 1000
 
 	idsPath   = "/schemas/ids/"
@@ -41,11 +42,12 @@ type Schema struct {
 	References []Reference
 }
 
-// Reference is a schema that another knows by Name: a type's, or a file's.
+// Reference is a schema that another refers to. Name is an Avro type's name or a Protobuf
+// import path.
 type Reference struct{ Name, Text string }
 
-// document is any answer of the registry.
-type document struct {
+// responseBody holds the fields of any response from the registry.
+type responseBody struct {
 	ID         int32  `json:"id"`
 	Subject    string `json:"subject"`
 	Kind       string `json:"schemaType"`
@@ -68,18 +70,18 @@ type Client struct {
 	http      *http.Client
 	preferred atomic.Int32
 
-	documents  sync.Map // path to *document, for those that never change
-	latest     sync.Map // subject to dated
+	responses  sync.Map // path to *responseBody, for responses that never change
+	latest     sync.Map // subject to cachedLatest
 	registered sync.Map // [3]string of subject, kind and text to *Schema
 }
 
-type dated struct {
+type cachedLatest struct {
 	schema  *Schema
 	expires time.Time
 }
 
-// ByID returns the schema with an id. Each context of a registry has its own ids,
-// and the subject tells it which is meant. With "" it looks in the default one.
+// ByID returns the schema with an id. Each registry context has its own ids, and subject
+// selects the context. An empty subject selects the default one.
 func (c *Client) ByID(id int32, subject string) (*Schema, error) {
 	if id < 0 {
 		return nil, ErrNotFound
@@ -100,18 +102,18 @@ func (c *Client) ByGUID(id [16]byte) (*Schema, error) {
 	return c.schemaAt(fmt.Sprintf(guidsPath+"%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]))
 }
 
-// Latest returns the newest version of a subject, as of the last half minute.
+// Latest returns the newest version of a subject. The result may be up to 30 seconds old.
 func (c *Client) Latest(subject string) (*Schema, error) {
-	if known, ok := c.latest.Load(subject); ok && time.Now().Before(known.(dated).expires) {
-		return known.(dated).schema, nil
+	if known, ok := c.latest.Load(subject); ok && time.Now().Before(known.(cachedLatest).expires) {
+		return known.(cachedLatest).schema, nil
 	}
-	var answer document
+	var answer responseBody
 	if err := c.call(http.MethodGet, versionsOf(subject)+"/latest", nil, &answer); err != nil {
 		return nil, err
 	}
 	schema, err := c.resolve(&answer)
 	if err == nil {
-		c.latest.Store(subject, dated{schema, time.Now().Add(latestLife)})
+		c.latest.Store(subject, cachedLatest{schema, time.Now().Add(latestTTL)})
 	}
 	return schema, err
 }
@@ -123,7 +125,7 @@ func (c *Client) Register(subject, kind, text string) (*Schema, error) {
 		return known.(*Schema), nil
 	}
 	body, _ := json.Marshal(map[string]string{"schemaType": kind, "schema": text}) // strings cannot fail
-	var answer document
+	var answer responseBody
 	if err := c.call(http.MethodPost, versionsOf(subject), body, &answer); err != nil {
 		return nil, err
 	}
@@ -146,28 +148,29 @@ func (c *Client) schemaAt(path string) (*Schema, error) {
 	return c.resolve(answer)
 }
 
-func (c *Client) cached(path string) (*document, error) {
-	if known, ok := c.documents.Load(path); ok {
-		return known.(*document), nil
+func (c *Client) cached(path string) (*responseBody, error) {
+	if known, ok := c.responses.Load(path); ok {
+		return known.(*responseBody), nil
 	}
-	answer := &document{}
+	answer := &responseBody{}
 	if err := c.call(http.MethodGet, path, nil, answer); err != nil {
 		return nil, err
 	}
-	c.documents.Store(path, answer)
+	c.responses.Store(path, answer)
 	return answer, nil
 }
 
-func (c *Client) resolve(root *document) (*Schema, error) {
+func (c *Client) resolve(root *responseBody) (*Schema, error) {
 	schema := &Schema{ID: root.ID, Kind: cmp.Or(root.Kind, Avro), Text: root.Schema}
-	if err := c.follow(root, schema, map[link]bool{}); err != nil {
+	if err := c.addReferences(root, schema, map[link]bool{}); err != nil {
 		return nil, err
 	}
 	return schema, nil
 }
 
-// follow adds what from refers to. A link is marked before it is followed, which ends any cycle.
-func (c *Client) follow(from *document, schema *Schema, seen map[link]bool) error {
+// addReferences adds to schema everything that from refers to, recursively. Each link is
+// marked as seen before it is followed, which ends any cycle.
+func (c *Client) addReferences(from *responseBody, schema *Schema, seen map[link]bool) error {
 	for _, l := range from.References {
 		if contextOf(l.Subject) == "" {
 			l.Subject = contextOf(from.Subject) + l.Subject
@@ -184,7 +187,7 @@ func (c *Client) follow(from *document, schema *Schema, seen map[link]bool) erro
 		if err != nil {
 			return fmt.Errorf("its reference to subject %s version %d: %w", l.Subject, l.Version, err)
 		}
-		if err := c.follow(target, schema, seen); err != nil {
+		if err := c.addReferences(target, schema, seen); err != nil {
 			return err
 		}
 		if reference := (Reference{l.Name, target.Schema}); !slices.Contains(schema.References, reference) {

@@ -27,12 +27,13 @@ const (
 	defaultTimeout = 3 * time.Second
 )
 
-// knownKeys are given after keyPrefix. Those about auth may also go without it.
+// knownKeys are the cfg keys without keyPrefix. The prefix is optional for the auth keys.
 var knownKeys = []string{"url", "request.timeout.ms", "basic.auth.credentials.source", "basic.auth.user.info",
 	"bearer.auth.credentials.source", "bearer.auth.token", "bearer.auth.logical.cluster", "bearer.auth.identity.pool.id",
 	"ssl.ca.location", "ssl.certificate.location", "ssl.key.location"}
 
-// IsKey reports whether a cfg key is the registry's to take or refuse.
+// IsKey reports whether a cfg key configures the registry, and not Kafka. The key may
+// still be unknown.
 func IsKey(key string) bool {
 	return strings.HasPrefix(key, keyPrefix) || strings.HasPrefix(key, "basic.auth.") || strings.HasPrefix(key, "bearer.auth.")
 }

@@ -2,19 +2,20 @@ package registry
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/goccy/go-json"
 )
 
-const maxAnswer = 32 << 20
+const maxResponseSize = 32 << 20
 
-// UnavailableError says that the registry is down or refuses us. It is no fault
-// of any message, and a later call may succeed.
+// UnavailableError says that the registry is down or denies access. No Kafka message is to
+// blame, and a later call may succeed.
 type UnavailableError struct {
 	Address string // without credentials
 	Err     error
@@ -32,7 +33,8 @@ func IsUnavailable(err error) bool {
 	return errors.As(err, &unavailable)
 }
 
-// ErrNotFound is the registry's own word that it has no such schema, subject or version.
+// ErrNotFound means that the registry answered that it has no such schema, subject or
+// version.
 var ErrNotFound = errors.New("the schema registry does not have it")
 
 var (
@@ -40,13 +42,14 @@ var (
 	errNoGUIDs    = fmt.Errorf("%w: it knows no schema by GUID, as Confluent's does from version 8", ErrNotFound)
 )
 
-// call asks each server in turn, from the last that answered, until one does.
-func (c *Client) call(method, path string, body []byte, answer *document) (err error) {
+// call tries each server in turn until one answers, starting with the one that answered
+// last.
+func (c *Client) call(method, path string, body []byte, answer *responseBody) (err error) {
 	first := int(c.preferred.Load())
 	for i := range c.servers {
 		at := (first + i) % len(c.servers)
-		err = c.ask(c.servers[at], method, path, body, answer)
-		if errors.Is(err, errNoSuchPath) && strings.HasPrefix(path, guidsPath) && c.knowsIDs(c.servers[at]) {
+		err = c.callServer(c.servers[at], method, path, body, answer)
+		if errors.Is(err, errNoSuchPath) && strings.HasPrefix(path, guidsPath) && c.isRegistry(c.servers[at]) {
 			return errNoGUIDs
 		}
 		if !IsUnavailable(err) {
@@ -57,13 +60,13 @@ func (c *Client) call(method, path string, body []byte, answer *document) (err e
 	return err
 }
 
-// knowsIDs reports whether a server answers as a registry does, which a proxy
-// or a wrong address that gives 404 for everything does not.
-func (c *Client) knowsIDs(s server) bool {
-	return !IsUnavailable(c.ask(s, http.MethodGet, idsPath+"1", nil, &document{}))
+// isRegistry reports whether a server answers as a registry does. A proxy or a wrong
+// address gives a plain 404 for every path.
+func (c *Client) isRegistry(s server) bool {
+	return !IsUnavailable(c.callServer(s, http.MethodGet, idsPath+"1", nil, &responseBody{}))
 }
 
-func (c *Client) ask(s server, method, path string, body []byte, answer *document) error {
+func (c *Client) callServer(s server, method, path string, body []byte, answer *responseBody) error {
 	unavailable := func(cause error) error {
 		if withURL, ok := errors.AsType[*url.Error](cause); ok {
 			cause = withURL.Err
@@ -83,14 +86,18 @@ func (c *Client) ask(s server, method, path string, body []byte, answer *documen
 		return unavailable(err)
 	}
 	defer response.Body.Close()
-	*answer = document{}
-	err = json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(answer)
+	*answer = responseBody{}
+	text, err := io.ReadAll(io.LimitReader(response.Body, maxResponseSize))
+	if err == nil {
+		err = json.Unmarshal(text, answer)
+	}
 	switch status := response.StatusCode; {
 	case status == http.StatusOK && err == nil && (answer.Schema != "" || method == http.MethodPost && answer.ID > 0):
 		return nil
 	case status == http.StatusOK:
 		return unavailable(errors.New("its answer is not a schema"))
-	// A bare 404 may come from a proxy or a wrong path, and must not cost a message.
+	// Require the registry's error code. A plain 404 may come from a proxy or a wrong path,
+	// and must not cause a message to be rejected.
 	case status == http.StatusNotFound && answer.ErrorCode >= 40401 && answer.ErrorCode <= 40403:
 		return ErrNotFound
 	case status == http.StatusNotFound:

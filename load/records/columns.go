@@ -16,16 +16,16 @@ import (
 type column struct {
 	name      string
 	key       []byte        // as JSON, with its colon
-	declared  *table.Vector // holds the value being converted; nil if the content decides
+	declared  *table.Vector // scratch vector of the type given in `types`; nil if the type is inferred
 	verbatim  bool          // declared as text
-	first     [kinds]sighting
+	first     [kinds]example
 	kind      kind
-	written   bool // a value has gone out as kind
+	written   bool // a value has been written with this kind
 	converter cell.Converter
 }
 
-// sighting is the first value of a kind in a column.
-type sighting struct {
+// example is the first value of a kind in a column, kept for error messages.
+type example struct {
 	line int
 	text string
 }
@@ -39,13 +39,13 @@ type columns struct {
 	bareInfinity       bool
 	unguard            bool
 	undelimited        bool // the header is one field, and no delimiter was named
-	surveying, retyped bool
-	written            bool // a row has gone out
+	firstPass, retyped bool
+	written            bool // a row has been written
 	tape               tape.Tape
 }
 
-func (cs *columns) name(names []string, o Options) error {
-	cs.notation = notation{comma: o.Decimal == "comma", grouped: o.Decimal == "point", unsure: o.Decimal == "" && o.Delimiter == ";", dateFormat: o.DateFormat}
+func (cs *columns) setNames(names []string, o Options) error {
+	cs.notation = notation{comma: o.Decimal == "comma", grouped: o.Decimal == "point", pointIsAmbiguous: o.Decimal == "" && o.Delimiter == ";", dateFormat: o.DateFormat}
 	cs.nulls, cs.unguard, cs.bareInfinity = o.Nulls, o.Unguard, o.BareInfinity
 	first := make(map[string]int, len(names))
 	for i, name := range slices.Backward(names) {
@@ -73,16 +73,17 @@ func (cs *columns) name(names []string, o Options) error {
 	return nil
 }
 
-// see settles the columns' types by a row, or says why it has no place in them.
-func (cs *columns) see(row []field, line int) error {
-	if err := cs.readQuotes(row); err != nil {
+// infer updates the columns' types from a row, or returns an error if the row conflicts
+// with them.
+func (cs *columns) infer(row []field, line int) error {
+	if err := cs.updateQuoting(row); err != nil {
 		return err
 	}
 	for i, c := range cs.list {
 		if cs.isNull(row[i]) {
 			row[i] = field{}
 		}
-		switch f := cs.quoting.meant(row[i]); {
+		switch f := cs.quoting.normalize(row[i]); {
 		case c.name == "" && f.isFilled():
 			return fmt.Errorf("field %d has the value %.40q, but no name in the header (%s; %s)", i+1, f.text, titleHint, namesHint)
 		case cs.undelimited && !row[i].quoted && bytes.ContainsAny(f.text, ";\t|"):
@@ -90,13 +91,13 @@ func (cs *columns) see(row []field, line int) error {
 		case c.name == "" || c.verbatim || c.declared != nil:
 		default:
 			k := cs.notation.kindOf(f)
-			if f.quoted && len(f.text) == 0 && len(row) > 1 { // alone on a line, it is how a null is written
+			if f.quoted && len(f.text) == 0 && len(row) > 1 { // a lone "" on a line is how a one-column file writes null
 				k = missing
 			}
 			if k != null && c.first[k].line == 0 {
-				c.first[k] = sighting{line, string(f.text)}
+				c.first[k] = example{line, string(f.text)}
 				if err := cs.retype(c, k); err != nil {
-					c.first[k] = sighting{}
+					c.first[k] = example{}
 					return fmt.Errorf("column %s: %.40q %w", c.name, f.text, err)
 				}
 			}
@@ -105,27 +106,27 @@ func (cs *columns) see(row []field, line int) error {
 	return nil
 }
 
-// isNull reports whether a field is null whatever its column holds. A writer that
-// quotes its text, as R does, means no text by an unquoted NA.
+// isNull reports whether a field is null whatever its column's type. In a file that quotes
+// all its text, as R's do, an unquoted NA is null.
 func (cs *columns) isNull(f field) bool {
 	return cs.nulls != nil && slices.Contains(cs.nulls, string(bytes.TrimSpace(f.text))) ||
 		cs.quoting == textQuoted && !f.quoted && string(f.text) == "NA"
 }
 
-// retype fits a column to the first value of a kind.
+// retype updates a column's type when it first sees a value of kind k.
 func (cs *columns) retype(c *column, k kind) error {
 	keepText := fmt.Sprintf("`types` %s=C keeps the column as text", c.name)
-	if k == otherMark && !c.kind.isText() {
+	if k == ambiguousNumber && !c.kind.isText() {
 		return fmt.Errorf("could be read in two ways: give `decimal` comma or point; %s", keepText)
 	}
 	joined, fits := c.join(k)
 	if joined == c.kind && fits {
 		return nil
 	}
-	sameOutput := c.kind.isAsWritten() && joined.isAsWritten() || c.kind == casedBoolean && joined == boolean
+	sameOutput := c.kind.isWrittenAsText() && joined.isWrittenAsText() || c.kind == casedBoolean && joined == boolean
 	other := c.first[c.kind]
-	switch sent := c.written && !cs.surveying && !sameOutput; {
-	case fits && sent && c.kind.isAsWritten():
+	switch sent := c.written && !cs.firstPass && !sameOutput; {
+	case fits && sent && c.kind.isWrittenAsText():
 		return fmt.Errorf("is %s, but %.40q on line %d has been sent as text: declare the column in `types`", kindNames[k], other.text, other.line)
 	case !fits || sent:
 		return fmt.Errorf("is %s, but line %d has %s, %.40q; `nulls` lists values that mean null, and %s",
@@ -135,22 +136,23 @@ func (cs *columns) retype(c *column, k kind) error {
 	return nil
 }
 
-// join returns the kind that holds both a column's values and one of kind k. Codes make
-// numbers text, as 007 does 123, but a stray word among numbers is more likely a mistake.
+// join returns the kind that holds both a column's values and one of kind k. Digits such
+// as 007 turn a column of numbers into text, but a word among numbers is more likely a
+// mistake, and does not fit.
 func (c *column) join(k kind) (joined kind, fits bool) {
 	switch was := c.kind; {
 	case was == null, was == missing:
 		return k, true
-	case k == was, k == missing, k == otherMark, was == number && k == infinite, was == boolean && k == casedBoolean:
+	case k == was, k == missing, k == ambiguousNumber, was == number && k == infinite, was == boolean && k == casedBoolean:
 		return was, true
 	case was.isText():
-		return was, k.isText() || k == infinite || k == casedBoolean || k != date && c.first[code].line > 0
+		return was, k.isText() || k == infinite || k == casedBoolean || k != date && c.first[digitText].line > 0
 	case was == infinite:
 		return k, k == number || k.isText()
 	case was == casedBoolean:
 		return k, k == boolean || k.isText()
 	default:
-		return k, was == number && k == code
+		return k, was == number && k == digitText
 	}
 }
 
@@ -160,7 +162,7 @@ func (cs *columns) write(out *table.Vector, row []field) (err error) {
 		if c.name == "" {
 			continue
 		}
-		dst, err = cs.appendValue(append(append(dst, opener), c.key...), c, cs.quoting.meant(row[i]))
+		dst, err = cs.appendValue(append(append(dst, opener), c.key...), c, cs.quoting.normalize(row[i]))
 		if err != nil {
 			return fmt.Errorf("column %s: %w", c.name, err)
 		}
@@ -171,7 +173,7 @@ func (cs *columns) write(out *table.Vector, row []field) (err error) {
 }
 
 func (cs *columns) appendValue(dst []byte, c *column, f field) ([]byte, error) {
-	if c.kind.isAsWritten() || c.kind == null && c.declared == nil {
+	if c.kind.isWrittenAsText() || c.kind == null && c.declared == nil {
 		if len(f.text) == 0 && !f.quoted || c.kind == null {
 			return append(dst, "null"...), nil
 		}
@@ -185,20 +187,21 @@ func (cs *columns) appendValue(dst []byte, c *column, f field) ([]byte, error) {
 		return dst, errNotText
 	}
 	text := bytes.TrimSpace(f.text)
-	spelt := spelling(text)
-	if len(text) == 0 || spelt == missing {
+	special := specialWordKind(text)
+	if len(text) == 0 || special == missing {
 		return append(dst, "null"...), nil
 	}
-	switch c.written = true; {
+	c.written = true
+	switch {
 	case c.declared != nil:
 		return cs.appendConverted(dst, c, c.declared, text)
 	case c.kind == date:
 		return cs.appendConverted(dst, c, table.NewVector(table.Date), text)
-	case spelt == casedBoolean:
+	case special == casedBoolean:
 		return append(dst, bytes.ToLower(text)...), nil
-	case spelt == infinite && cs.bareInfinity:
+	case special == infinite && cs.bareInfinity:
 		return append(append(dst, text[:bytes.IndexAny(text, "Ii")]...), "Infinity"...), nil
-	case spelt == infinite:
+	case special == infinite:
 		return cs.appendConverted(dst, c, table.NewVector(table.Float), text)
 	default:
 		return append(dst, cs.notation.withPoint(text)...), nil
@@ -207,13 +210,13 @@ func (cs *columns) appendValue(dst []byte, c *column, f field) ([]byte, error) {
 
 func (cs *columns) appendConverted(dst []byte, c *column, into *table.Vector, text []byte) ([]byte, error) {
 	if t := into.Type; t == table.Short || t == table.Int || t == table.Long || t == table.Real || t == table.Float {
-		if cs.notation.kindOf(field{text: text}) == otherMark {
+		if cs.notation.kindOf(field{text: text}) == ambiguousNumber {
 			return dst, fmt.Errorf("%.40q could be read in two ways: give `decimal` comma or point", text)
 		}
 		text = cs.notation.withPoint(text)
 	}
 	into.Truncate(0)
-	if err := c.converter.Append(into, loaded(&cs.tape, text), 0); err != nil {
+	if err := c.converter.Append(into, tapeOfField(&cs.tape, text), 0); err != nil {
 		return dst, err
 	}
 	return json.AppendValue(dst, into.At(0))

@@ -24,63 +24,64 @@ type field struct {
 
 func (f field) isFilled() bool { return len(bytes.TrimSpace(f.text)) > 0 }
 
-func (f field) isBare() bool { return !f.quoted && f.isFilled() }
+func (f field) isUnquotedValue() bool { return !f.quoted && f.isFilled() }
 
 func (f field) isSpaced() bool { return !f.quoted && len(f.text) > 0 && f.text[0] == ' ' }
 
-// csvParser makes an object of each row.
+// csvParser turns each row into a JSON object.
 type csvParser struct {
 	options  Options
 	columns  *columns
 	splitter *csv.Splitter
 	header   []string
-	rows     int     // of data so far
-	spaced   bool    // the header has a space after each delimiter, which is then no part of a value
-	fields   []field // of the rows at hand, end to end
+	rows     int     // data rows so far
+	spaced   bool    // the header has a space after each delimiter, so one is trimmed from each value
+	fields   []field // the fields of all rows in the window, in order
 	lines    []int
 }
 
 func (p *csvParser) parse(w *window, into *Batch) error {
 	if p.splitter == nil {
-		if err := p.chooseDelimiter(w); p.splitter == nil {
+		err := p.chooseDelimiter(w)
+		if p.splitter == nil {
 			return err
 		}
 	}
-	// All rows at hand are seen before one is written, so that they agree on types.
-	fault := p.split(w)
+	// Infer types from all rows in the window before writing any, so that they agree.
+	splitErr := p.split(w)
 	for i, line := range p.lines {
 		if err := p.columns.write(into.Records.Elem, p.fields[i*len(p.header):][:len(p.header)]); err != nil {
 			return AtLine(line, err)
 		}
 		into.endRecord(line)
 	}
-	return fault
+	return splitErr
 }
 
-// split takes the whole rows of the window, up to the first that is bad.
+// split consumes the window's complete rows, and stops at the first bad one.
 func (p *csvParser) split(w *window) error {
 	text, taken := w.lines(), 0
 	p.fields, p.lines = p.fields[:0], p.lines[:0]
 	p.splitter.Reset(text)
 	hasReturn := bytes.IndexByte(text, '\r') >= 0
 	for {
-		places, err := p.splitter.Next()
+		spans, err := p.splitter.Next()
 		start, end := p.splitter.Span()
 		switch {
-		case err == nil && len(places) == 0, errors.Is(err, csv.ErrUnclosed) && !w.ended:
+		case err == nil && len(spans) == 0, errors.Is(err, csv.ErrUnclosed) && !w.ended:
 			return nil
 		case err != nil && bytes.HasPrefix(text[end:], []byte{'\r'}):
-			return w.fault(start-taken, errLoneReturn)
+			return w.errorAt(start-taken, errLoneReturn)
 		case err != nil && p.options.Format == "":
-			return w.fault(start-taken, fmt.Errorf("%w (read as CSV, since the file does not start with { or [)", err))
+			return w.errorAt(start-taken, fmt.Errorf("%w (read as CSV, since the file does not start with { or [)", err))
 		case err != nil:
-			return w.fault(start-taken, err)
+			return w.errorAt(start-taken, err)
 		}
 		line, before := w.lineAt(start-taken), len(p.fields)
-		for _, place := range places {
-			f := field{text[place.Start:place.End], place.Quoted}
-			if place.Escaped {
-				f.text = place.Append(nil, text)
+		for _, span := range spans {
+			f := field{text[span.Start:span.End], span.Quoted}
+			if span.Escaped {
+				f.text = span.Append(nil, text)
 			} else if hasReturn && !f.quoted && bytes.IndexByte(f.text, '\r') >= 0 {
 				return AtLine(line, errLoneReturn)
 			}
@@ -91,7 +92,7 @@ func (p *csvParser) split(w *window) error {
 			atEnd = len(bytes.TrimLeft(text[end:], "\r\n\t \""+p.options.Delimiter)) == 0
 		}
 		if atEnd && !w.ended {
-			return nil // only the next line can tell
+			return nil // wait for more input, to learn whether this is the last row
 		}
 		w.take(end - taken)
 		taken = end
@@ -102,7 +103,7 @@ func (p *csvParser) split(w *window) error {
 			p.fields = p.fields[:before]
 			continue
 		}
-		switch isData, err := p.admit(p.fields[before:], line); {
+		switch isData, err := p.processRow(p.fields[before:], line); {
 		case err != nil:
 			return AtLine(line, err)
 		case isData:
@@ -113,8 +114,9 @@ func (p *csvParser) split(w *window) error {
 	}
 }
 
-// admit reports whether a row is data, and not a header or empty.
-func (p *csvParser) admit(row []field, line int) (isData bool, err error) {
+// processRow handles a header, or infers types from a data row. It reports whether the row
+// is data.
+func (p *csvParser) processRow(row []field, line int) (isData bool, err error) {
 	if !slices.ContainsFunc(row, field.isFilled) {
 		return false, nil
 	}
@@ -141,7 +143,8 @@ func (p *csvParser) admit(row []field, line int) (isData bool, err error) {
 			row[i].text = row[i].text[1:]
 		}
 	}
-	// Files that were joined repeat their header, but a lone word could be a value.
+	// Skip a repeated header, as in concatenated files. With only one column, it could be a
+	// value.
 	if len(row) > 1 && slices.EqualFunc(row, p.header, func(f field, name string) bool { return string(bytes.TrimSpace(f.text)) == name }) {
 		return false, nil
 	}
@@ -151,9 +154,9 @@ func (p *csvParser) admit(row []field, line int) (isData bool, err error) {
 		if p.options.Names == nil && row[0].isFilled() {
 			names = withIndex(names)
 		}
-		if err := p.columns.name(names, p.options); err != nil {
+		if err := p.columns.setNames(names, p.options); err != nil {
 			return false, err
 		}
 	}
-	return true, p.columns.see(row, line)
+	return true, p.columns.infer(row, line)
 }

@@ -14,7 +14,7 @@ import (
 
 var sepLine = regexp.MustCompile(`^(?i)"?sep=([^"\r\n])"?[,;]*\r?\n`)
 
-// chooseDelimiter makes the splitter, once the first line is whole.
+// chooseDelimiter creates the splitter. It does nothing until the first line is complete.
 func (p *csvParser) chooseDelimiter(w *window) error {
 	w.take(len(w.text) - len(bytes.TrimLeft(w.text, "\r\n")))
 	text, o := w.lines(), &p.options
@@ -29,9 +29,9 @@ func (p *csvParser) chooseDelimiter(w *window) error {
 		fitting, err := delimitersOf(text)
 		switch {
 		case errors.Is(err, csv.ErrTooWide):
-			return w.fault(0, csv.ErrTooWide)
+			return w.errorAt(0, csv.ErrTooWide)
 		case len(fitting) > 1:
-			return w.fault(0, fmt.Errorf("any of %q could separate the fields: give `delimiter`", fitting))
+			return w.errorAt(0, fmt.Errorf("any of %q could separate the fields: give `delimiter`", fitting))
 		case len(fitting) == 1:
 			o.Delimiter = fitting[0]
 		case errors.Is(err, csv.ErrUnclosed) && !w.ended:
@@ -45,13 +45,13 @@ func (p *csvParser) chooseDelimiter(w *window) error {
 }
 
 // delimitersOf returns the delimiters that give the first line the most fields.
-func delimitersOf(text []byte) (fitting []string, faults error) {
+func delimitersOf(text []byte) (fitting []string, errs error) {
 	most := 2
 	for _, delimiter := range csv.CommonDelimiters {
 		splitter := csv.NewSplitter(delimiter)
 		splitter.Reset(text)
 		fields, err := splitter.Next()
-		faults = errors.Join(faults, err)
+		errs = errors.Join(errs, err)
 		if len(fields) > most {
 			most, fitting = len(fields), nil
 		}
@@ -59,7 +59,7 @@ func delimitersOf(text []byte) (fitting []string, faults error) {
 			fitting = append(fitting, delimiter)
 		}
 	}
-	return fitting, faults
+	return fitting, errs
 }
 
 func namesOf(header []field) ([]string, error) {

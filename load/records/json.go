@@ -10,11 +10,11 @@ import (
 	"github.com/qkafka/qkafka/internal/tape"
 )
 
-// place is what the text must go on with.
-type place int
+// jsonState is the parser's position relative to a top-level array.
+type jsonState int
 
 const (
-	outside place = iota
+	outside jsonState = iota
 	firstItem
 	nextItem
 	afterItem
@@ -25,51 +25,52 @@ var wanted = [...]string{
 	nextItem: "a JSON object after the comma", afterItem: "a comma or ]",
 }
 
-// jsonParser takes objects, alone or as the items of arrays.
+// jsonParser parses objects, alone or as the items of arrays.
 type jsonParser struct {
 	scanner json.Scanner
 	tape    tape.Tape
-	place   place
-	// irregular says that not every record has had a line to itself.
-	irregular bool
-	checked   checkedLines
+	state   jsonState
+	// notJSONLines is set once takeLines has failed, so that it is not tried again.
+	notJSONLines bool
+	checked      checkedLines
 }
 
 func (p *jsonParser) parse(w *window, into *Batch) error {
-	if !p.irregular && p.place == outside {
-		p.irregular = !p.takeLines(w, into)
+	if !p.notJSONLines && p.state == outside {
+		p.notJSONLines = !p.takeLines(w, into)
 	}
 	for w.take(json.SkipSpace(w.text, 0)); len(w.text) > 0; w.take(json.SkipSpace(w.text, 0)) {
 		switch c := w.text[0]; {
-		case c == '{' && p.place != afterItem:
+		case c == '{' && p.state != afterItem:
 			if whole, err := p.record(w, into); !whole {
 				return err
 			}
 			continue
-		case c == '[' && p.place == outside:
-			p.place = firstItem
-		case c == ',' && p.place == afterItem:
-			p.place = nextItem
-		case c == ']' && (p.place == firstItem || p.place == afterItem):
-			p.place = outside
+		case c == '[' && p.state == outside:
+			p.state = firstItem
+		case c == ',' && p.state == afterItem:
+			p.state = nextItem
+		case c == ']' && (p.state == firstItem || p.state == afterItem):
+			p.state = outside
 		default:
 			line, _, _ := bytes.Cut(w.text, []byte{'\n'})
-			return w.fault(0, fmt.Errorf("want %s, got %.24q", wanted[p.place], line))
+			return w.errorAt(0, fmt.Errorf("want %s, got %.24q", wanted[p.state], line))
 		}
 		w.take(1)
 	}
-	if w.ended && p.place != outside {
-		return w.fault(0, errors.New("the JSON array is cut off: want "+wanted[p.place]))
+	if w.ended && p.state != outside {
+		return w.errorAt(0, errors.New("the JSON array is cut off: want "+wanted[p.state]))
 	}
 	return nil
 }
 
-// record takes the object that the window starts with, if it is whole.
+// record consumes the object that the window starts with. It reports false if the object
+// is incomplete or invalid.
 func (p *jsonParser) record(w *window, into *Batch) (bool, error) {
 	p.tape.Reset(w.text)
 	end := p.scanner.Value(&p.tape, 0, 0)
 	if end < 0 {
-		at, err := p.scanner.Fault(w.text)
+		at, err := p.scanner.Failure(w.text)
 		// The end of the window may cut a token, of which a surrogate pair is the longest.
 		const longestToken = len(`\ud83d\ude00`)
 		at = min(at, len(w.text))
@@ -79,11 +80,11 @@ func (p *jsonParser) record(w *window, into *Batch) (bool, error) {
 		if line := w.lineAt(at); line > w.line {
 			err = fmt.Errorf("%w, on line %d", err, line)
 		}
-		return false, w.fault(0, err)
+		return false, w.errorAt(0, err)
 	}
 	text, out, line := w.text[:end], into.Records.Elem, w.line
 	if !utf8.Valid(text) {
-		return false, w.fault(0, errNotText)
+		return false, w.errorAt(0, errNotText)
 	}
 	w.take(end)
 	if w.line > line || bytes.IndexByte(text, '\r') >= 0 {
@@ -92,8 +93,8 @@ func (p *jsonParser) record(w *window, into *Batch) (bool, error) {
 		out.Data = append(out.Data, text...)
 	}
 	into.endRecord(line)
-	if p.place != outside {
-		p.place = afterItem
+	if p.state != outside {
+		p.state = afterItem
 	}
 	return true, nil
 }

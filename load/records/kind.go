@@ -10,17 +10,17 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// kind is what a field spells.
+// kind is the type that a CSV field's text suggests.
 type kind int
 
 const (
 	null kind = iota
 	number
 	boolean
-	date      // under dateformat
-	word      // any other text
-	code      // digits that are meant as text: 007, or any in quotes
-	otherMark // a number, perhaps, but not with the decimal mark in use
+	date            // matches the dateformat option
+	word            // any other text
+	digitText       // digits that are meant as text: 007, or any in quotes
+	ambiguousNumber // looks like a number, but its decimal mark is wrong or ambiguous
 	// These are text in a column that has other text, where NA and TRUE may be tickers.
 	missing      // NA and the like, which are null among numbers, booleans and dates
 	infinite     // Inf and the like
@@ -29,30 +29,31 @@ const (
 )
 
 var kindNames = [kinds]string{
-	number: "a number", boolean: "a boolean", date: "a date", word: "text", code: "text",
+	number: "a number", boolean: "a boolean", date: "a date", word: "text", digitText: "text",
 	missing: "text", infinite: "a number", casedBoolean: "a boolean",
 }
 
-// spelled holds the words that spreadsheets, pandas, R and databases write for values.
-var spelled = map[string]kind{
+// specialWords holds the words that spreadsheets, pandas, R and databases write for nulls,
+// infinities and booleans.
+var specialWords = map[string]kind{
 	"NA": missing, "N/A": missing, "n/a": missing, "#N/A": missing, "<NA>": missing, "NaN": missing, "nan": missing,
 	"NaT": missing, "None": missing, "NULL": missing, "null": missing, `\N`: missing,
 	"Inf": infinite, "-Inf": infinite, "inf": infinite, "-inf": infinite, "Infinity": infinite, "-Infinity": infinite,
 	"True": casedBoolean, "False": casedBoolean, "TRUE": casedBoolean, "FALSE": casedBoolean,
 }
 
-// spelling returns the kind of a word in spelled, or else null.
-func spelling(text []byte) kind {
-	if len(text) == 0 || text[len(text)-1] <= '9' { // spares numbers the look-up
+// specialWordKind returns the kind of a word in specialWords, or null for any other text.
+func specialWordKind(text []byte) kind {
+	if len(text) == 0 || text[len(text)-1] <= '9' { // numbers skip the map look-up
 		return null
 	}
-	return spelled[string(text)]
+	return specialWords[string(text)]
 }
 
-func (k kind) isText() bool { return k == word || k == code }
+func (k kind) isText() bool { return k == word || k == digitText }
 
-// isAsWritten reports whether a column of this kind goes out as text.
-func (k kind) isAsWritten() bool { return k.isText() || k == missing || k == infinite }
+// isWrittenAsText reports whether a column of this kind is written as JSON strings.
+func (k kind) isWrittenAsText() bool { return k.isText() || k == missing || k == infinite }
 
 var (
 	commaNumber = regexp.MustCompile(`^-?(0|[1-9]\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?$`)
@@ -62,17 +63,17 @@ var (
 
 // notation is how a file writes numbers and dates.
 type notation struct {
-	comma      bool // is the decimal mark
-	grouped    bool // a point is the decimal mark, so commas are between thousands
-	unsure     bool // semicolons suggest a place where 1.234 is over a thousand
-	dateFormat string
+	comma            bool // a comma is the decimal mark
+	grouped          bool // a point is the decimal mark, so commas are between thousands
+	pointIsAmbiguous bool // the delimiter is a semicolon, which suggests a locale where 1.234 means 1234
+	dateFormat       string
 
 	converter cell.Converter
 }
 
 func (n *notation) kindOf(f field) kind {
 	text := bytes.TrimSpace(f.text)
-	switch k := spelling(text); {
+	switch k := specialWordKind(text); {
 	case len(text) == 0:
 		return null
 	case k != null && !f.quoted:
@@ -87,11 +88,11 @@ func (n *notation) kindOf(f field) kind {
 	case n.comma && (hasComma || !f.quoted) && commaNumber.Match(text), n.grouped && hasComma && commaGroups.Match(text):
 		return number
 	case hasComma && (commaNumber.Match(text) || commaGroups.Match(text)):
-		return otherMark
+		return ambiguousNumber
 	case k == number && f.quoted, k == word && len(bytes.Trim(text, "0123456789")) == 0:
-		return code
-	case k == number && (n.comma || n.unsure && len(text) > 4 && text[len(text)-4] == '.' && pointGroup.Match(text)):
-		return otherMark
+		return digitText
+	case k == number && (n.comma || n.pointIsAmbiguous && len(text) > 4 && text[len(text)-4] == '.' && pointGroup.Match(text)):
+		return ambiguousNumber
 	default:
 		return k
 	}
@@ -128,8 +129,8 @@ func (n *notation) withPoint(text []byte) []byte {
 	}
 }
 
-// loaded returns a tape that holds one unquoted field.
-func loaded(t *tape.Tape, text []byte) *tape.Tape {
+// tapeOfField resets t to hold one unquoted field, and returns it.
+func tapeOfField(t *tape.Tape, text []byte) *tape.Tape {
 	t.Reset(text)
 	t.BareText = true
 	at := t.Add(tape.Node{Kind: tape.Text, Text: tape.SourceSpan(0, len(text))})

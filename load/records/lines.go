@@ -12,15 +12,15 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// checkedLines holds the hash of each run of lines that was found good, so that a
-// second reading checks only what has changed since. It is nil if there is to be none.
+// checkedLines holds the hash of each block of lines that was valid, so that a second pass
+// checks only blocks that have changed. It is nil if there will be no second pass.
 type checkedLines map[uint64]bool
 
 var seed = maphash.MakeSeed()
 
-// takeLines takes the window's whole lines as a record each, if each is blank or
-// one object: such lines can be checked on every core. It explains nothing, and
-// otherwise takes none.
+// takeLines is the fast path for JSON lines, which it validates in parallel. If every
+// complete line in the window is blank or one object, it consumes them all. Otherwise it
+// consumes nothing and reports false, and the slow path finds any error.
 func (p *jsonParser) takeLines(w *window, into *Batch) bool {
 	text, out := w.lines(), into.Records.Elem
 	for line, rest := w.line, text; len(rest) > 0; line++ {
@@ -50,10 +50,10 @@ func (p *jsonParser) takeLines(w *window, into *Batch) bool {
 func areObjects(records *table.Vector) bool {
 	text, count := records.Elem.Data, records.Len()
 	valid := make([]bool, 4*runtime.GOMAXPROCS(0))
-	_ = table.Spread(len(valid), len(text), func(share int) error {
+	_ = table.Spread(len(valid), len(text), func(worker int) error {
 		var scanner json.Scanner
 		var t tape.Tape
-		from, to := count*share/len(valid), count*(share+1)/len(valid)
+		from, to := count*worker/len(valid), count*(worker+1)/len(valid)
 		for i := from; i < to; i++ {
 			t.Reset(records.Bytes(i))
 			if t.Source[0] != '{' || scanner.Value(&t, 0, 0) != len(t.Source) {
@@ -61,7 +61,7 @@ func areObjects(records *table.Vector) bool {
 			}
 		}
 		part := text[records.Start(from):records.Start(to)]
-		valid[share] = utf8.Valid(part) && bytes.IndexByte(part, '\r') < 0
+		valid[worker] = utf8.Valid(part) && bytes.IndexByte(part, '\r') < 0
 		return nil
 	})
 	return !slices.Contains(valid, false)

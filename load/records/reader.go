@@ -1,4 +1,4 @@
-// Package records reads a file of JSON or CSV as batches of JSON objects, in flat
+// Package records reads a file of JSON or CSV as batches of JSON objects, in bounded
 // memory. A value comes out as it was written, or an error names its line.
 package records
 
@@ -17,10 +17,11 @@ import (
 
 var errNotText = errors.New("the text is not UTF-8: save the file as UTF-8")
 
-// Options says how to read a file. The zero value goes by its content.
+// Options says how to read a file. The zero value detects everything from the file's
+// content.
 type Options struct {
 	Format string // json, csv or ""
-	Skip   int    // lines to pass over first
+	Skip   int    // lines to skip at the start
 
 	// These are for CSV.
 	Delimiter  string
@@ -37,7 +38,7 @@ type Options struct {
 	BareInfinity bool
 }
 
-// ParseOptions reads the options. Faults are left in set for set.Err.
+// ParseOptions reads the options. The caller gets any error from set.Err.
 func ParseOptions(set *option.Set) Options {
 	o := Options{
 		Format: option.FileFormat.Read(set, ""), Skip: int(option.FileSkip.Read(set, 0)),
@@ -87,10 +88,10 @@ func parseTypes(set *option.Set) map[string]table.Type {
 	return types
 }
 
-// Batch is some records, and owns its memory.
+// Batch is a sequence of records. It owns its memory.
 type Batch struct {
 	Records *table.Vector // a list of strings, each a JSON object on one line
-	Lines   []int         // where each began
+	Lines   []int         // the line on which each record began
 }
 
 // Slice returns records from to to-1.
@@ -103,10 +104,10 @@ func (b *Batch) endRecord(line int) {
 	b.Lines = append(b.Lines, line)
 }
 
-// AtLine returns a fault as that of a line.
+// AtLine adds a line number to err.
 func AtLine(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }
 
-// parser takes the whole records that a window holds.
+// parser consumes the complete records in a window.
 type parser interface {
 	parse(w *window, into *Batch) error
 }
@@ -118,7 +119,7 @@ type Reader struct {
 	parser  parser
 	checked checkedLines
 	columns columns
-	size    int // of the last batch, as a guide to the next
+	size    int // bytes in the last batch, used to size the next
 	err     error
 }
 
@@ -127,27 +128,30 @@ func NewReader(file io.Reader, o Options) *Reader {
 	return &Reader{options: o, window: newWindow(file)}
 }
 
-// Survey lets a CSV column change its type after records have been returned,
-// for a caller that will Restart before it uses any.
-func (r *Reader) Survey() { r.columns.surveying, r.checked = true, checkedLines{} }
+// Survey starts a first pass whose records the caller will discard before it calls
+// Restart. In that pass, a CSV column may change type after records have been returned.
+func (r *Reader) Survey() { r.columns.firstPass, r.checked = true, checkedLines{} }
 
-// Restart reads the file again with the types found so far. It reports whether
-// any record already returned would now be written otherwise.
+// Restart reads the file again with the types found so far. It reports whether any record
+// already returned would now be written differently.
 func (r *Reader) Restart(file io.Reader) (retyped bool) {
 	retyped = r.columns.retyped
 	*r = Reader{options: r.options, window: newWindow(file), checked: r.checked, columns: columns{list: r.columns.list, quoting: r.columns.quoting}}
 	return retyped
 }
 
-// Next returns the records that are at hand, waiting for at least one, or
-// io.EOF. The records before a bad line come before its error.
+// Next returns the records that are available, waiting for at least one, or io.EOF. It
+// returns the records before a bad line first, and the error on the next call.
 func (r *Reader) Next() (*Batch, error) {
 	batch := &Batch{Records: table.NewList(table.Char)}
 	batch.Records.Elem.Data = make([]byte, 0, r.size+r.size/16)
 	for r.err == nil && len(batch.Lines) == 0 {
 		if r.window.ended {
 			r.err = io.EOF
-		} else if r.err = r.window.fill(); r.err == nil {
+			break
+		}
+		r.err = r.window.fill()
+		if r.err == nil {
 			r.err = r.parse(batch)
 		}
 	}

@@ -26,5 +26,5 @@ func (p *csvParser) totalLabel(row []field) []byte {
 	return label
 }
 
-// mayStartTotal spares most rows the regular expression.
+// mayStartTotal lets most rows skip the regular expression.
 var mayStartTotal = [256]bool{'T': true, 't': true, 'G': true, 'g': true, 'S': true, 's': true}

@@ -14,7 +14,7 @@ import (
 
 const (
 	readBytes = 1 << 20
-	// maxRecord keeps memory flat where a quote or a bracket is never closed.
+	// maxRecord bounds memory when a quote or a bracket is never closed.
 	maxRecord = 32 << 20
 )
 
@@ -23,12 +23,12 @@ func Text(file io.Reader) io.Reader {
 	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
 }
 
-// window is the text that has been read and not yet taken.
+// window is the text that has been read from the file but not yet parsed.
 type window struct {
 	source       *bufio.Reader
 	decoded      io.Reader
 	buffer, text []byte
-	line         int // of the start of text
+	line         int // the line number at which text starts
 	ended        bool
 }
 
@@ -37,14 +37,14 @@ func newWindow(file io.Reader) *window {
 	return &window{source: source, decoded: Text(source), line: 1}
 }
 
-// fill adds what is at hand, and waits only if nothing is.
+// fill reads the input that is available, and blocks only if there is none.
 func (w *window) fill() error {
 	if len(w.text) > maxRecord {
-		return w.fault(0, fmt.Errorf("no record ends within %d MB: is a quote or a bracket left open?", maxRecord>>20))
+		return w.errorAt(0, fmt.Errorf("no record ends within %d MB: is a quote or a bracket left open?", maxRecord>>20))
 	}
 	unfinished := len(w.text)
 	w.buffer = slices.Grow(append(w.buffer[:0], w.text...), max(2*readBytes, min(unfinished, maxRecord-unfinished)))
-	for more := true; more; more = len(w.buffer) < cap(w.buffer) && (w.source.Buffered() > 0 || w.awaitsMore(unfinished)) {
+	for more := true; more; more = len(w.buffer) < cap(w.buffer) && (w.source.Buffered() > 0 || w.shouldWaitForMore(unfinished)) {
 		n, err := w.decoded.Read(w.buffer[len(w.buffer):cap(w.buffer)])
 		w.buffer = w.buffer[:len(w.buffer)+n]
 		w.ended = errors.Is(err, io.EOF)
@@ -56,10 +56,11 @@ func (w *window) fill() error {
 	return nil
 }
 
-// awaitsMore reports whether to read on, even if that means waiting. A long record
-// is parsed from its start after each fill, so doing that for each piece that a pipe
-// gives would take quadratic time. A writer that pauses has mostly just ended a record.
-func (w *window) awaitsMore(unfinished int) bool {
+// shouldWaitForMore reports whether to keep reading even if that blocks. A long record is
+// parsed again from its start after each fill, so returning each small read from a pipe
+// would take quadratic time. It does not wait after a newline or }, where the writer may
+// have finished a record.
+func (w *window) shouldWaitForMore(unfinished int) bool {
 	const long = readBytes / 4
 	return unfinished > long && !w.ended && len(w.buffer) < 2*unfinished && !bytes.ContainsAny(w.buffer[len(w.buffer)-1:], "\n}")
 }
@@ -76,4 +77,4 @@ func (w *window) lineAt(at int) int { return w.line + bytes.Count(w.text[:at], [
 
 func (w *window) take(length int) { w.line, w.text = w.lineAt(length), w.text[length:] }
 
-func (w *window) fault(at int, err error) error { return AtLine(w.lineAt(at), err) }
+func (w *window) errorAt(at int, err error) error { return AtLine(w.lineAt(at), err) }

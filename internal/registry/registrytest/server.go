@@ -5,7 +5,6 @@ package registrytest
 import (
 	"cmp"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -18,6 +17,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/goccy/go-json"
 	"github.com/stretchr/testify/require"
 
 	"github.com/qkafka/qkafka/internal/registry"
@@ -125,7 +125,8 @@ func (s *Server) KeepBackward(t testing.TB, subject string) {
 	require.Equal(t, http.StatusOK, response.StatusCode)
 }
 
-// Demand refuses requests whose Authorization header is not this. "" admits all.
+// Demand rejects requests that lack this Authorization header. An empty one accepts all
+// requests.
 func (s *Server) Demand(authorization string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

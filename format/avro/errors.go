@@ -2,7 +2,7 @@ package avro
 
 import "errors"
 
-// Why a type cannot hold a value.
+// Reasons that an Avro type cannot hold a value.
 var (
 	errWrongKind = errors.New("it is of another kind")
 	errRange     = errors.New("it is out of range")

@@ -12,15 +12,15 @@ const (
 	day    = 24 * int64(time.Hour)
 )
 
-// clock is a way to count time: in ticks of so many nanoseconds, from a start.
-type clock struct {
-	tick     int64
-	calendar bool // counts from 1970 in Arrow and from 2000 in q; else it is a span
-	width    int
-	natural  table.Type // what an Arrow clock becomes in q when it has no tag
+// timeUnit describes how a temporal type counts time.
+type timeUnit struct {
+	tick        int64 // nanoseconds per count
+	calendar    bool  // a point in time, from 1970 in Arrow and from 2000 in q; otherwise a duration or time of day
+	width       int
+	defaultType table.Type // the q type that an untagged Arrow array becomes
 }
 
-var arrowClocks = map[string]clock{
+var arrowUnits = map[string]timeUnit{
 	"tdD": {day, true, 4, table.Date},
 	"tdm": {1e6, true, 8, table.Date},
 	"tss": {second, true, 8, table.Timestamp},
@@ -37,8 +37,8 @@ var arrowClocks = map[string]clock{
 	"tDn": {1, false, 8, table.Timespan},
 }
 
-// qClocks counts a month by its first day.
-var qClocks = map[table.Type]clock{
+// qUnits holds the unit of each q type. A month is converted by way of its first day.
+var qUnits = map[table.Type]timeUnit{
 	table.Timestamp: {tick: 1, calendar: true},
 	table.Month:     {tick: day, calendar: true},
 	table.Date:      {tick: day, calendar: true},
@@ -48,30 +48,31 @@ var qClocks = map[table.Type]clock{
 	table.Time:      {tick: 1e6},
 }
 
-// clockOf returns the clock of an Arrow format. A time zone changes no count.
-func clockOf(format string) (clock, bool) {
+// timeUnitOf returns the unit of an Arrow format. It ignores a time zone, which does not
+// affect the stored values.
+func timeUnitOf(format string) (timeUnit, bool) {
 	if len(format) > 3 && format[:2] == "ts" && format[3] == ':' {
 		format = format[:3]
 	}
-	c, ok := arrowClocks[format]
+	c, ok := arrowUnits[format]
 	return c, ok
 }
 
-// conversion turns counts of a q type into those of an Arrow clock, and back.
-// The largest number and its negation are the infinities on both sides.
+// conversion converts between a q temporal type and an Arrow one. On both sides, the
+// largest integer and its negation are the infinities.
 type conversion struct {
-	months         bool
-	qTick, tick    int64 // in lowest terms, so one of them is 1
-	epoch          int64 // 2000-01-01 on the Arrow clock
-	qLimit, aLimit int64
+	months             bool
+	qTick, tick        int64 // in lowest terms, so one of them is 1
+	epoch              int64 // 2000-01-01 in the Arrow unit
+	qLimit, arrowLimit int64
 }
 
-func newConversion(t table.Type, c clock) conversion {
-	qTick := qClocks[t].tick
+func newConversion(t table.Type, c timeUnit) conversion {
+	qTick := qUnits[t].tick
 	unit := min(qTick, c.tick)
 	v := conversion{
 		months: t == table.Month, qTick: qTick / unit, tick: c.tick / unit,
-		qLimit: t.Infinity(), aLimit: math.MaxInt64 >> (64 - 8*c.width),
+		qLimit: t.Infinity(), arrowLimit: math.MaxInt64 >> (64 - 8*c.width),
 	}
 	if c.calendar {
 		v.epoch = table.EpochNanos / c.tick
@@ -79,22 +80,22 @@ func newConversion(t table.Type, c clock) conversion {
 	return v
 }
 
-// toArrow converts a count that is not null. The clock must be one that Export
-// picks: as fine as q's, and wide enough for the product.
+// toArrow converts a count that is not null. The Arrow unit must be one that Export uses:
+// at least as fine as q's, and wide enough that the multiplication cannot overflow.
 func (v *conversion) toArrow(n int64) (int64, bool) {
 	if n == v.qLimit || n == -v.qLimit {
-		return infinity(n, v.aLimit), true
+		return infinity(n, v.arrowLimit), true
 	}
 	if v.months {
 		n = time.Date(2000, time.Month(n+1), 1, 0, 0, 0, 0, time.UTC).Unix()/(day/second) - table.EpochDays
 	}
 	n *= v.qTick
-	return n + v.epoch, n < v.aLimit-v.epoch && n+v.epoch > -v.aLimit
+	return n + v.epoch, n < v.arrowLimit-v.epoch && n+v.epoch > -v.arrowLimit
 }
 
 // toQ reports false for a count that q cannot hold exactly.
 func (v *conversion) toQ(n int64) (int64, bool) {
-	if n == v.aLimit || n == -v.aLimit {
+	if n == v.arrowLimit || n == -v.arrowLimit {
 		return infinity(n, v.qLimit), true
 	}
 	if n < math.MinInt64+v.epoch {

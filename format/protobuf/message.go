@@ -13,7 +13,8 @@ import (
 // denseNumbers is how many field or enum numbers are looked up without hashing.
 const denseNumbers = 128
 
-// numbered finds things by a number that is usually small. Zero is not found.
+// numbered maps numbers that are usually small to values. A missing number gives the zero
+// value.
 type numbered[T comparable] struct {
 	dense  []T
 	sparse map[int32]T
@@ -38,12 +39,13 @@ func (n *numbered[T]) get(number int32) T {
 	return n.sparse[number]
 }
 
-// message is what the loop needs of a descriptor, with its names on one tape.
+// message is what a Reader needs from a message descriptor. Its names are stored on the
+// Reader's tape.
 type message struct {
-	fields   []field
-	byNumber numbered[*field]
-	oneofs   int
-	meaning  meaning
+	fields    []field
+	byNumber  numbered[*field]
+	oneofs    int
+	wellKnown wellKnown
 }
 
 type field struct {
@@ -53,12 +55,12 @@ type field struct {
 	kind  protoreflect.Kind
 	wire  protowire.Type
 	tag   uint64
-	oneof int // -1 outside one
+	oneof int // the index of the field's oneof, or -1
 
 	repeated, isMap bool
 	message         *message
 	symbols         numbered[tape.Span]
-	// absent is what the field is when a message lacks it.
+	// absent is the field's value when a message lacks it.
 	absent tape.Node
 }
 
@@ -87,40 +89,40 @@ var encodings = [...]struct {
 	protoreflect.GroupKind:    {wire: protowire.StartGroupType},
 }
 
-// planner plans each message once, which lets one contain itself.
-type planner struct {
-	tape    *tape.Tape
-	planned map[protoreflect.FullName]*message
+// builder builds each message type once, so that a type can contain itself.
+type builder struct {
+	tape  *tape.Tape
+	built map[protoreflect.FullName]*message
 }
 
-func (p *planner) plan(d protoreflect.MessageDescriptor) *message {
-	if m := p.planned[d.FullName()]; m != nil {
+func (b *builder) buildMessage(d protoreflect.MessageDescriptor) *message {
+	if m := b.built[d.FullName()]; m != nil {
 		return m
 	}
-	m := &message{fields: make([]field, d.Fields().Len()), oneofs: d.Oneofs().Len(), meaning: meaningOf(d)}
-	p.planned[d.FullName()] = m
+	m := &message{fields: make([]field, d.Fields().Len()), oneofs: d.Oneofs().Len(), wellKnown: wellKnownOf(d)}
+	b.built[d.FullName()] = m
 	for i := range m.fields {
-		m.fields[i] = p.planField(d.Fields().Get(i))
+		m.fields[i] = b.buildField(d.Fields().Get(i))
 		m.byNumber.set(int32(d.Fields().Get(i).Number()), &m.fields[i])
 	}
 	return m
 }
 
-func (p *planner) planField(d protoreflect.FieldDescriptor) field {
+func (b *builder) buildField(d protoreflect.FieldDescriptor) field {
 	f := field{name: string(d.Name()), index: d.Index(), kind: d.Kind(), wire: encodings[d.Kind()].wire,
 		oneof: -1, repeated: d.IsList() || d.IsMap(), isMap: d.Cardinality() == protoreflect.Repeated && isMapEntry(d.Message())}
-	f.key, f.tag = p.tape.Name(f.name), protowire.EncodeTag(d.Number(), f.wire)
+	f.key, f.tag = b.tape.Name(f.name), protowire.EncodeTag(d.Number(), f.wire)
 	if oneof := d.ContainingOneof(); oneof != nil && !oneof.IsSynthetic() {
 		f.oneof = oneof.Index()
 	}
 	if d.Message() != nil {
-		f.message = p.plan(d.Message())
+		f.message = b.buildMessage(d.Message())
 	}
 	if enum := d.Enum(); enum != nil {
 		// Backwards, so that the first of a number's aliases names it.
 		for i := enum.Values().Len() - 1; i >= 0; i-- {
 			value := enum.Values().Get(i)
-			f.symbols.set(int32(value.Number()), p.tape.Name(string(value.Name())))
+			f.symbols.set(int32(value.Number()), b.tape.Name(string(value.Name())))
 		}
 	}
 	hasDefault := d.HasDefault() && f.oneof < 0
@@ -131,7 +133,7 @@ func (p *planner) planField(d protoreflect.FieldDescriptor) field {
 			f.absent = tape.TypedArray(item.Type())
 		}
 	case f.message == nil && (hasDefault || isImplied):
-		f.absent = p.defaultOf(&f, d.Default())
+		f.absent = b.defaultOf(&f, d.Default())
 	default:
 		f.absent = nullOf(d)
 	}
@@ -139,31 +141,32 @@ func (p *planner) planField(d protoreflect.FieldDescriptor) field {
 	return f
 }
 
-func (p *planner) defaultOf(f *field, v protoreflect.Value) tape.Node {
+func (b *builder) defaultOf(f *field, v protoreflect.Value) tape.Node {
 	var n tape.Node
 	switch v := v.Interface().(type) {
 	case string:
-		return tape.Node{Kind: tape.String, Text: p.tape.Name(v)}
+		return tape.Node{Kind: tape.String, Text: b.tape.Name(v)}
 	case []byte:
-		return tape.Node{Kind: tape.Bytes, Text: p.tape.Name(string(v))}
+		return tape.Node{Kind: tape.Bytes, Text: b.tape.Name(string(v))}
 	case bool:
 		return tape.Node{Kind: tape.Bool, Bits: protowire.EncodeBool(v)}
 	case protoreflect.EnumNumber:
-		n = f.symbol(p.tape, int32(v))
+		n = f.symbol(b.tape, int32(v))
 	case float32:
 		n = tape.AtomNode(table.Real, math.Float64bits(float64(v)))
 	case float64:
 		n = tape.AtomNode(table.Float, math.Float64bits(v))
 	case int32:
-		n = signed(p.tape, table.Int, int64(v))
+		n = signed(b.tape, table.Int, int64(v))
 	case int64:
-		n = signed(p.tape, table.Long, v)
+		n = signed(b.tape, table.Long, v)
 	case uint32:
-		n = unsigned(p.tape, uint64(v))
+		n = unsigned(b.tape, uint64(v))
 	case uint64:
-		n = unsigned(p.tape, v)
+		n = unsigned(b.tape, v)
 	}
-	// Any digits that were just stored must outlive the message at hand.
-	p.tape.Name("")
+	// Name makes all text stored so far permanent, so the default's digits survive a Reset of
+	// the tape.
+	b.tape.Name("")
 	return n
 }
