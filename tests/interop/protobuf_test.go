@@ -2,10 +2,10 @@ package interop
 
 import (
 	"bytes"
-	"encoding/json"
 	"os/exec"
 	"testing"
 
+	"github.com/goccy/go-json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"

@@ -2,13 +2,14 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
