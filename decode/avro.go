@@ -105,7 +105,7 @@ func (s *avroStep) land(c *column, src []byte, i, row int) int {
 			c.putNextWord(binary.LittleEndian.Uint64(src[i:]), row)
 			return i + 8
 		}
-	case avro.Whole:
+	case avro.Integer:
 		n, end := avro.Long(src, i)
 		stored, ok := t.Stored(n)
 		switch {

@@ -14,9 +14,9 @@ func shortcutsOf(t *avro.Type) uint8 {
 	switch {
 	case t.Kind == avro.Double:
 		return 1 << takesFloat
-	case t.Kind == avro.Whole && t.Column == table.Long:
+	case t.Kind == avro.Integer && t.Column == table.Long:
 		return 1<<takesLong | 1<<takesSmallLong
-	case t.Kind == avro.Whole && t.Column == table.Timestamp:
+	case t.Kind == avro.Integer && t.Column == table.Timestamp:
 		return 1 << takesTimestamp
 	case t.Kind == avro.String && t.Elem == table.Char:
 		return 1<<takesString | 1<<takesSymbol

@@ -83,7 +83,7 @@ func checked(ctx context.Context, file *os.File, size int64, options records.Opt
 	}
 	content := func() io.Reader { return io.NewSectionReader(file, start, size-start) }
 	reader := records.NewReader(content(), options)
-	reader.Survey()
+	reader.StartFirstPass()
 	defer packer.rehearse()()
 	for again := true; again; again = reader.Restart(content()) {
 		if err := packer.forgetTypes(); err != nil {

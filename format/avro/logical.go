@@ -71,7 +71,7 @@ func (t *Type) applyLogical(n *twmb.SchemaNode) {
 	unit := int64(1)
 	for _, name := range []string{connectName, n.LogicalType} {
 		switch c, isTemporal := timeTypeOf(name); {
-		case isTemporal && t.Kind == Whole && c.is32Bit == t.is32Bit:
+		case isTemporal && t.Kind == Integer && c.is32Bit == t.is32Bit:
 			setType(c.column, name)
 			unit = c.unit
 		case !isTemporal && cell.ConnectTypes[name].Type != table.Mixed && t.Kind == String:
@@ -98,7 +98,7 @@ func (t *Type) applyLogical(n *twmb.SchemaNode) {
 	case t.decimal && connectName == cell.ConnectDecimal:
 		t.Column, t.Elem = cell.DecimalType(fmt.Sprint(parameters[cell.PrecisionParameter]), t.decimalPlaces)
 	}
-	if t.Kind == Whole {
+	if t.Kind == Integer {
 		t.Scale = scaleOf(t.Column, unit, t.is32Bit)
 	}
 }

@@ -156,7 +156,7 @@ func (r *Reader) add(t *Type, key tape.Span, depth int) {
 		if n.Bits > 1 {
 			r.fail(fmt.Errorf("an Avro boolean is 0 or 1, got %d", n.Bits))
 		}
-	case Whole:
+	case Integer:
 		n = r.integer(t)
 	case Float:
 		n = tape.AtomNode(table.Real, math.Float64bits(float64(math.Float32frombits(uint32(r.word(4))))))

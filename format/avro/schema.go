@@ -17,11 +17,11 @@ import (
 // Kind is how a value is laid out in a body.
 type Kind uint8
 
-// The kinds. Whole is Avro's int and long, which are written alike.
+// The kinds. Integer is Avro's int and long, which are written alike.
 const (
 	Null Kind = iota
 	Boolean
-	Whole
+	Integer
 	Float
 	Double
 	String
@@ -39,7 +39,7 @@ type Type struct {
 	Kind Kind
 	// Column is the q type of the values, and Elem that of a List's items.
 	Column, Elem table.Type
-	Scale        // of a Whole
+	Scale        // of an Integer
 
 	Fields   []Field
 	Branches []*Type
@@ -66,8 +66,8 @@ type Field struct {
 var primitives = map[string]Type{
 	"null":    {Kind: Null},
 	"boolean": {Kind: Boolean, Column: table.Bool},
-	"int":     {Kind: Whole, Column: table.Int, is32Bit: true},
-	"long":    {Kind: Whole, Column: table.Long},
+	"int":     {Kind: Integer, Column: table.Int, is32Bit: true},
+	"long":    {Kind: Integer, Column: table.Long},
 	"float":   {Kind: Float, Column: table.Real},
 	"double":  {Kind: Double, Column: table.Float},
 	"string":  {Kind: String, Column: table.List, Elem: table.Char},

@@ -33,7 +33,7 @@ func (w *Writer) appendScalar(dst []byte, t *Type, d *qValue) ([]byte, error) {
 		return dst, nil
 	case t.Kind == Boolean && d.typ == table.Bool:
 		return append(dst, d.data[0]), nil
-	case t.Kind == Whole && (isNumber(d.typ) && isNumber(t.Column) || isTemporal(d.typ) && isTemporal(t.Column)):
+	case t.Kind == Integer && (isNumber(d.typ) && isNumber(t.Column) || isTemporal(d.typ) && isTemporal(t.Column)):
 		n, err := w.integer(t, d)
 		return binary.AppendVarint(dst, n), err
 	case (t.Kind == Float || t.Kind == Double) && isNumber(d.typ):

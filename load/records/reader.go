@@ -128,9 +128,9 @@ func NewReader(file io.Reader, o Options) *Reader {
 	return &Reader{options: o, window: newWindow(file)}
 }
 
-// Survey starts a first pass whose records the caller will discard before it calls
+// StartFirstPass starts a pass whose records the caller will discard before it calls
 // Restart. In that pass, a CSV column may change type after records have been returned.
-func (r *Reader) Survey() { r.columns.firstPass, r.checked = true, checkedLines{} }
+func (r *Reader) StartFirstPass() { r.columns.firstPass, r.checked = true, checkedLines{} }
 
 // Restart reads the file again with the types found so far. It reports whether any record
 // already returned would now be written differently.

@@ -21,7 +21,7 @@ func readAll(file io.Reader, o records.Options) ([]string, error) {
 // readTwice reads as the loader does a file: once to check it, and once to use it.
 func readTwice(file func() io.Reader) ([]string, error) {
 	reader := records.NewReader(file(), records.Options{Format: "json"})
-	reader.Survey()
+	reader.StartFirstPass()
 	if _, err := drain(reader); err != nil {
 		return nil, err
 	}

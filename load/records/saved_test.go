@@ -17,7 +17,7 @@ import (
 func readFile(text string, o records.Options) ([]string, error) {
 	file := func() io.Reader { return iotest.OneByteReader(strings.NewReader(text)) }
 	reader := records.NewReader(file(), o)
-	reader.Survey()
+	reader.StartFirstPass()
 	for again := true; again; again = reader.Restart(file()) {
 		if _, err := drain(reader); err != nil {
 			return nil, err
