@@ -21,7 +21,7 @@ func qkafkaOpen(name, cfg C.qkafka_text, out *C.qk_handle, e *C.qk_error) C.qk_s
 	return guard(e, func() error {
 		var args arguments
 		label, settings := args.text("name", name), args.object("cfg", cfg)
-		args.need("out", out != nil)
+		args.notNull("out", out != nil)
 		if args.err != nil {
 			return args.err
 		}
@@ -52,13 +52,14 @@ func qkafkaSetTimeout(h C.qk_handle, ms C.int64_t, e *C.qk_error) C.qk_status {
 //export qkafkaConns
 func qkafkaConns(out *C.qk_table, e *C.qk_error) C.qk_status {
 	return guard(e, func() error {
-		return giveForEveryAlias(out, handle.NoConnections(), (*handle.Alias).Describe)
+		return exportForEveryAlias(out, handle.NoConnections(), (*handle.Alias).Describe)
 	})
 }
 
-// giveForEveryAlias gives the rows that each alias adds, after a column of handles.
-func giveForEveryAlias(out *C.qk_table, rows *table.Table, add func(*handle.Alias, *table.Table)) error {
-	return give(out, func() (*table.Table, error) {
+// exportForEveryAlias exports one table for all open aliases: a column of handles,
+// then the rows that add appends for each alias.
+func exportForEveryAlias(out *C.qk_table, rows *table.Table, add func(*handle.Alias, *table.Table)) error {
+	return exportResult(out, func() (*table.Table, error) {
 		all := table.New("j", "handle")
 		for _, c := range conns.all() {
 			for add(c.alias, rows); all.Len() < rows.Len(); {
@@ -75,6 +76,6 @@ func giveForEveryAlias(out *C.qk_table, rows *table.Table, add func(*handle.Alia
 //export qkafkaMetadata
 func qkafkaMetadata(h C.qk_handle, out *C.qk_table, e *C.qk_error) C.qk_status {
 	return guardConn(h, e, func(c *conn) error {
-		return give(out, func() (*table.Table, error) { return c.alias.Metadata(context.Background()) })
+		return exportResult(out, func() (*table.Table, error) { return c.alias.Metadata(context.Background()) })
 	})
 }

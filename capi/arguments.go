@@ -14,8 +14,8 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// arguments converts those of one call. It keeps the first fault in err, so an
-// export converts them all and checks once.
+// arguments converts the C arguments of one call to Go. It keeps the first error
+// in err, so that an export can convert them all and check once.
 type arguments struct{ err error }
 
 func (a *arguments) fail(format string, args ...any) {
@@ -24,8 +24,8 @@ func (a *arguments) fail(format string, args ...any) {
 	}
 }
 
-// need refuses a pointer that is NULL, and reports whether it is not.
-func (a *arguments) need(name string, present bool) bool {
+// notNull records an error if the named pointer is NULL. It returns present.
+func (a *arguments) notNull(name string, present bool) bool {
 	if !present {
 		a.fail("%s is NULL", name)
 	}
@@ -33,7 +33,7 @@ func (a *arguments) need(name string, present bool) bool {
 }
 
 func (a *arguments) text(name string, text *C.char) string {
-	a.need(name, text != nil)
+	a.notNull(name, text != nil)
 	return C.GoString(text)
 }
 
@@ -41,13 +41,13 @@ func (a *arguments) json(name string, text *C.char) table.Value {
 	value, err := option.FromJSON([]byte(a.text(name, text)))
 	if err != nil {
 		// The scanner ends by quoting the text, which in a cfg could be a password.
-		fault, _, _ := strings.Cut(err.Error(), `, got "`)
-		a.fail("%s: %s", name, fault)
+		problem, _, _ := strings.Cut(err.Error(), `, got "`)
+		a.fail("%s: %s", name, problem)
 	}
 	return value
 }
 
-// textOrJSON is json, but takes a string without its quotes too.
+// textOrJSON parses JSON, and also accepts a string that has no quotes.
 func (a *arguments) textOrJSON(name string, text *C.char) table.Value {
 	plain := a.text(name, text)
 	if strings.ContainsAny(plain, `"[{`) {
@@ -85,7 +85,7 @@ func (a *arguments) millis(ms, least C.int64_t) time.Duration {
 }
 
 func (a *arguments) rows(rows *C.qk_table) *table.Table {
-	if !a.need("rows", rows != nil) {
+	if !a.notNull("rows", rows != nil) {
 		return nil
 	}
 	t, err := arrow.Import(unsafe.Pointer(&rows.schema), unsafe.Pointer(&rows.array))
@@ -95,11 +95,11 @@ func (a *arguments) rows(rows *C.qk_table) *table.Table {
 	return t
 }
 
-// items views a C array, which must not be empty.
+// items returns a slice over a C array, without copying. An empty array is an error.
 func items[T any](a *arguments, name string, first *T, count C.size_t) []T {
 	if count == 0 || count > math.MaxInt32 {
 		a.fail("the count of %s must be from 1 to %d, got %d", name, math.MaxInt32, count)
-	} else if a.need(name, first != nil) {
+	} else if a.notNull(name, first != nil) {
 		return unsafe.Slice(first, count)
 	}
 	return nil

@@ -1,4 +1,4 @@
-/* Runs a host's targets and callbacks, and knows when a thread is inside one. */
+/* Runs a host's targets and callbacks, and records whether a thread is inside one. */
 #include "bridge.h"
 
 static __thread int depth;

@@ -1,4 +1,4 @@
-/* What the C and the Go of this package need of each other. Hosts never see it. */
+/* Declarations shared by this package's C and Go. It is not installed. */
 #ifndef QKAFKA_BRIDGE_H
 #define QKAFKA_BRIDGE_H
 
@@ -19,10 +19,10 @@ int qkafka_run_chunkcb(qk_chunkcb callback, qk_handle h, qk_table *rows, void *u
 int qkafka_run_rejectcb(qk_rejectcb callback, qk_handle h, const char *name, qk_table *rejects,
                         void *user, qk_error *why);
 void qkafka_run_errcb(qk_errcb callback, qk_handle h, qk_notice notice, void *user);
-/* For statcb and the milestones. */
+/* For statcb, caughtupcb and reachedcb. */
 void qkafka_run_textcb(qk_statcb callback, qk_handle h, const char *text, void *user);
 
-/* Whether this thread is inside one of those. */
+/* Whether this thread is running a host's target or callback. */
 int qkafka_in_callback(void);
 
 /* The cgo.Handle of the Outputs of the batch that this thread is running, or 0.
@@ -30,7 +30,7 @@ int qkafka_in_callback(void);
 void qkafka_set_outputs(uintptr_t handle);
 uintptr_t qkafka_outputs(void);
 
-/* Has exit() close the open aliases. Not 0 if there is no memory for that. */
-int qkafka_watch_exit(void);
+/* Makes exit() close the open aliases. Returns 0, or nonzero if out of memory. */
+int qkafka_register_exit_handler(void);
 
 #endif

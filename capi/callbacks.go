@@ -13,13 +13,14 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// callback is a host's function, nil for the default, and its last argument.
+// callback is a host's function and the user pointer to pass to it. A nil
+// function selects the default behaviour.
 type callback[F any] struct {
 	function F
 	user     unsafe.Pointer
 }
 
-// textCallback is a qk_statcb or a qk_milestonecb, which C takes for one type.
+// textCallback is a qk_statcb or a qk_milestonecb. They have the same C type.
 type textCallback = callback[C.qk_statcb]
 
 type callbacks struct {
@@ -28,7 +29,8 @@ type callbacks struct {
 	stats, caughtUp, reached textCallback
 }
 
-// milestone returns the callback that an option asks for, if it is such an option.
+// milestone returns the callback for the option caughtup or reached. It returns
+// false for any other option.
 func (all callbacks) milestone(option string) (textCallback, bool) {
 	switch option {
 	case "caughtup":
@@ -80,45 +82,46 @@ func qkafkaSetReachedcb(h C.qk_handle, function C.qk_statcb, user unsafe.Pointer
 	return setCallback(h, e, func(all *callbacks) { all.reached = textCallback{function, user} })
 }
 
-// tell gives a notice to errcb.
-func (c *conn) tell(n *handle.Notice) {
-	listener := c.currentCallbacks().errors
-	if listener.function == nil {
+// runErrcb passes a notice to errcb, or prints it if the host has set none.
+func (c *conn) runErrcb(n *handle.Notice) {
+	cb := c.currentCallbacks().errors
+	if cb.function == nil {
 		printNotice(n)
 		return
 	}
-	var l loan
-	defer l.end()
-	C.qkafka_run_errcb(listener.function, c.handle, C.qk_notice{
-		code: l.text(n.Code), text: l.text(n.Text), topic: l.text(n.Topic),
+	var mem arena
+	defer mem.free()
+	C.qkafka_run_errcb(cb.function, c.handle, C.qk_notice{
+		code: mem.text(n.Code), text: mem.text(n.Text), topic: mem.text(n.Topic),
 		partition: C.int32_t(n.ID), offset: C.int64_t(n.Offset),
-	}, listener.user)
+	}, cb.user)
 }
 
 func printNotice(n *handle.Notice) {
 	fmt.Fprintf(os.Stderr, "kafka %s: %s\n", n.Code, strings.ReplaceAll(n.Text, "\n", "; "))
 }
 
-func (c *conn) tellText(listener textCallback, text string) {
-	if listener.function != nil {
-		var l loan
-		defer l.end()
-		C.qkafka_run_textcb(listener.function, c.handle, l.text(text), listener.user)
+func (c *conn) runTextCallback(cb textCallback, text string) {
+	if cb.function != nil {
+		var mem arena
+		defer mem.free()
+		C.qkafka_run_textcb(cb.function, c.handle, mem.text(text), cb.user)
 	}
 }
 
-// store gives rejectcb the rejects that q would keep in the named table.
-func (c *conn) store(name string, rejects *table.Table) error {
-	keeper := c.currentCallbacks().rejects
-	if keeper.function == nil {
+// runRejectcb passes rejected messages to rejectcb, or to errcb if the host has
+// set none. name is the table in which a q host would store them.
+func (c *conn) runRejectcb(name string, rejects *table.Table) error {
+	rejectcb := c.currentCallbacks().rejects
+	if rejectcb.function == nil {
 		c.reportRejects(rejects)
 		return nil
 	}
-	var l loan
-	defer l.end()
-	lent := l.table(rejects)
-	return l.ask("rejectcb", func(why *C.qk_error) C.int {
-		return C.qkafka_run_rejectcb(keeper.function, c.handle, l.text(name), lent, keeper.user, why)
+	var mem arena
+	defer mem.free()
+	rows := mem.table(rejects)
+	return mem.call("rejectcb", func(why *C.qk_error) C.int {
+		return C.qkafka_run_rejectcb(rejectcb.function, c.handle, mem.text(name), rows, rejectcb.user, why)
 	})
 }
 

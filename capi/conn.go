@@ -16,9 +16,9 @@ import (
 
 // conn is an alias that a C host has open.
 type conn struct {
-	handle C.qk_handle
-	alias  *handle.Alias
-	bell   handle.EventFD
+	handle  C.qk_handle
+	alias   *handle.Alias
+	eventFD handle.EventFD
 
 	mu        sync.Mutex
 	callbacks callbacks
@@ -27,7 +27,7 @@ type conn struct {
 	closer   closer
 }
 
-// closer says who is to close an alias.
+// closer says which call will close the alias, once qk_close has been called.
 type closer int
 
 const (
@@ -79,16 +79,16 @@ func (r *registry) all() (all []*conn) {
 func closedError(h C.qk_handle) error { return fmt.Errorf("handle %d: %w", h, handle.ErrClosed) }
 
 func openConn(name string, cfg table.Value) (*conn, error) {
-	bell, err := handle.NewEventFD()
+	eventFD, err := handle.NewEventFD()
 	if err != nil {
 		return nil, err
 	}
-	alias, err := handle.Open(name, cfg, bell.Signal)
+	alias, err := handle.Open(name, cfg, eventFD.Signal)
 	if err != nil {
-		bell.Close()
+		eventFD.Close()
 		return nil, err
 	}
-	c := &conn{alias: alias, bell: bell}
+	c := &conn{alias: alias, eventFD: eventFD}
 	conns.add(c)
 	return c, nil
 }
@@ -103,13 +103,14 @@ func (c *conn) close() error {
 		c.mu.Unlock()
 		return closedError(c.handle)
 	}
-	// A callback never waits: the dispatch may be its own, or be waiting for it.
+	// A callback must not wait for the dispatch to end: that dispatch may be the one
+	// running the callback, or may itself be waiting for it.
 	running, mustWait := c.dispatch, c.dispatch != nil && !inCallback()
 	c.closer = caller
 	if running != nil && !mustWait {
 		c.closer = dispatcher
 	}
-	c.bell.Signal()
+	c.eventFD.Signal()
 	c.mu.Unlock()
 
 	if mustWait {
@@ -120,23 +121,24 @@ func (c *conn) close() error {
 	return c.free()
 }
 
-// free runs once, with no dispatch running and none able to start.
+// free closes the alias and releases its descriptor. It runs once, when no
+// qk_dispatch is running and none can start.
 func (c *conn) free() error {
-	err := c.shut()
-	c.bell.Close()
-	c.tellRemaining(c.tell)
+	err := c.closeAlias()
+	c.eventFD.Close()
+	c.reportRemainingNotices(c.runErrcb)
 	return err
 }
 
-func (c *conn) shut() error {
-	defer conns.remove(c) // only then, so that an exit meanwhile waits for this close
+func (c *conn) closeAlias() error {
+	defer conns.remove(c) // last, so that an exit during the close still waits for it
 	return c.alias.Close()
 }
 
-func (c *conn) tellRemaining(tell func(*handle.Notice)) {
+func (c *conn) reportRemainingNotices(report func(*handle.Notice)) {
 	for event, more := c.alias.Next(); more; event, more = c.alias.Next() {
 		if event.Notice != nil {
-			tell(event.Notice)
+			report(event.Notice)
 		}
 	}
 }
@@ -162,14 +164,15 @@ func (c *conn) beginDispatch() error {
 	return nil
 }
 
-// endDispatch carries out a close that a callback asked for.
+// endDispatch marks the dispatch as ended, and closes the alias if a callback
+// called qk_close during it.
 func (c *conn) endDispatch() error {
 	c.mu.Lock()
 	close(c.dispatch)
 	c.dispatch = nil
-	mine := c.closer == dispatcher
+	closeNow := c.closer == dispatcher
 	c.mu.Unlock()
-	if mine {
+	if closeNow {
 		return c.free()
 	}
 	return nil

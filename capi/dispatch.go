@@ -15,8 +15,8 @@ import (
 func qkafkaFd(h C.qk_handle, out *C.int, e *C.qk_error) C.qk_status {
 	return guardConn(h, e, func(c *conn) error {
 		var args arguments
-		if args.need("out", out != nil) {
-			*out = C.int(c.bell)
+		if args.notNull("out", out != nil) {
+			*out = C.int(c.eventFD)
 		}
 		return args.err
 	})
@@ -34,19 +34,19 @@ func qkafkaDispatch(h C.qk_handle, ms C.int64_t, messages *C.int64_t, e *C.qk_er
 			return err
 		}
 		defer func() { err = errors.Join(err, c.endDispatch()) }()
-		if accepted := c.dispatchBy(deadline); messages != nil {
+		if accepted := c.dispatchUntil(deadline); messages != nil {
 			*messages = C.int64_t(accepted)
 		}
 		return nil
 	})
 }
 
-// dispatchBy runs the first round that has anything in it, and returns the
-// number of messages accepted.
-func (c *conn) dispatchBy(deadline time.Time) (accepted int) {
+// dispatchUntil waits until there are events or the deadline passes, and runs the
+// events that are ready. It returns the number of messages that targets accepted.
+func (c *conn) dispatchUntil(deadline time.Time) (accepted int) {
 	for {
-		// Cleared first, so that whatever this round misses rings again.
-		c.bell.Clear()
+		// Clear before taking events, so that one that arrives later signals again.
+		c.eventFD.Clear()
 		c.alias.Begin()
 		ran := false
 		for !c.isClosing() {
@@ -59,7 +59,7 @@ func (c *conn) dispatchBy(deadline time.Time) (accepted int) {
 		if ran || c.isClosing() || !time.Now().Before(deadline) {
 			return accepted
 		}
-		c.bell.Wait(time.Until(deadline))
+		c.eventFD.Wait(time.Until(deadline))
 	}
 }
 
@@ -68,19 +68,21 @@ func (c *conn) run(event handle.Event) (accepted int) {
 	case event.Batch != nil:
 		return c.deliver(event.Batch)
 	case event.Notice != nil:
-		c.tell(event.Notice)
+		c.runErrcb(event.Notice)
 	case event.Milestone != nil:
-		listener, _ := c.currentCallbacks().milestone(event.Milestone.Name)
-		c.tellText(listener, event.Milestone.Topic)
+		cb, _ := c.currentCallbacks().milestone(event.Milestone.Name)
+		c.runTextCallback(cb, event.Milestone.Topic)
 	default:
-		c.tellText(c.currentCallbacks().stats, event.Stats)
+		c.runTextCallback(c.currentCallbacks().stats, event.Stats)
 	}
 	return 0
 }
 
-// deliver always finishes the batch, or its alias would never get another.
+// deliver runs a batch's targets. It calls Finish even after a panic, because the
+// alias delivers no other batch until then.
 func (c *conn) deliver(b *handle.Batch) (accepted int) {
-	// A call from C keeps its goroutine on the caller's thread.
+	// Publishes find the batch's Outputs in a thread-local variable. That is safe
+	// because a goroutine that was called from C stays on the caller's thread.
 	outputs := cgo.NewHandle(b.Outputs)
 	defer outputs.Delete()
 	C.qkafka_set_outputs(C.uintptr_t(outputs))
@@ -89,13 +91,13 @@ func (c *conn) deliver(b *handle.Batch) (accepted int) {
 	messages, applied := b.Len(), 0
 	failure := handle.Recovered(func() error {
 		if b.StoreIn != "" {
-			if err := c.store(b.StoreIn, b.Rejects()); err != nil {
+			if err := c.runRejectcb(b.StoreIn, b.Rejects()); err != nil {
 				return err
 			}
 		}
 		spans := b.Spans()
 		for ; applied < len(b.Parts); applied++ {
-			if err := c.apply(b, &b.Parts[applied], spans); err != nil {
+			if err := c.runTarget(b, &b.Parts[applied], spans); err != nil {
 				return err
 			}
 		}
@@ -108,27 +110,27 @@ func (c *conn) deliver(b *handle.Batch) (accepted int) {
 	return messages
 }
 
-func (c *conn) apply(b *handle.Batch, part *handle.Part, spans []handle.Span) error {
-	var l loan
-	defer l.end()
-	lentSpans := allocate[C.qk_span](&l, len(spans))
+func (c *conn) runTarget(b *handle.Batch, part *handle.Part, spans []handle.Span) error {
+	var mem arena
+	defer mem.free()
+	cSpans := allocate[C.qk_span](&mem, len(spans))
 	for i, span := range spans {
-		lentSpans[i] = C.qk_span{partition: C.int32_t(span.Partition), first: C.int64_t(span.First), last: C.int64_t(span.Last)}
+		cSpans[i] = C.qk_span{partition: C.int32_t(span.Partition), first: C.int64_t(span.First), last: C.int64_t(span.Last)}
 	}
-	batch := &allocate[C.qk_batch](&l, 1)[0]
+	batch := &allocate[C.qk_batch](&mem, 1)[0]
 	*batch = C.qk_batch{
-		rows: l.table(part.Rows), rejects: l.tableIfAny(b.Rejects()), tombstones: l.tableIfAny(b.Tombstones()),
-		topic: l.text(b.Topic), route: l.text(part.Target.Route),
-		spans: &lentSpans[0], span_count: C.size_t(len(spans)), messages: C.int64_t(b.Len()),
+		rows: mem.table(part.Rows), rejects: mem.tableIfAny(b.Rejects()), tombstones: mem.tableIfAny(b.Tombstones()),
+		topic: mem.text(b.Topic), route: mem.text(part.Target.Route),
+		spans: &cSpans[0], span_count: C.size_t(len(spans)), messages: C.int64_t(b.Len()),
 	}
 	if changes := part.Changes; changes != nil {
-		batch.deletes, batch.unchanged = l.tableIfAny(changes.Deletes), l.tableIfAny(part.Unchanged())
+		batch.deletes, batch.unchanged = mem.tableIfAny(changes.Deletes), mem.tableIfAny(part.Unchanged())
 		if changes.Truncate {
 			batch.truncate = 1
 		}
 	}
 	target := b.Host.(targets)[part.Index]
-	return l.ask("the target", func(why *C.qk_error) C.int {
+	return mem.call("the target", func(why *C.qk_error) C.int {
 		return C.qkafka_run_target(target.function, c.handle, batch, target.user, why)
 	})
 }

@@ -1,5 +1,5 @@
-/* The way into Go for each function of qkafka.h. A child of fork must be turned
- * back here, since Go would hang before it could refuse. */
+/* The functions of qkafka.h that call into Go. A call from a child of fork is
+ * refused here, in C, because the Go runtime would hang in that process. */
 #include <stdio.h>
 #include <string.h>
 
@@ -13,8 +13,8 @@ static qk_status refuse(qk_error *err) {
 
 #define ENTER(function, ...) (qkafka_may_enter() ? function(__VA_ARGS__, err) : refuse(err))
 
-/* So that a table is safe to release after any failure. */
-static void empty(qk_table *out) {
+/* Zeroes an output table, so that it is safe to release after any failure. */
+static void zero_table(qk_table *out) {
     if (out) memset(out, 0, sizeof *out);
 }
 
@@ -32,12 +32,12 @@ qk_status qk_set_timeout(qk_handle h, int64_t ms, qk_error *err) {
 }
 
 qk_status qk_conns(qk_table *out, qk_error *err) {
-    empty(out);
+    zero_table(out);
     return ENTER(qkafkaConns, out);
 }
 
 qk_status qk_metadata(qk_handle h, qk_table *out, qk_error *err) {
-    empty(out);
+    zero_table(out);
     return ENTER(qkafkaMetadata, h, out);
 }
 
@@ -59,7 +59,7 @@ qk_status qk_append(qk_handle h, const char *topic, const qk_table *rows, const 
 qk_status qk_flush(qk_handle h, int64_t ms, qk_error *err) { return ENTER(qkafkaFlush, h, ms); }
 
 qk_status qk_undelivered(qk_handle h, qk_table *out, qk_error *err) {
-    empty(out);
+    zero_table(out);
     return ENTER(qkafkaUndelivered, h, out);
 }
 
@@ -83,7 +83,7 @@ qk_status qk_unsub(qk_handle h, const char *topic, qk_error *err) {
 }
 
 qk_status qk_subs(qk_handle h, qk_table *out, qk_error *err) {
-    empty(out);
+    zero_table(out);
     return ENTER(qkafkaSubs, h, out);
 }
 
@@ -123,18 +123,18 @@ qk_status qk_assign(qk_handle h, const char *parts, qk_error *err) {
 }
 
 qk_status qk_offsets(qk_handle h, qk_table *out, qk_error *err) {
-    empty(out);
+    zero_table(out);
     return ENTER(qkafkaOffsets, h, out);
 }
 
 qk_status qk_checkpoint(qk_handle h, qk_table *out, qk_error *err) {
-    empty(out);
+    zero_table(out);
     return ENTER(qkafkaCheckpoint, h, out);
 }
 
 qk_status qk_read(qk_handle h, const char *topic, const char *options, qk_table *out,
                   qk_error *err) {
-    empty(out);
+    zero_table(out);
     return ENTER(qkafkaRead, h, topic, options, out);
 }
 
@@ -145,14 +145,14 @@ qk_status qk_chunks(qk_handle h, const char *topic, const char *options, qk_chun
 
 qk_status qk_decode(const qk_message *messages, size_t count, const char *options, qk_table *out,
                     qk_table *rejects, qk_error *err) {
-    empty(out);
-    empty(rejects);
+    zero_table(out);
+    zero_table(rejects);
     return ENTER(qkafkaDecode, messages, count, options, out, rejects);
 }
 
 qk_status qk_schema(qk_handle h, const char *topic, const char *options, int64_t sample,
                     qk_table *out, qk_error *err) {
-    empty(out);
+    zero_table(out);
     return ENTER(qkafkaSchema, h, topic, options, sample, out);
 }
 

@@ -3,4 +3,4 @@
 
 #include "_cgo_export.h"
 
-int qkafka_watch_exit(void) { return qkafka_at_exit(qkafkaExit); }
+int qkafka_register_exit_handler(void) { return qkafka_at_exit(qkafkaExit); }

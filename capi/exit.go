@@ -9,15 +9,16 @@ import (
 	"github.com/qkafka/qkafka/handle"
 )
 
-// watchExit is called once an alias has a client, as qkafka_at_exit requires.
-var watchExit = sync.OnceFunc(func() {
-	if C.qkafka_watch_exit() != 0 {
+// registerExitHandler has exit() close the open aliases. Call it only after an
+// alias has created a Kafka client, as qkafka_at_exit requires.
+var registerExitHandler = sync.OnceFunc(func() {
+	if C.qkafka_register_exit_handler() != 0 {
 		printNotice(&handle.Notice{Code: handle.CodeLibrary, Text: "no exit handler could be set, so only qk_close delivers and commits"})
 	}
 })
 
-// qkafkaExit waits for no target, since the exit may come from inside one, and runs
-// no callback, since what the host gave as user may be gone.
+// qkafkaExit closes every alias. It does not wait for a running target, which may
+// be what called exit. It runs no callback, whose user pointer may have been freed.
 //
 //export qkafkaExit
 func qkafkaExit() {
@@ -25,8 +26,8 @@ func qkafkaExit() {
 	for _, c := range conns.all() {
 		group.Go(func() {
 			err := handle.Recovered(func() error {
-				defer c.tellRemaining(printNotice)
-				return c.shut()
+				defer c.reportRemainingNotices(printNotice)
+				return c.closeAlias()
 			})
 			if err != nil {
 				printNotice(&handle.Notice{Code: handle.CodeLibrary, Text: err.Error()})

@@ -20,8 +20,8 @@ func guard(out *C.qk_error, work func() error) C.qk_status {
 	}
 	if out != nil {
 		buffer, text := textOf(out), err.Error()
-		fitting := strings.ToValidUTF8(text[:min(len(text), len(buffer)-1)], "")
-		buffer[copy(buffer, fitting)] = 0
+		truncated := strings.ToValidUTF8(text[:min(len(text), len(buffer)-1)], "")
+		buffer[copy(buffer, truncated)] = 0
 	}
 	return statusOf(err)
 }

@@ -51,13 +51,13 @@ func qkafkaAssign(h C.qk_handle, parts C.qkafka_text, e *C.qk_error) C.qk_status
 //export qkafkaOffsets
 func qkafkaOffsets(h C.qk_handle, out *C.qk_table, e *C.qk_error) C.qk_status {
 	return guardConn(h, e, func(c *conn) error {
-		return give(out, func() (*table.Table, error) { return c.alias.Offsets(context.Background()) })
+		return exportResult(out, func() (*table.Table, error) { return c.alias.Offsets(context.Background()) })
 	})
 }
 
 //export qkafkaCheckpoint
 func qkafkaCheckpoint(h C.qk_handle, out *C.qk_table, e *C.qk_error) C.qk_status {
 	return guardConn(h, e, func(c *conn) error {
-		return give(out, func() (*table.Table, error) { return c.alias.Checkpoint(context.Background()) })
+		return exportResult(out, func() (*table.Table, error) { return c.alias.Checkpoint(context.Background()) })
 	})
 }

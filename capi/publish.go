@@ -49,7 +49,7 @@ func (a *arguments) messages(first *C.qk_message, count C.size_t) []C.qk_message
 	return list
 }
 
-// bytesOf views the caller's bytes, which are nil for a null.
+// bytesOf returns a slice over the caller's bytes, or nil for Kafka's null.
 func bytesOf(b C.qk_bytes) []byte { return unsafe.Slice((*byte)(b.data), b.size) }
 
 //export qkafkaAppend
@@ -68,12 +68,13 @@ func qkafkaAppend(h C.qk_handle, topic C.qkafka_text, rows C.qkafka_rows, option
 	})
 }
 
-// publish sends a batch. outputs is what qkafka_outputs gave on the caller's thread.
+// publish sends a batch. Inside a target, outputs is the cgo.Handle of the running
+// batch's Outputs, so that its commit waits for these messages. Otherwise it is 0.
 func (c *conn) publish(batch *handle.Outgoing, mode handle.PublishMode, outputs C.uintptr_t) error {
 	if outputs != 0 {
 		batch.Outputs = cgo.Handle(outputs).Value().(*handle.Outputs)
 	}
-	defer watchExit() // a publish that fails may still have queued messages
+	defer registerExitHandler() // a publish that fails may still have queued messages
 	return c.alias.Publish(context.Background(), batch, mode)
 }
 
@@ -92,6 +93,6 @@ func qkafkaFlush(h C.qk_handle, ms C.int64_t, e *C.qk_error) C.qk_status {
 //export qkafkaUndelivered
 func qkafkaUndelivered(h C.qk_handle, out *C.qk_table, e *C.qk_error) C.qk_status {
 	return guardConn(h, e, func(c *conn) error {
-		return give(out, func() (*table.Table, error) { return c.alias.Undelivered(), nil })
+		return exportResult(out, func() (*table.Table, error) { return c.alias.Undelivered(), nil })
 	})
 }

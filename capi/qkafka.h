@@ -197,7 +197,7 @@ typedef struct qk_batch {
 } qk_batch;
 
 /* Returns 0 to accept the batch. Anything else fails it: the batch is held, its
- * topic paused, and errcb hears what the target wrote in `why`, if anything.
+ * topic paused, and errcb is given what the target wrote in `why`, if anything.
  * A target may make any call but qk_dispatch and qk_checkpoint.
  * The batch is committed only when the messages that its targets and rejectcb queued,
  * on any handle, are delivered; if one fails, the topic is held with the code
@@ -220,7 +220,7 @@ qk_status qk_sub_raw(qk_handle h, const char *topic, qk_target target, void *use
 
 typedef struct qk_route {
     const char *value;   /* NULL or "" takes every value that no other route does */
-    qk_target target;    /* NULL passes the records by, counted */
+    qk_target target;    /* NULL skips the records; qk_subs counts them */
     void *user;
     const char *options; /* the route's own types, template, meta, ...; or NULL */
     int raw;             /* not 0: rows as qk_sub_raw gives them */
@@ -306,18 +306,18 @@ qk_status qk_read(qk_handle h, const char *topic, const char *options, qk_table 
  * in `why`. The library releases rows afterwards, unless they were moved. */
 typedef int (*qk_chunkcb)(qk_handle h, qk_table *rows, void *user, qk_error *why);
 
-/* As qk_read, in flat memory: gives the rows to `each` a batch at a time, on this
+/* As qk_read, in constant memory: gives the rows to `each` a batch at a time, on this
  * thread. Everything is borrowed. Any thread. */
 qk_status qk_chunks(qk_handle h, const char *topic, const char *options, qk_chunkcb each,
                     void *user, qk_error *err);
 
-/* Gives the columns that qk_read would, with no rows, judged by the last `sample`
+/* Gives the columns that qk_read would, with no rows, inferred from the last `sample`
  * messages (at least 1) of each partition. The strings are borrowed, and *out is
  * yours. Any thread. */
 qk_status qk_schema(qk_handle h, const char *topic, const char *options, int64_t sample,
                     qk_table *out, qk_error *err);
 
-/* Decodes messages that are in hand, with no alias or broker, as strictly as a
+/* Decodes messages that you supply, with no alias or broker, as strictly as a
  * read. The arguments are borrowed. *out is yours, and so is *rejects, which may be
  * NULL unless store_rejects is set and is left zeroed if none were kept. Any thread. */
 qk_status qk_decode(const qk_message *messages, size_t count, const char *options, qk_table *out,
@@ -337,26 +337,26 @@ typedef struct qk_notice {
     int64_t offset;    /* -1 if about none */
 } qk_notice;
 
-/* Hears each error that no call was there to return. Runs in qk_dispatch and
+/* Receives each error that happens outside any call. Runs in qk_dispatch and
  * qk_close. The default writes one line to stderr. */
 typedef void (*qk_errcb)(qk_handle h, const qk_notice *notice, void *user);
 qk_status qk_set_errcb(qk_handle h, qk_errcb callback, void *user, qk_error *err);
 
-/* Hears librdkafka's statistics every statistics.interval.ms. Runs in qk_dispatch.
+/* Receives librdkafka's statistics every statistics.interval.ms. Runs in qk_dispatch.
  * The default does nothing. */
 typedef void (*qk_statcb)(qk_handle h, const char *json, void *user);
 qk_status qk_set_statcb(qk_handle h, qk_statcb callback, void *user, qk_error *err);
 
-/* Stands for q's rejects table, which `name` names: is given the messages that
- * store_rejects or qk_skip keeps, and may move them. Runs in qk_dispatch, before
+/* Receives the messages that store_rejects or qk_skip keeps, and may move them.
+ * `name` is the table in which q would store them. Runs in qk_dispatch, before
  * the batch's targets, and in qk_read and qk_chunks. Anything but 0 fails that
  * batch or read. The default sends each one's error to errcb. */
 typedef int (*qk_rejectcb)(qk_handle h, const char *name, qk_table *rejects, void *user,
                            qk_error *why);
 qk_status qk_set_rejectcb(qk_handle h, qk_rejectcb callback, void *user, qk_error *err);
 
-/* Hears, once, that a subscription with the option "caughtup":true has delivered
- * the rows that existed at its start, or that one with "reached":true has stopped
+/* Called once, when a subscription with the option "caughtup":true has delivered
+ * the rows that existed at its start, or when one with "reached":true has stopped
  * at `until`, which is never before our clock passes `until` plus `grace`.
  * Runs in qk_dispatch, outside any target. Set it before subscribing. */
 typedef void (*qk_milestonecb)(qk_handle h, const char *topic, void *user);

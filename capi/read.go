@@ -17,7 +17,7 @@ import (
 func qkafkaRead(h C.qk_handle, topic, options C.qkafka_text, out *C.qk_table, e *C.qk_error) C.qk_status {
 	return guardConn(h, e, func(c *conn) error {
 		var args arguments
-		args.need("out", out != nil)
+		args.notNull("out", out != nil)
 		pieces, err := c.readAll(&args, topic, options, 0)
 		if err != nil {
 			return err
@@ -29,7 +29,7 @@ func qkafkaRead(h C.qk_handle, topic, options C.qkafka_text, out *C.qk_table, e 
 //export qkafkaSchema
 func qkafkaSchema(h C.qk_handle, topic, options C.qkafka_text, sample C.int64_t, out *C.qk_table, e *C.qk_error) C.qk_status {
 	return guardConn(h, e, func(c *conn) error {
-		return give(out, func() (*table.Table, error) {
+		return exportResult(out, func() (*table.Table, error) {
 			var args arguments
 			pieces, err := c.readAll(&args, topic, options, args.atLeast("sample", sample, 1))
 			if err != nil {
@@ -44,7 +44,7 @@ func qkafkaSchema(h C.qk_handle, topic, options C.qkafka_text, sample C.int64_t,
 func qkafkaChunks(h C.qk_handle, topic, options C.qkafka_text, each C.qk_chunkcb, user unsafe.Pointer, e *C.qk_error) C.qk_status {
 	return guardConn(h, e, func(c *conn) error {
 		var args arguments
-		args.need("each", each != nil)
+		args.notNull("each", each != nil)
 		read, err := c.startRead(&args, topic, options, handle.ReadRequest{Chunked: true})
 		if err != nil {
 			return err
@@ -56,7 +56,7 @@ func qkafkaChunks(h C.qk_handle, topic, options C.qkafka_text, each C.qk_chunkcb
 				return nil
 			}
 			if chunk != nil {
-				err = c.lendChunk(chunk, callback[C.qk_chunkcb]{each, user})
+				err = c.runChunkcb(chunk, callback[C.qk_chunkcb]{each, user})
 			}
 			if err != nil {
 				return err
@@ -71,7 +71,7 @@ func qkafkaDecode(messages C.qkafka_messages, count C.size_t, options C.qkafka_t
 		var args arguments
 		given := args.options("options", options)
 		list := args.messages(messages, count)
-		args.need("out", out != nil)
+		args.notNull("out", out != nil)
 		if args.err != nil {
 			return args.err
 		}
@@ -81,7 +81,7 @@ func qkafkaDecode(messages C.qkafka_messages, count C.size_t, options C.qkafka_t
 		}
 		chunk, err := handle.Decode(payloads, given)
 		if err == nil && chunk.Rejects != nil {
-			err = give(rejects, func() (*table.Table, error) { return chunk.Rejects, nil })
+			err = exportResult(rejects, func() (*table.Table, error) { return chunk.Rejects, nil })
 		}
 		if err == nil {
 			err = export(out, chunk.Rows)
@@ -117,17 +117,17 @@ func (c *conn) storeRejects(name string, rejects *table.Table) error {
 	if rejects == nil {
 		return nil
 	}
-	return c.store(name, rejects)
+	return c.runRejectcb(name, rejects)
 }
 
-func (c *conn) lendChunk(chunk *handle.Chunk, each callback[C.qk_chunkcb]) error {
+func (c *conn) runChunkcb(chunk *handle.Chunk, each callback[C.qk_chunkcb]) error {
 	if err := c.storeRejects(chunk.StoreIn, chunk.Rejects); err != nil || chunk.Rows.Len() == 0 {
 		return err
 	}
-	var l loan
-	defer l.end()
-	rows := l.table(chunk.Rows)
-	return l.ask("the chunk's callback", func(why *C.qk_error) C.int {
+	var mem arena
+	defer mem.free()
+	rows := mem.table(chunk.Rows)
+	return mem.call("the chunk's callback", func(why *C.qk_error) C.int {
 		return C.qkafka_run_chunkcb(each.function, c.handle, rows, each.user, why)
 	})
 }

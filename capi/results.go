@@ -17,10 +17,10 @@ func export(out *C.qk_table, pieces ...*table.Table) error {
 	return arrow.Export(unsafe.Pointer(&out.schema), unsafe.Pointer(&out.array), pieces...)
 }
 
-// give fills a caller's table with what produce makes.
-func give(out *C.qk_table, produce func() (*table.Table, error)) error {
+// exportResult checks that out is not NULL, then exports what produce returns.
+func exportResult(out *C.qk_table, produce func() (*table.Table, error)) error {
 	var args arguments
-	if !args.need("out", out != nil) {
+	if !args.notNull("out", out != nil) {
 		return args.err
 	}
 	t, err := produce()
@@ -30,52 +30,55 @@ func give(out *C.qk_table, produce func() (*table.Table, error)) error {
 	return export(out, t)
 }
 
-// loan is the C memory that one callback borrows. It keeps the first fault in err.
-type loan struct {
+// arena owns the C memory that is passed to one callback, and frees it all at once.
+// It keeps the first error from exporting a table in err.
+type arena struct {
 	blocks []unsafe.Pointer
 	tables []*C.qk_table
 	err    error
 }
 
-// allocate returns n zero items that last until the loan ends.
-func allocate[T any](l *loan, n int) []T {
+// allocate returns n zeroed items of C memory, valid until the arena is freed.
+func allocate[T any](mem *arena, n int) []T {
 	var item T
 	size := n * int(unsafe.Sizeof(item))
 	block := C.malloc(C.size_t(size))
 	clear(unsafe.Slice((*byte)(block), size))
-	l.blocks = append(l.blocks, block)
+	mem.blocks = append(mem.blocks, block)
 	return unsafe.Slice((*T)(block), n)
 }
 
-func (l *loan) text(text string) *C.char {
+func (mem *arena) text(text string) *C.char {
 	copied := C.CString(text)
-	l.blocks = append(l.blocks, unsafe.Pointer(copied))
+	mem.blocks = append(mem.blocks, unsafe.Pointer(copied))
 	return copied
 }
 
-func (l *loan) table(t *table.Table) *C.qk_table {
-	out := &allocate[C.qk_table](l, 1)[0]
-	l.tables = append(l.tables, out)
-	if l.err == nil {
-		l.err = export(out, t)
+func (mem *arena) table(t *table.Table) *C.qk_table {
+	out := &allocate[C.qk_table](mem, 1)[0]
+	mem.tables = append(mem.tables, out)
+	if mem.err == nil {
+		mem.err = export(out, t)
 	}
 	return out
 }
 
-// tableIfAny gives NULL for no rows, which spares most batches two exports.
-func (l *loan) tableIfAny(t *table.Table) *C.qk_table {
+// tableIfAny returns NULL for a table with no rows. Most batches have no rejects
+// or tombstones, so this saves two exports.
+func (mem *arena) tableIfAny(t *table.Table) *C.qk_table {
 	if t.Len() == 0 {
 		return nil
 	}
-	return l.table(t)
+	return mem.table(t)
 }
 
-// ask runs a callback that may refuse, unless the loan could not be made.
-func (l *loan) ask(who string, run func(why *C.qk_error) C.int) error {
-	if l.err != nil {
-		return l.err
+// call runs a callback and turns a result other than 0 into an error. If one of its
+// arguments could not be exported, call returns that error instead.
+func (mem *arena) call(who string, run func(why *C.qk_error) C.int) error {
+	if mem.err != nil {
+		return mem.err
 	}
-	why := &allocate[C.qk_error](l, 1)[0]
+	why := &allocate[C.qk_error](mem, 1)[0]
 	result := run(why)
 	if result == 0 {
 		return nil
@@ -86,12 +89,12 @@ func (l *loan) ask(who string, run func(why *C.qk_error) C.int) error {
 	return fmt.Errorf("%s returned %d", who, result)
 }
 
-// end frees all but the tables that the callback has moved.
-func (l *loan) end() {
-	for _, t := range l.tables {
+// free releases everything, except the tables that the callback took with qk_table_move.
+func (mem *arena) free() {
+	for _, t := range mem.tables {
 		C.qk_table_release(t)
 	}
-	for _, block := range l.blocks {
+	for _, block := range mem.blocks {
 		C.free(block)
 	}
 }

@@ -12,14 +12,14 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// targets is the Host of a subscription: the function for each handle.Target.
+// targets holds the C function for each handle.Target of a subscription, in order.
 type targets []callback[C.qk_target]
 
 //export qkafkaSub
 func qkafkaSub(h C.qk_handle, topic C.qkafka_text, only C.qk_route, options C.qkafka_text, e *C.qk_error) C.qk_status {
 	return guardConn(h, e, func(c *conn) error {
 		var args arguments
-		args.need("target", only.target != nil)
+		args.notNull("target", only.target != nil)
 		return c.subscribe(&args, topic, []C.qk_route{only}, false, options)
 	})
 }
@@ -54,7 +54,7 @@ func (c *conn) subscribe(args *arguments, topic *C.char, routes []C.qk_route, ro
 	request.Host = functions
 	err = c.alias.Subscribe(request)
 	if err == nil {
-		watchExit()
+		registerExitHandler()
 	}
 	return err
 }
@@ -76,14 +76,14 @@ func (c *conn) withMilestones(options table.Value) (table.Value, error) {
 	names, values, _ := option.Entries(options)
 	set := option.From(nil)
 	for i, name := range names {
-		listener, isMilestone := c.currentCallbacks().milestone(name)
+		cb, isMilestone := c.currentCallbacks().milestone(name)
 		switch {
 		case !isMilestone:
 			set.Put(name, values[i])
 		case values[i] == table.BoolAtom(false):
 		case values[i] != table.BoolAtom(true):
 			return nil, fmt.Errorf("option %s: want true or false, got %s", name, table.Describe(values[i]))
-		case listener.function == nil:
+		case cb.function == nil:
 			return nil, fmt.Errorf("option %s: call qk_set_%[1]scb first", name)
 		default:
 			set.Put(name, table.Function{})
@@ -138,11 +138,11 @@ func qkafkaSeek(h C.qk_handle, topic, to C.qkafka_text, e *C.qk_error) C.qk_stat
 func qkafkaSubs(h C.qk_handle, out *C.qk_table, e *C.qk_error) C.qk_status {
 	if h != C.QK_EVERY_ALIAS {
 		return guardConn(h, e, func(c *conn) error {
-			return give(out, func() (*table.Table, error) { return c.alias.Subscriptions(), nil })
+			return exportResult(out, func() (*table.Table, error) { return c.alias.Subscriptions(), nil })
 		})
 	}
 	return guard(e, func() error {
-		return giveForEveryAlias(out, handle.NoSubscriptions(), func(alias *handle.Alias, rows *table.Table) {
+		return exportForEveryAlias(out, handle.NoSubscriptions(), func(alias *handle.Alias, rows *table.Table) {
 			own := alias.Subscriptions()
 			rows.AppendRange(own, 0, own.Len())
 		})

@@ -15,6 +15,6 @@ int64_t qk_q_call(const void *request, int64_t size);
 void qk_q_take(void *reply, int64_t size);
 
 /* Returns a descriptor that is readable when .kafka.i.wake has work, or -1. */
-int qk_q_bell(void);
+int qk_q_event_fd(void);
 
 #endif

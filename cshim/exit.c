@@ -5,7 +5,7 @@
 
 #include "../capi/process/process.h"
 
-/* Go cannot be entered from a signal handler. Losing the close beats a crash. */
+/* Go cannot be entered from a signal handler. It would crash, so the aliases stay unclosed. */
 static int on_signal_stack(void) {
     stack_t stack;
     return !sigaltstack(NULL, &stack) && stack.ss_flags & SS_ONSTACK;

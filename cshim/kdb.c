@@ -6,7 +6,7 @@
 #include "../capi/process/process.h"
 #include "entry.h"
 
-/* As much of kdb+'s object as a byte vector and an error need. */
+/* The fields of kdb+'s K object that a byte vector and an error use. */
 typedef struct {
     signed char internal[2], type;
     char attribute;
@@ -31,39 +31,40 @@ extern void r0(K object) __attribute__((weak));
 /* Bytes in, bytes out. request is borrowed; the reply is the caller's. */
 K qk_kdb_call(K request) {
     /* Secondary threads may call too, and a reply must go to its own caller. */
-    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    static pthread_mutex_t call_lock = PTHREAD_MUTEX_INITIALIZER;
     if (request->type != BYTES) return krr("type");
     if (!qkafka_may_enter()) return krr("kafka " QKAFKA_FORKED);
-    pthread_mutex_lock(&turn);
+    pthread_mutex_lock(&call_lock);
     int64_t size = qk_q_call(request->bytes, request->count);
     K reply = ktn(BYTES, size);
     if (reply && size) qk_q_take(reply->bytes, size);
-    pthread_mutex_unlock(&turn);
+    pthread_mutex_unlock(&call_lock);
     return reply;
 }
 
 static K wake(int descriptor) {
-    /* A wake that fails before it clears the descriptor comes straight back, so a repeat is not told. */
-    static char told[256];
+    /* A wake that fails before it clears the descriptor is called again at once, so an error is
+     * printed only if it differs from the last one. */
+    static char last_error[256];
     (void)descriptor;
     K result = k(0, ".kafka.i.wake", kj(0), (K)0);
     if (!result || result->type != ERROR) {
-        told[0] = 0;
-    } else if (strncmp(told, result->error, sizeof told - 1)) {
-        snprintf(told, sizeof told, "%s", result->error);
+        last_error[0] = 0;
+    } else if (strncmp(last_error, result->error, sizeof last_error - 1)) {
+        snprintf(last_error, sizeof last_error, "%s", result->error);
         fprintf(stderr, "kafka delivery to the targets signalled '%s\n", result->error);
     }
     if (result) r0(result);
     return (K)0;
 }
 
-/* Has kdb+ call .kafka.i.wake when there is work. Calling it again does nothing. */
+/* Makes kdb+ call .kafka.i.wake when there is work. Calling it again does nothing. */
 K qk_kdb_watch(K unused) {
     static int watching;
     (void)unused;
     if (!watching) {
-        int bell = qk_q_bell();
-        K result = bell < 0 ? (K)0 : sd1(bell, wake);
+        int event_fd = qk_q_event_fd();
+        K result = event_fd < 0 ? (K)0 : sd1(event_fd, wake);
         watching = result && result->type != ERROR;
         if (result) r0(result);
     }

@@ -15,7 +15,7 @@
 / The messages of each partition that .kafka.schema samples.
 .kafka.i.default[`.kafka.SAMPLE;100]
 
-/ Called with every error that an alias meets and no call is there to signal.
+/ Called with each error that happens outside any call, and so cannot be signalled.
 / @param code (symbol) decode, target, schema, commit, delivery, gap, clock, rebalance, registry or kafka
 / @param reason (dict) topic, partition, offset and error
 .kafka.i.default[`.kafka.errcb;{[h;code;reason] -2 "kafka ",string[code]," ",reason`error;}]
@@ -60,7 +60,8 @@
     if[size;take(reply;size;::)];
     reply}[call;take]}
 
-/ Stands in for the library until it has loaded, so that a missing one is each call's error.
+/ The first value of .kafka.i.enter. It loads the library and replaces itself.
+/ If loading fails, each call tries again and signals why.
 .kafka.i.load:{[request]
   path:.kafka.i.findLibrary[];
   loader:$[.kafka.i.onKdb;.kafka.i.loadOnKdb;.kafka.i.loadOnPeachq];
@@ -75,28 +76,28 @@
   if[not reply 0;'reply 1];
   reply 1}
 
-/ kdb+ keeps async messages back, and the library must see them before a later call.
-.kafka.i.push:$[.kafka.i.onKdb;{[h] if[type[h]in -5 -6 -7h;if[0<sum 0,.z.W h:abs"i"$h;neg[h][]]];};{[h]}]
+/ Flushes h. kdb+ buffers async messages, and the library must see them before a later call.
+.kafka.i.flushHandle:$[.kafka.i.onKdb;{[h] if[type[h]in -5 -6 -7h;if[0<sum 0,.z.W h:abs"i"$h;neg[h][]]];};{[h]}]
 
 / Calls the library after all that was sent on h.
-.kafka.i.send:{[operation;arguments] .kafka.i.push first arguments; .kafka.i.call[operation;arguments]}
+.kafka.i.send:{[operation;arguments] .kafka.i.flushHandle first arguments; .kafka.i.call[operation;arguments]}
 
 / Calls the library after all that was sent on any alias's handle, since a target may publish on any.
 .kafka.i.sendAll:$[.kafka.i.onKdb;
   {[operation;arguments]
-    if[0<sum 0,raze value .z.W;.kafka.i.push each exec h from .kafka.conns[]];
+    if[0<sum 0,raze value .z.W;.kafka.i.flushHandle each exec h from .kafka.conns[]];
     .kafka.i.call[operation;arguments]};
   .kafka.i.call]
 
-/ Rows from the library: a table, or (names;columns;which are padded).
-/ It pads each column of dictionaries with ::, so that it stays a list.
+/ Unpacks rows from the library: a table, or (names;columns;indexes of the padded columns).
+/ The library appends :: to a column of dictionaries, so that q does not turn it into a table.
 .kafka.i.rows:{[sent]
   if[(98h=type sent)or not count sent;:sent];
   padded:til[count sent 0]in sent 2;
   flip sent[0]!{[column;padded] $[padded;-1_column;column]}'[sent 1;padded]}
 
-/ A sync publish that is kept waiting asks for this, to learn .kafka.TIMEOUT.
-.kafka.i.tune:{[unused] .kafka.i.call[`tune;()]}
+/ The library calls this during a slow sync publish. Every call carries .kafka.TIMEOUT, so an empty one will do.
+.kafka.i.sendTimeout:{[unused] .kafka.i.call[`timeout;()]}
 
 / Aliases
 
@@ -132,11 +133,12 @@
 / @return (table) the open aliases, keyed by handle
 .kafka.conns:{[] .kafka.i.call[`conns;()]}
 
-/ What a host does as aliases come and go. peachq's hooks replace these.
+/ Called after an alias opens or closes. kafka_peachq.q replaces these.
 .kafka.i.opened:{[alias;h]}
 .kafka.i.closed:{[]}
 
-/ The user's handler goes first, since it may publish. An error in it would suspend the exit.
+/ Our .z.exit. The user's handler runs first, since it may publish.
+/ Its errors are trapped, because they would suspend the exit.
 .kafka.i.exit:{[before;code]
   if[not(::)~before;@[before;code;{[e] -2 "kafka .z.exit signalled '",e;}]];
   .kafka.i.sendAll[`exit;()];}

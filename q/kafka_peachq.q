@@ -43,8 +43,8 @@ if[(::)~.kafka.i.global`.ffi.bind;system"l pq"];
 
 .kafka.set:{[alias;topic;rows] '"kafka a topic is append-only: use upsert"}
 
-/ A hook cannot see the caller's locals. So it notes the query and declines; peachq then
-/ calls get, which fetches what that query needs, and evaluates the query itself.
+/ A hook cannot see the caller's locals, so .kafka.qsql only records the query and returns no result.
+/ peachq then calls .kafka.get, which fetches what that query needs, and evaluates the query itself.
 .kafka.i.query:()
 
 .kafka.qsql:{[alias;columns;tree] .kafka.i.query:(alias;tree 0;1_tree;.kafka.i.atTopLevel[]);}
@@ -55,5 +55,5 @@ if[(::)~.kafka.i.global`.ffi.bind;system"l pq"];
   h:.kafka.i.handleOf alias;
   $[(alias;topic)~2#query,(::;::);.kafka.i.fetch[h;topic;query 2;{[top;name] top or"."=first string name}query 3];.kafka.read[h;topic]]}
 
-/ Inside a function, a plain name may be a local, whatever global has that name.
+/ Whether the query was typed outside any function. Inside one, a name in it may be a local, not a global.
 .kafka.i.atTopLevel:{[] all{[frame] (frame like"*kafka_peachq.q:*")or frame like"*(.Q.trp)"} each -1_.Q.trp[{[e] 'e};"";{[e;frames] frames}]}

@@ -9,8 +9,8 @@
 .kafka.decode:{[payloads;opts] .kafka.i.unpack .kafka.i.call[`decode;(payloads;opts)]}
 
 / Gives each chunk of a read to f, and returns f's results.
-.kafka.i.eachChunk:{[h;spec;how;f]
-  id:.kafka.i.send[`read;(h;spec;how)];
+.kafka.i.eachChunk:{[h;spec;settings;f]
+  id:.kafka.i.send[`read;(h;spec;settings)];
   run:{[f;id]
     results:enlist(::);
     while[not(::)~chunk:.kafka.i.call[`chunk;enlist id];
@@ -19,8 +19,8 @@
   @[run f;id;{[id;e] .kafka.i.call[`stop;enlist id];'e}id]}
 
 / A large result comes as tables of one column each, and a very large column as several.
-.kafka.i.read:{[h;spec;how]
-  pieces:.kafka.i.eachChunk[h;spec;how;{[rows] rows}];
+.kafka.i.read:{[h;spec;settings]
+  pieces:.kafka.i.eachChunk[h;spec;settings;{[rows] rows}];
   .kafka.i.join pieces where 98h=type each pieces}
 
 / Read a topic as far as it has been written at the call.
@@ -28,7 +28,7 @@
 / @throws kafka a message does not decode, an option is bad, or the topic does not exist
 .kafka.read:{[h;spec] .kafka.i.read[h;spec;::]}
 
-/ Give the rows of .kafka.read to f a batch at a time, in flat memory.
+/ Give the rows of .kafka.read to f a batch at a time, in constant memory.
 / @return (long) the number of rows
 .kafka.chunks:{[h;spec;f]
   if[not .kafka.i.isFunction f;'"type f must be a function of one argument"];
@@ -47,12 +47,12 @@
 
 / The rows and columns that a query could use.
 / @param query (list) (constraints;by;columns) and any later arguments of ?
-/ @param trusted (function) whether a name in the query means the global of that name
-.kafka.i.fetch:{[h;spec;query;trusted]
+/ @param meansGlobal (function) whether a name in the query means the global of that name
+.kafka.i.fetch:{[h;spec;query;meansGlobal]
   names:distinct .kafka.i.names query;
   only:$[count query 2;distinct names,`$first each "." vs/:string names;::];
   / Row numbers count from the start of the topic.
-  leading:$[`i in names;();.kafka.i.rowwise[trusted]query 0];
+  leading:$[`i in names;();.kafka.i.simpleConstraints[meansGlobal]query 0];
   narrow:.kafka.i.narrow/[(`$())!();leading];
   t:.kafka.i.read[h;spec;`only`narrow!(only;narrow)];
   if[not count narrow;:t];
@@ -70,34 +70,36 @@
 
 .kafka.i.isGlobal:{[name] $[(null name)or":"=first string name;0b;not(::)~.kafka.i.global name]}
 
-/ Whether a tree has one value, the same whenever and on whichever rows it is evaluated.
-/ The clock is let through: a later reading only raises a lower bound on time.
-.kafka.i.isConstant:{[trusted;tree]
-  $[-11h=type tree;(not tree in`topic`partition`offset`msgtime`msgkey)and trusted[tree]and .kafka.i.isGlobal tree;
+/ Whether a parse tree has the same value whenever, and on whichever rows, it is evaluated.
+/ The clock counts as constant: reading it again later only raises a lower bound on time.
+.kafka.i.isConstant:{[meansGlobal;tree]
+  $[-11h=type tree;(not tree in`topic`partition`offset`msgtime`msgkey)and meansGlobal[tree]and .kafka.i.isGlobal tree;
     11h=type tree;1=count tree;
     0h<>type tree;100h>type tree;
     not any first[tree]~/:(enlist;+;-;*;,;$;neg;til;first parse"(a;b)");0b;
-    all .z.s[trusted] each 1_tree]}
+    all .z.s[meansGlobal] each 1_tree]}
 
 .kafka.i.comparisons:(=;<;<=;>;>=;<>;in;within;like)
 / kdb+ parses <=, >= and <> to trees, which do not match the functions.
 .kafka.i.parsedComparisons:{[text] first parse"a ",text," b"} each " "vs"= < <= > >= <> in within like"
+/ For each of the first six comparisons, the index of the one that it becomes when its arguments are swapped.
 .kafka.i.reversed:0 3 4 1 2 5
 
-/ The leading constraints that judge each row by itself, each as (comparison;column;value;tree of the value).
-/ Any later one could see which rows the others left, so it must see the same ones.
-.kafka.i.rowwise:{[trusted;constraints]
+/ The leading constraints that compare a column with a constant, each as (comparison;column;value;tree of
+/ the value). It stops at the first other constraint, whose result may depend on which rows came through.
+.kafka.i.simpleConstraints:{[meansGlobal;constraints]
   if[not count constraints;:()];
   c:first constraints;
   if[not(0h=type c)and 3=count c;:()];
   if[null op:first where(c[0]~/:.kafka.i.comparisons)or c[0]~/:.kafka.i.parsedComparisons;:()];
-  if[(op<6)and(-11h=type c 2)and not .kafka.i.isConstant[trusted]c 2;op:.kafka.i.reversed op;c:c 0 2 1];
-  if[not(-11h=type c 1)and .kafka.i.isConstant[trusted]c 2;:()];
+  if[(op<6)and(-11h=type c 2)and not .kafka.i.isConstant[meansGlobal]c 2;op:.kafka.i.reversed op;c:c 0 2 1];
+  if[not(-11h=type c 1)and .kafka.i.isConstant[meansGlobal]c 2;:()];
   v:{[qkafkaTree] eval qkafkaTree}c 2;
   if[(op<6)and 0<=type v;:()];
-  enlist[(`eq`lt`le`gt`ge`ne`in`within`like op;c 1;v;c 2)],.z.s[trusted]1_constraints}
+  enlist[(`eq`lt`le`gt`ge`ne`in`within`like op;c 1;v;c 2)],.z.s[meansGlobal]1_constraints}
 
-/ Tightens the bounds of a fetch by one constraint. They may let more through, never less.
+/ Tightens the bounds of a fetch by one constraint. The bounds may admit rows that the constraint
+/ rejects, but never exclude a row that it accepts.
 .kafka.i.narrow:{[bounds;constraint]
   op:constraint 0;
   column:constraint 1;

@@ -1,15 +1,23 @@
 / Subscriptions: what a target is, and running targets and callbacks. kafka.q loads this.
 
-/ Each subscription, under a name made of its handle and topic, as a dictionary:
-/ target as .kafka.subs shows it, opts, and lists with an item for each route: kinds, handlers,
-/ routes, options, shapes (of the tables, when last seen) and made (by this subscription).
+/ The subscriptions, by a name that joins the handle and the topic. Each is a dictionary:
+/   target      as .kafka.subs shows it
+/   opts        the subscription's options
+/ and lists with an item for each route:
+/   kinds       `table, `rows, `raw or `pass
+/   handlers    the table's name or the function
+/   routes      the value that selects the route
+/   options     the route's own options
+/   tableTypes  the table's column types when we last looked
+/   created     whether this subscription created the table, and so may widen any of its columns
 / The entry under the null symbol keeps the values a general list.
 .kafka.i.default[`.kafka.i.subs;(enlist`)!enlist(::)]
 
-/ The library makes the name, so that every way of writing a topic gives the same one.
+/ A subscription's key in .kafka.i.subs. The library builds it, so that a symbol and a string give the same key.
 .kafka.i.nameOf:{[h;topic] .kafka.i.call[`name;(h;topic)]}
 
-/ Signals where kdb+ lets no global be set, before the library has changed a subscription that q could not record.
+/ Signals if kdb+ forbids setting globals here, as it does in peach. Call it before the library
+/ changes a subscription, or q would be unable to record the change.
 .kafka.i.checkWritable:{[] .kafka.i.subs[`]:(::);}
 
 .kafka.i.dropTargets:{[h] names:key .kafka.i.subs; .kafka.i.subs:(names where not names like string[h]," *")#.kafka.i.subs;}
@@ -17,12 +25,13 @@
 .kafka.i.isFunction:{[f] (100h<=type f)and not(::)~f}
 
 / What a projection holds for an argument left out. On kdb+ it shows as :: but does not match it.
-.kafka.i.gap:1#1_value{[a;b] a}[;0]
+.kafka.i.omitted:1#1_value{[a;b] a}[;0]
 
-/ A primitive's own rank can be too low, as in upsert, which kdb+ defines as .[;();,;].
+/ How many arguments a projection takes. It is at least the number omitted, because a primitive's
+/ own rank can be too low: kdb+ defines upsert as .[;();,;].
 .kafka.i.projectionRank:{[parts]
-  gaps:sum .kafka.i.gap~/:1 cut 1_parts;
-  gaps|.kafka.i.rank[first parts]+gaps-count 1_parts}
+  omitted:sum .kafka.i.omitted~/:1 cut 1_parts;
+  omitted|.kafka.i.rank[first parts]+omitted-count 1_parts}
 
 / How many arguments a function takes.
 .kafka.i.rank:{[f]
@@ -42,13 +51,14 @@
   if[not .kafka.i.isFunction handler;'"type a target is a table's name, a function, a dictionary of those, or (target;opts)"];
   $[1=n:.kafka.i.rank handler;`raw;3=n;`rows;'"type a target function takes 1 argument (msgs) or 3 (rows;rejects;misc), not ",string n]}
 
-.kafka.i.shapes:{[sub] {[kind;handler] enlist$[kind=`table;.kafka.i.shape handler;()]}'[sub`kinds;sub`handlers]}
+.kafka.i.tableTypes:{[sub] {[kind;handler] enlist$[kind=`table;.kafka.i.columnTypes handler;()]}'[sub`kinds;sub`handlers]}
 
-/ Takes in the tables as they are now. One stays ours to widen only while nobody else has changed it.
-.kafka.i.survey:{[sub]
-  shapes:.kafka.i.shapes sub;
-  sub[`made]:(shapes~\:enlist())or sub[`made]and shapes~'sub`shapes;
-  sub[`shapes]:shapes;
+/ Records the target tables' current column types. A table that does not exist will be created by us.
+/ One that someone else has altered no longer counts as created by us.
+.kafka.i.refreshTypes:{[sub]
+  tableTypes:.kafka.i.tableTypes sub;
+  sub[`created]:(tableTypes~\:enlist())or sub[`created]and tableTypes~'sub`tableTypes;
+  sub[`tableTypes]:tableTypes;
   sub}
 
 / What the library needs of each target: (kind;table;route;template;opts).
@@ -56,7 +66,7 @@
   {[sub;i]
     isTable:`table=sub[`kinds]i;
     name:$[isTable;sub[`handlers]i;`];
-    (sub[`kinds]i;name;sub[`routes]i;$[isTable and not sub[`made]i;.kafka.i.firstRow .kafka.i.global name;::];first sub[`options]i)
+    (sub[`kinds]i;name;sub[`routes]i;$[isTable and not sub[`created]i;.kafka.i.firstRow .kafka.i.global name;::];first sub[`options]i)
     }[sub] each til count sub`kinds}
 
 / Subscribe to a topic, or change its target. Subscribing again resumes a held topic.
@@ -69,16 +79,16 @@
   routed:99h=type pair 0;
   entries:.kafka.i.withOptions each $[routed;value pair 0;enlist(pair 0;::)];
   handlers:first each entries;
-  sub:`target`opts`handlers`routes`options`made!($[routed;handlers;pair 0];pair 1;handlers;$[routed;key pair 0;enlist`];-1#'entries;count[entries]#0b);
+  sub:`target`opts`handlers`routes`options`created!($[routed;handlers;pair 0];pair 1;handlers;$[routed;key pair 0;enlist`];-1#'entries;count[entries]#0b);
   sub[`kinds]:.kafka.i.kindOf[routed] each handlers;
-  sub[`shapes]:.kafka.i.shapes sub;
+  sub[`tableTypes]:.kafka.i.tableTypes sub;
   name:.kafka.i.nameOf[h;topic];
   keep:0b;
   if[99h=type before:.kafka.i.subs name;
-    if[keep:(`table in sub`kinds)and all sub[`handlers`routes]~'before`handlers`routes;sub[`made`shapes]:before`made`shapes]];
-  shapes:sub`shapes;
-  sub:.kafka.i.survey sub;
-  keep:keep and(shapes~sub`shapes)and not all shapes~\:enlist();
+    if[keep:(`table in sub`kinds)and all sub[`handlers`routes]~'before`handlers`routes;sub[`created`tableTypes]:before`created`tableTypes]];
+  tableTypes:sub`tableTypes;
+  sub:.kafka.i.refreshTypes sub;
+  keep:keep and(tableTypes~sub`tableTypes)and not all tableTypes~\:enlist();
   .kafka.i.call[`sub;(h;topic;.kafka.i.describe sub;pair 1;`name`routed`keep!(name;routed;keep))];
   .kafka.i.subs[name]:sub;}
 
@@ -117,16 +127,17 @@
     done:.kafka.i.round .kafka.i.call[`poll;(h;left)]];
   done 0}
 
-/ Under -b and -u, kdb+ gives a wake a remote client's rights, and a message to handle 0 the console's.
-/ Under -l and -L it would log that message, and replay it at the next start.
+/ Whether to run targets through a message to handle 0. Under -b and -u, kdb+ gives a wake the rights
+/ of a remote client, and gives handle 0 those of the console. But under -l and -L it would log that
+/ message, and replay it at the next start.
 .kafka.i.needsConsole:{[commandLine]
   has:(`$("-b";"-u";"-l";"-L"))in`$commandLine;
   .kafka.i.onKdb and(any 2#has)and not any 2_has}
 
 .kafka.i.viaConsole:.kafka.i.needsConsole .z.X
 
-/ The event loop calls this when an alias has work.
-/ A message to handle 0 passes through .z.ps, so any round that it has refused is run here.
+/ The event loop calls this when an alias has work. It runs a round, the events that are ready, for each
+/ such alias. The user's .z.ps may refuse the message to handle 0, so the last line runs whatever is left.
 .kafka.i.wake:{[id]
   ids:.kafka.i.call[`wake;enlist id];
   if[.kafka.i.viaConsole;@[{[ids] 0(`.kafka.i.rounds;ids)};ids;{[e]}]];
@@ -137,11 +148,11 @@
 / Runs an alias's events. Returns (messages delivered;whether there was anything but statistics).
 .kafka.i.round:{[id]
   messages:0;
-  eventful:0b;
+  anyEvent:0b;
   while[not(::)~event:.kafka.i.sendAll[`next;enlist id];
-    eventful|:not`stats=event 0;
+    anyEvent|:not`stats=event 0;
     messages+:.kafka.i.run event];
-  (messages;eventful)}
+  (messages;anyEvent)}
 
 .kafka.i.run:{[event] $[`batch=event 0;.kafka.i.batch . 2_event;[.kafka.i.callBack[event 0;1_event];0]]}
 
@@ -168,11 +179,12 @@
   .kafka.i.sendAll[`finish;(applied;(),outcome)];
   0}
 
-/ Stores a batch's rejects. Returns 0b instead, having sent the batch back, if a table has changed since it was decoded.
+/ Stores a batch's rejects and returns 1b. If a target table's columns have changed since the batch
+/ was decoded, it has the library decode the batch again instead, and returns 0b.
 .kafka.i.prepare:{[name;sub;rejectsTable;rejects]
   if[`table in sub`kinds;
-    if[not sub[`shapes]~.kafka.i.shapes sub;
-      .kafka.i.subs[name]:sub:.kafka.i.survey sub;
+    if[not sub[`tableTypes]~.kafka.i.tableTypes sub;
+      .kafka.i.subs[name]:sub:.kafka.i.refreshTypes sub;
       .kafka.i.call[`retype;enlist .kafka.i.describe sub];
       :0b]];
   .kafka.i.keepRejects[rejectsTable;rejects];
@@ -187,17 +199,17 @@
     .kafka.i.store[name;sub;i;rows;part 2;part 4]];
   1b}
 
-/ Upserts rows into target i's table. loose names the columns whose types were only sniffed.
+/ Upserts rows into target i's table. inferred names the columns whose types were not declared.
 / changes, unless it is ::, says what to remove first.
-.kafka.i.store:{[name;sub;i;rows;loose;changes]
+.kafka.i.store:{[name;sub;i;rows;inferred;changes]
   target:sub[`handlers]i;
-  shape:.kafka.i.shape target;
-  if[(99h=type changes)and not()~shape;rows:.kafka.i.applyChanges[target;rows;changes]];
+  colTypes:.kafka.i.columnTypes target;
+  if[(99h=type changes)and not()~colTypes;rows:.kafka.i.applyChanges[target;rows;changes]];
   if[not count rows;:(::)];
-  $[()~shape;target set$[99h=type changes;changes[`keycols]xkey rows;rows];
-    .kafka.i.fits[target;shape;rows;loose];.kafka.i.upsert[target;rows];
-    .kafka.i.widen[target;rows;$[sub[`made]i;distinct cols[rows],key shape;loose]]];
-  if[not shape~after:.kafka.i.shape target;
+  $[()~colTypes;target set$[99h=type changes;changes[`keycols]xkey rows;rows];
+    .kafka.i.fits[target;colTypes;rows;inferred];.kafka.i.upsert[target;rows];
+    .kafka.i.widen[target;rows;$[sub[`created]i;distinct cols[rows],key colTypes;inferred]]];
+  if[not colTypes~after:.kafka.i.columnTypes target;
     if[99h=type current:.kafka.i.subs name;
-      current[`shapes]:{[target;after;handler;shape] $[handler~target;enlist after;shape]}[target;after]'[current`handlers;current`shapes];
+      current[`tableTypes]:{[target;after;handler;colTypes] $[handler~target;enlist after;colTypes]}[target;after]'[current`handlers;current`tableTypes];
       .kafka.i.subs[name]:current]];}

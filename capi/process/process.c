@@ -10,7 +10,8 @@ static void note_fork(void) { forked = 1; }
 
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
 
-/* Returns whether the signal had a handler that would run on the current stack. */
+/* Makes the signal's handler, if it has one, run on the alternate signal stack.
+ * Returns whether that changed anything. */
 static int move_to_signal_stack(int signal) {
     struct sigaction action;
     if (sigaction(signal, NULL, &action) || action.sa_flags & SA_ONSTACK) return 0;
@@ -21,9 +22,9 @@ static int move_to_signal_stack(int signal) {
 
 int qkafka_may_enter(void) {
     if (forked) return 0;
-    /* A handler would overrun a goroutine's small stack. Go mends the handlers
-     * that it finds at load, but a host may install its own later, as q does for
-     * Ctrl-C when it comes to its prompt. */
+    /* A handler would overrun a goroutine's small stack. Go adds SA_ONSTACK to
+     * the handlers that it finds at load, but a host may install its own later,
+     * as q does for Ctrl-C when it reaches its prompt. */
     if (move_to_signal_stack(SIGINT))
         for (int signal = 1; signal < SIGSYS; signal++) move_to_signal_stack(signal);
     return 1;

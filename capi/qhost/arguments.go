@@ -62,7 +62,7 @@ func rowsOf(value table.Value) (*table.Table, error) {
 	return nil, table.TypeErrorf("rows must be a table, got %s", table.Describe(value))
 }
 
-// field returns an entry of a dictionary that kafka.q made, or nil.
+// field returns an entry of a dictionary that kafka.q built, or nil if it has none.
 func field(dict table.Value, name string) table.Value {
 	value, _ := option.From(dict).Get(name)
 	return value

@@ -15,30 +15,32 @@ type conn struct {
 	id       int64
 	alias    *handle.Alias
 	endpoint *endpoint
-	// handle is q's descriptor, and inode tells it from a later one of that number.
+	// handle is q's socket descriptor. inode identifies the socket, because the
+	// descriptor's number can be reused after q closes it.
 	handle int
 	inode  uint64
-	// rung gets a token at each wake, for .kafka.poll.
-	rung chan struct{}
+	// woken receives a value when the alias has work. .kafka.poll waits on it.
+	woken chan struct{}
 
 	mu sync.Mutex
 	// batch is the one that q is running. A close waits for it.
 	batch *handle.Batch
-	// ended says that the handle is closed, or is to be once batch ends.
-	ended bool
-	wakes wakes
+	// closed is set once the handle is closed. The alias closes when batch is nil.
+	closed bool
+	wakes  wakeState
 
 	logged sync.Once
 }
 
-// attach notes q's end of the connection.
+// attach records q's end of the connection, and starts reading from ours.
 func (c *conn) attach(fd int) error {
 	var stat unix.Stat_t
 	if err := unix.Fstat(fd, &stat); err != nil || stat.Mode&unix.S_IFMT != unix.S_IFSOCK {
 		return errors.New("this q's handles are not its sockets")
 	}
 	c.handle, c.inode = fd, stat.Ino
-	// A child of system would otherwise keep the alias open after hclose.
+	// A process started by q's system would otherwise inherit the socket, and keep
+	// the alias open after hclose.
 	unix.CloseOnExec(fd)
 	return c.endpoint.start(c)
 }
@@ -52,25 +54,28 @@ func (c *conn) holdsSocket() bool {
 func (c *conn) isOpen() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return !c.ended && c.holdsSocket()
+	return !c.closed && c.holdsSocket()
 }
 
-// end marks the handle closed, and reports whether the alias can close now.
-func (c *conn) end() bool {
+// markClosed marks the handle closed. It reports whether the alias can close now,
+// which it cannot while q is running one of its batches.
+func (c *conn) markClosed() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.ended = true
+	c.closed = true
 	return c.batch == nil
 }
 
-// close takes in what q has sent, and closes the alias. It can be called again.
+// close publishes what q has already sent, and closes the alias. It is safe to
+// call more than once.
 func (c *conn) close() error {
-	c.end()
+	c.markClosed()
 	c.endpoint.stop(c)
 	return c.alias.Close()
 }
 
-// closeAndLog closes the alias where errcb cannot be reached.
+// closeAndLog closes the alias and prints its remaining errors to stderr. It is
+// for when q is not in a call that could run errcb.
 func (c *conn) closeAndLog() {
 	err := c.close()
 	c.logged.Do(func() {

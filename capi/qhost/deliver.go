@@ -9,21 +9,22 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// pollSlice is the longest that one call waits, so that q sees Ctrl-C.
-const pollSlice = 100 * time.Millisecond
+// maxPollWait is the longest that one call waits, so that q can handle Ctrl-C.
+const maxPollWait = 100 * time.Millisecond
 
-// opWake takes the id in a wake, or 0 for the bell, and gives the ids of the
-// aliases whose round has begun.
+// opWake begins a round for each alias that has work, and returns their ids. A round
+// is the events that q runs for one wake. The argument is the alias id from a wake
+// message, and is ignored when q is woken through the event descriptor.
 func opWake(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 	var woken []*conn
-	if bell := s.bell.Load(); bell != nil {
-		bell.Clear()
+	if eventFD := s.eventFD.Load(); eventFD != nil {
+		eventFD.Clear()
 		woken = s.open()
 	} else if c := s.byID(args[0]); c != nil && c.takeWake() {
 		woken = []*conn{c}
 	}
 	if len(woken) > 0 && s.running != nil {
-		// Only the event loop gets here, so the target was cut short.
+		// The event loop cannot run inside a target, so Ctrl-C ended that target.
 		s.finish(0, errors.New("the target was interrupted"))
 	}
 	ids := table.NewVector(table.Long)
@@ -36,27 +37,28 @@ func opWake(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 	return ids, nil
 }
 
-// opPoll waits a little of ms for work, begins a round, and gives the alias's id.
+// opPoll waits for work for up to ms or maxPollWait, whichever is less. It then
+// begins a round and returns the alias's id.
 func opPoll(s *Session, c *conn, args []table.Value) (table.Value, error) {
 	limit, err := millisOf("ms", args[0])
 	if err != nil {
 		return nil, err
 	}
 	if s.running != nil {
-		s.running.wake() // if Ctrl-C left that target, the wake will find out
+		s.running.wake() // if Ctrl-C ended that target, opWake will fail its batch
 		return nil, errors.New(".kafka.poll cannot be called inside a target: targets never nest")
 	}
 	if !c.wantsWake() && limit > 0 {
 		select {
-		case <-c.rung:
-		case <-time.After(min(limit, pollSlice)):
+		case <-c.woken:
+		case <-time.After(min(limit, maxPollWait)):
 		}
 	}
 	c.begin()
 	return long(c.id), nil
 }
 
-// opNext gives the next event of an alias's round, or (::) at its end.
+// opNext returns the next event of an alias's round, or (::) at its end.
 func opNext(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 	c := s.byID(args[0])
 	if c == nil || s.running != nil || !s.isOpen(c) {
@@ -94,7 +96,7 @@ func noticeEvent(c *conn, n *handle.Notice) table.Value {
 }
 
 // batchEvent is (`batch;h;subscription;messages;rejects table's name;rejects;parts),
-// where a part is (target's index;rows;sniffed columns;misc;changes).
+// where a part is (target's index;rows;inferred columns;misc;changes).
 func batchEvent(h table.Atom, b *handle.Batch) table.Value {
 	var rejects table.Value
 	parts := table.Of()
@@ -114,7 +116,8 @@ func batchEvent(h table.Atom, b *handle.Batch) table.Value {
 	return table.Of(table.Sym("batch"), h, b.Host, long(int64(b.Len())), table.Sym(b.StoreIn), rejects, parts)
 }
 
-// changesOf gives what a part does beside upserting its rows, or (::).
+// changesOf returns what q must remove or keep before it upserts a part's rows,
+// or (::) if the part is not a change batch.
 func changesOf(part handle.Part) table.Value {
 	c := part.Changes
 	if c == nil {
@@ -162,7 +165,8 @@ func opRetype(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 	return nil, err
 }
 
-// endBatch ends the running batch, and then a close that was waiting for it.
+// endBatch ends the running batch. If q closed the handle during the batch, it
+// also closes the alias.
 func (s *Session) endBatch(end func(*conn)) {
 	c := s.running
 	if c == nil {

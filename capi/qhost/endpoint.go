@@ -25,16 +25,17 @@ const (
 	readSize   = 64 << 10
 )
 
-// endpoint is the far end of a q handle. It admits the one connection that has
-// its token, since any local user can reach a loopback port.
+// endpoint is the library's end of the TCP connection behind a q handle. Any local
+// user can reach a loopback port, so it admits only the first connection that
+// presents its random login.
 type endpoint struct {
 	listener net.Listener
 	login    string
 	admitted chan *net.TCPConn
 	socket   atomic.Pointer[net.TCPConn]
 
-	// reading is held while taking in messages, which keeps them in order
-	// whichever thread does it.
+	// reading guards the fields below. It is held while reading and handling
+	// messages, which keeps them in order whichever thread does it.
 	reading sync.Mutex
 	fd      int
 	pending []byte
@@ -94,17 +95,17 @@ func (e *endpoint) start(c *conn) error {
 	e.ended = false
 	_ = raw.Control(func(fd uintptr) { e.fd = int(fd) })
 	go logPanic(func() {
-		_ = raw.Read(func(uintptr) bool { return !e.takeIn(c) })
-		if c.end() {
+		_ = raw.Read(func(uintptr) bool { return !e.readAvailable(c) })
+		if c.markClosed() {
 			c.closeAndLog()
 		}
 	})
 	return nil
 }
 
-// takeIn handles every whole message that has arrived, and reports whether more
-// can come.
-func (e *endpoint) takeIn(c *conn) bool {
+// readAvailable handles every complete message that has arrived, without blocking.
+// It reports whether the connection is still open.
+func (e *endpoint) readAvailable(c *conn) bool {
 	e.reading.Lock()
 	defer e.reading.Unlock()
 	for !e.ended {
@@ -113,7 +114,7 @@ func (e *endpoint) takeIn(c *conn) bool {
 		switch {
 		case n > 0:
 			e.pending = e.pending[:len(e.pending)+n]
-			e.ended = !e.handleWhole(c)
+			e.ended = !e.handleMessages(c)
 		case errors.Is(err, unix.EAGAIN):
 			return true
 		case !errors.Is(err, unix.EINTR):
@@ -123,7 +124,7 @@ func (e *endpoint) takeIn(c *conn) bool {
 	return false
 }
 
-func (e *endpoint) handleWhole(c *conn) bool {
+func (e *endpoint) handleMessages(c *conn) bool {
 	rest := e.pending
 	for len(rest) >= qipc.HeaderSize {
 		length, kind, err := qipc.Length(rest)
@@ -144,12 +145,12 @@ func (e *endpoint) handleWhole(c *conn) bool {
 	return true
 }
 
-// catchUp handles all that q has written to the handle so far.
-func (e *endpoint) catchUp(c *conn) {
+// readSent handles all that q has written to the handle so far.
+func (e *endpoint) readSent(c *conn) {
 	for {
-		// What did not fit our buffer waits in q's, until we have made room.
+		// Bytes that did not fit our socket's buffer are still in q's send buffer.
 		unsent, err := unix.IoctlGetInt(c.handle, unix.SIOCOUTQNSD)
-		if !e.takeIn(c) || err != nil || unsent == 0 || !c.holdsSocket() {
+		if !e.readAvailable(c) || err != nil || unsent == 0 || !c.holdsSocket() {
 			return
 		}
 		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(e.fd), Events: unix.POLLIN}}, 1)
@@ -162,14 +163,14 @@ func (e *endpoint) send(kind qipc.Kind, v table.Value) {
 	}
 }
 
-// drain is catchUp for a handle that q may have closed.
+// drain is like readSent, but also works if q has closed the handle.
 func (e *endpoint) drain(c *conn) {
 	if c.holdsSocket() {
-		e.catchUp(c)
+		e.readSent(c)
 		return
 	}
 	// q has closed its end, so the end of the stream is on its way.
-	for deadline := time.Now().Add(c.alias.Timeout()); e.takeIn(c) && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(c.alias.Timeout()); e.readAvailable(c) && time.Now().Before(deadline); {
 		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(e.fd), Events: unix.POLLIN}}, 1)
 	}
 }

@@ -11,9 +11,9 @@ import (
 )
 
 var (
-	// theSession is the process's q. It outlives a reload of kafka.q.
+	// theSession serves the q process that loaded the library. It outlives a reload of kafka.q.
 	theSession = NewSession()
-	// reply waits between qhostCall and qhostTake.
+	// reply holds a call's result between qhostCall and qhostTake.
 	reply table.Value
 )
 
@@ -30,13 +30,13 @@ func qhostTake(into unsafe.Pointer, size C.int64_t) {
 	reply = nil
 }
 
-//export qhostBell
-func qhostBell() C.int {
-	bell, err := theSession.EventFD()
+//export qhostEventFD
+func qhostEventFD() C.int {
+	eventFD, err := theSession.EventFD()
 	if err != nil {
 		return -1
 	}
-	return C.int(bell)
+	return C.int(eventFD)
 }
 
 //export qhostHasAlias

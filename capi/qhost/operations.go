@@ -16,13 +16,13 @@ var operations = map[string]operation{
 	"version": {false, 0, func(*Session, *conn, []table.Value) (table.Value, error) {
 		return table.String(handle.ClientVersion()), nil
 	}},
-	"tune":   {false, 0, func(*Session, *conn, []table.Value) (table.Value, error) { return nil, nil }},
-	"exit":   {false, 0, func(s *Session, _ *conn, _ []table.Value) (table.Value, error) { s.exit(); return nil, nil }},
-	"check":  {false, 2, opCheck},
-	"open":   {false, 0, opOpen},
-	"attach": {false, 2, opAttach},
-	"close":  {true, 1, opClose},
-	"conns":  {false, 0, opConns},
+	"timeout": {false, 0, func(*Session, *conn, []table.Value) (table.Value, error) { return nil, nil }},
+	"exit":    {false, 0, func(s *Session, _ *conn, _ []table.Value) (table.Value, error) { s.exit(); return nil, nil }},
+	"check":   {false, 2, opCheck},
+	"open":    {false, 0, opOpen},
+	"attach":  {false, 2, opAttach},
+	"close":   {true, 1, opClose},
+	"conns":   {false, 0, opConns},
 
 	"pub":         {true, 4, opPub},
 	"append":      {true, 3, opAppend},
@@ -79,7 +79,7 @@ func listing(call func(*handle.Alias, context.Context) (*table.Table, error)) ru
 
 var aliasForm = regexp.MustCompile(`^:pq:kafka:([a-zA-Z][a-zA-Z0-9_]*)$`)
 
-// opCheck judges (name;cfg) and gives the alias's name. q then closes any alias
+// opCheck validates (name;cfg) and returns the alias's name. q then closes any alias
 // of that name, and calls opOpen.
 func opCheck(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 	text, _ := table.Text(args[0])
@@ -88,7 +88,7 @@ func opCheck(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 		return nil, table.TypeError("the alias must be a symbol such as `:pq:kafka:c1, whose last part is a letter and then letters, digits or underscores")
 	}
 	s.lastID++
-	c := &conn{session: s, id: s.lastID, rung: make(chan struct{}, 1)}
+	c := &conn{session: s, id: s.lastID, woken: make(chan struct{}, 1)}
 	var err error
 	c.alias, err = handle.Open(match[1], args[1], c.wake)
 	if err != nil {
@@ -98,7 +98,7 @@ func opCheck(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 	return table.Sym(match[1]), nil
 }
 
-// opOpen gives the id of the alias last checked, and the address for q to connect to.
+// opOpen returns the id of the alias last checked, and the address for q to connect to.
 func opOpen(s *Session, _ *conn, _ []table.Value) (table.Value, error) {
 	c := s.checked
 	s.checked = nil
@@ -123,7 +123,7 @@ func opAttach(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 	}
 	fd, _ := table.Whole(args[1])
 	if err := c.attach(int(max(fd, -1))); err != nil {
-		s.retire(c)
+		s.closeAndRemove(c)
 		return nil, fmt.Errorf("connecting q to the library: %w", err)
 	}
 	return nil, nil
@@ -134,19 +134,19 @@ func (s *Session) byID(value table.Value) *conn {
 	return s.conns[id]
 }
 
-// opClose gives (notices left for errcb; what to signal, or ""). Inside the
-// alias's own target it only marks the alias, and opFinish closes it.
+// opClose returns (notices left for errcb; the error to signal, or ""). Inside the
+// alias's own target it only marks the handle closed, and opFinish closes the alias.
 func opClose(s *Session, c *conn, _ []table.Value) (table.Value, error) {
-	if !c.end() {
-		c.endpoint.catchUp(c)
+	if !c.markClosed() {
+		c.endpoint.readSent(c)
 		return table.Of(table.Of(), table.String("")), nil
 	}
-	c.logged.Do(func() {}) // this call does the telling
+	c.logged.Do(func() {}) // errcb gets the errors, so closeAndLog must not print them
 	failure, notices := "", table.Of()
 	if err := c.close(); err != nil {
 		failure = signalOf(errors.Join(errors.New("closed "+c.alias.Name), err))
 	}
-	s.forget(c)
+	s.remove(c)
 	c.alias.Begin()
 	for event, more := c.alias.Next(); more; event, more = c.alias.Next() {
 		if event.Notice != nil {
@@ -174,18 +174,20 @@ func opSeek(_ *Session, c *conn, args []table.Value) (table.Value, error) {
 }
 
 func opCommit(s *Session, c *conn, args []table.Value) (table.Value, error) {
-	s.catchUp()
+	s.drainAll()
 	return nil, c.alias.Commit(context.Background(), args[0])
 }
 
-// opName gives the name under which kafka.q keeps a topic's targets. It starts
+// opName returns the name under which kafka.q keeps a topic's targets. It starts
 // with the handle and a space.
 func opName(_ *Session, c *conn, args []table.Value) (table.Value, error) {
 	topic, err := topicOf(args[0])
 	return table.Sym(fmt.Sprintf("%d %q", c.handle, topic)), err
 }
 
-// opSub takes (topic;targets;opts;how).
+// opSub takes (topic;targets;opts;settings). opts is the user's. settings comes from
+// kafka.q: the subscription's name, whether it is routed, and whether to keep the
+// types inferred so far.
 func opSub(_ *Session, c *conn, args []table.Value) (table.Value, error) {
 	topic, err := topicOf(args[0])
 	if err != nil {

@@ -11,9 +11,9 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// tuneAfter is how long a sync publish waits before it asks q for
-// .kafka.TIMEOUT, which a message on the handle does not bring.
-const tuneAfter = 50 * time.Millisecond
+// askTimeoutAfter is how long a sync publish waits before it asks q for the current
+// .kafka.TIMEOUT. Calls carry that value, but messages on the handle do not.
+const askTimeoutAfter = 50 * time.Millisecond
 
 // serve handles one message on the handle: (topic;msgkey;data), to publish.
 func (c *conn) serve(kind qipc.Kind, message []byte) {
@@ -26,9 +26,9 @@ func (c *conn) serve(kind qipc.Kind, message []byte) {
 		}
 		return
 	}
-	c.answer(func() table.Value {
-		tune := time.AfterFunc(tuneAfter, func() { logPanic(c.askToTune) })
-		defer tune.Stop()
+	c.replySync(func() table.Value {
+		timer := time.AfterFunc(askTimeoutAfter, func() { logPanic(c.askForTimeout) })
+		defer timer.Stop()
 		if err := publish(handle.Delivered); err != nil {
 			return qipc.Error(signalOf(err))
 		}
@@ -36,8 +36,8 @@ func (c *conn) serve(kind qipc.Kind, message []byte) {
 	})
 }
 
-// refuseAsync tells errcb why a message was not queued. A target that sent it
-// got no signal, so its batch fails here.
+// refuseAsync tells errcb why an async message was not queued. q cannot signal that
+// to a target that sent the message, so the running batch is failed here.
 func (c *conn) refuseAsync(why string) {
 	c.alias.Notify(handle.Notice{Code: handle.CodeDelivery, Position: handle.Nowhere, Text: why})
 	if outputs := c.session.outputs.Load(); outputs != nil {
@@ -45,11 +45,11 @@ func (c *conn) refuseAsync(why string) {
 	}
 }
 
-func (c *conn) askToTune() {
+func (c *conn) askForTimeout() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.wakes.answering {
-		c.endpoint.send(qipc.Async, table.Of(table.String(".kafka.i.tune"), nil))
+	if c.wakes.inSyncCall {
+		c.endpoint.send(qipc.Async, table.Of(table.String(".kafka.i.sendTimeout"), nil))
 	}
 }
 
@@ -83,7 +83,7 @@ func (c *conn) publishBytes(args []table.Value, mode handle.PublishMode) error {
 }
 
 func opPub(_ *Session, c *conn, args []table.Value) (table.Value, error) {
-	c.endpoint.catchUp(c)
+	c.endpoint.readSent(c)
 	return nil, c.publishBytes(args, handle.Queued)
 }
 
@@ -96,7 +96,7 @@ func opAppend(s *Session, c *conn, args []table.Value) (table.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.endpoint.catchUp(c)
+	c.endpoint.readSent(c)
 	return nil, c.alias.Append(context.Background(), topic, rows, options, s.outputs.Load())
 }
 
@@ -105,11 +105,11 @@ func opFlush(_ *Session, c *conn, args []table.Value) (table.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.endpoint.catchUp(c)
+	c.endpoint.readSent(c)
 	return nil, c.alias.Flush(context.Background(), limit)
 }
 
 func opUndelivered(_ *Session, c *conn, _ []table.Value) (table.Value, error) {
-	c.endpoint.catchUp(c)
+	c.endpoint.readSent(c)
 	return qipc.Rows(c.alias.Undelivered()), nil
 }

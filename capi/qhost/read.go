@@ -11,38 +11,41 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// openRead is a bounded read that q takes a chunk at a time, so that it sees Ctrl-C
-// and no one message need hold the whole.
+// openRead is a read in progress. q takes it a chunk at a time, so that q can handle
+// Ctrl-C and no single reply has to hold all the rows.
 type openRead struct {
 	*handle.Read
 	conn    *conn
 	chunked bool
-	// replies, once a whole read has ended, is what q has yet to take of it.
+	// replies is used when chunked is false. It is nil until the read has finished,
+	// and then holds the replies that q has not yet taken.
 	replies []table.Value
 }
 
-// mostReply bounds the bytes that q holds beside a whole read's rows.
-const mostReply = 256 << 20
+// maxReplyBytes is the size at which a column is split into several replies. It
+// limits the memory that q needs in addition to the rows themselves.
+const maxReplyBytes = 256 << 20
 
-// opRead takes (spec;how), and gives the read's id.
+// opRead takes (spec;settings), and returns the read's id. spec is the user's.
+// settings comes from kafka.q, and may have chunked, narrow, only and sample.
 func opRead(s *Session, c *conn, args []table.Value) (table.Value, error) {
 	topic, options, err := specOf(args[0])
 	if err != nil {
 		return nil, err
 	}
-	how := args[1]
-	request := handle.ReadRequest{Topic: topic, Options: options, Chunked: isSet(field(how, "chunked")), Narrow: field(how, "narrow")}
-	if only := field(how, "only"); only != nil {
+	settings := args[1]
+	request := handle.ReadRequest{Topic: topic, Options: options, Chunked: isSet(field(settings, "chunked")), Narrow: field(settings, "narrow")}
+	if only := field(settings, "only"); only != nil {
 		request.Only, _ = option.Texts(only)
 	}
-	if sample := field(how, "sample"); sample != nil {
+	if sample := field(settings, "sample"); sample != nil {
 		request.Sample, _ = table.Whole(sample)
 		if request.Sample < 1 {
 			return nil, errors.New(".kafka.SAMPLE must be a whole number above 0")
 		}
 	}
-	// What this alias has published is part of the topic as the caller knows it.
-	c.endpoint.catchUp(c)
+	// Handle the publishes that q sent before this call, so that the read includes them.
+	c.endpoint.readSent(c)
 	r, err := c.alias.Read(context.Background(), request)
 	if err != nil {
 		return nil, err
@@ -52,7 +55,7 @@ func opRead(s *Session, c *conn, args []table.Value) (table.Value, error) {
 	return long(s.lastID), nil
 }
 
-// opChunk gives a chunk, () for nothing yet, or (::) at the end.
+// opChunk returns a chunk, () for nothing yet, or (::) at the end.
 func opChunk(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 	id, _ := table.Whole(args[0])
 	r := s.reads[id]
@@ -95,8 +98,8 @@ func (r *openRead) next() (reply table.Value, err error) {
 	return reply, nil
 }
 
-// repliesOf gives a small result as one table, and a large one a column at a
-// time: q then has nothing to join, which would hold the rows twice.
+// repliesOf returns a small result as one table, and a large one a column at a time.
+// If q had to join runs of rows, it would briefly hold every row twice.
 func repliesOf(whole *handle.Whole) (replies []table.Value) {
 	const small = 1 << 20
 	for _, rejects := range whole.Rejects {
@@ -112,7 +115,7 @@ func repliesOf(whole *handle.Whole) (replies []table.Value) {
 	for c, name := range whole.Pieces[0].Names {
 		for rest := table.PiecesOf(whole.Pieces, c); len(rest) > 0; {
 			count := 1
-			for size = qipc.Size(rest[0]); count < len(rest) && size < mostReply; count++ {
+			for size = qipc.Size(rest[0]); count < len(rest) && size < maxReplyBytes; count++ {
 				size += qipc.Size(rest[count])
 			}
 			replies, rest = append(replies, chunkForQ(qipc.Column(name, rest[:count]), "", nil)), rest[count:]
@@ -121,7 +124,7 @@ func repliesOf(whole *handle.Whole) (replies []table.Value) {
 	return replies
 }
 
-// chunkForQ gives (rows;rejects table's name;rejects).
+// chunkForQ returns (rows;rejects table's name;rejects).
 func chunkForQ(rows table.Value, storeIn string, rejects *table.Table) table.Value {
 	if rejects == nil {
 		return table.Of(rows, table.Sym(""), nil)
@@ -129,7 +132,7 @@ func chunkForQ(rows table.Value, storeIn string, rejects *table.Table) table.Val
 	return table.Of(rows, table.Sym(storeIn), rejects)
 }
 
-// opDecode takes (payloads;opts), and gives one chunk.
+// opDecode takes (payloads;opts), and returns one chunk.
 func opDecode(_ *Session, _ *conn, args []table.Value) (table.Value, error) {
 	chunk, err := handle.Decode(args[0], args[1])
 	if err != nil {
@@ -147,8 +150,8 @@ func opStop(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 	return nil, nil
 }
 
-// dropAbandonedReads ends the whole reads that Ctrl-C left. No user code runs
-// between the chunks of one, so any other call means that it is over.
+// dropAbandonedReads closes the reads that Ctrl-C interrupted. Unless a read is
+// chunked, no user code runs until it ends, so any other call means q has left it.
 func (s *Session) dropAbandonedReads() {
 	for id, r := range s.reads {
 		if !r.chunked {

@@ -21,8 +21,8 @@ import (
 
 // Session is one q process's aliases.
 type Session struct {
-	// bell, once set, wakes q in place of messages on its handles.
-	bell atomic.Pointer[handle.EventFD]
+	// eventFD, once set, wakes q in place of messages on its handles.
+	eventFD atomic.Pointer[handle.EventFD]
 
 	// outputs counts what the running batch's targets publish, and is nil between
 	// batches. The endpoints' goroutines read it too.
@@ -33,8 +33,8 @@ type Session struct {
 	conns   map[int64]*conn // by id
 	lastID  int64
 	timeout time.Duration
-	checked *conn // judged, and about to be opened
-	running *conn // whose batch q is running
+	checked *conn // validated by opCheck, and waiting for opOpen
+	running *conn // the alias whose batch q is running
 	reads   map[int64]*openRead
 }
 
@@ -43,7 +43,8 @@ func NewSession() *Session {
 	return &Session{conns: map[int64]*conn{}, reads: map[int64]*openRead{}, timeout: handle.DefaultTimeout}
 }
 
-// operation is what a request names. One on a handle gets its alias as c.
+// operation is one kind of request. If onHandle is set, its first argument is a q
+// handle, and run gets that handle's alias as c.
 type operation struct {
 	onHandle bool
 	arity    int
@@ -75,7 +76,7 @@ func (s *Session) Call(request []byte) (reply table.Value, size int) {
 	return reply, qipc.Size(reply)
 }
 
-// logPanic runs work that no call waits on, where a panic would kill q.
+// logPanic runs background work, and logs a panic that would otherwise kill q.
 func logPanic(work func()) {
 	if err := handle.Recovered(func() error { work(); return nil }); err != nil {
 		logLine(handle.CodeLibrary, oneLine(err))
@@ -123,10 +124,10 @@ func (s *Session) dispatch(request []byte) (table.Value, error) {
 	if !known || len(args) != 2+op.arity {
 		return nil, errMismatch
 	}
-	if err := s.tune(args[1]); err != nil && op.onHandle && name != "close" {
+	if err := s.setTimeout(args[1]); err != nil && op.onHandle && name != "close" {
 		return nil, err
 	}
-	if name != "chunk" && name != "tune" {
+	if name != "chunk" && name != "timeout" {
 		s.dropAbandonedReads()
 	}
 	args = args[2:]
@@ -142,8 +143,8 @@ func (s *Session) dispatch(request []byte) (table.Value, error) {
 
 var errMismatch = errors.New("kafka.q and the library are of different versions")
 
-// tune takes in .kafka.TIMEOUT, which comes with every call.
-func (s *Session) tune(value table.Value) error {
+// setTimeout applies .kafka.TIMEOUT, which comes with every call, to every alias.
+func (s *Session) setTimeout(value table.Value) error {
 	timeout, err := millisOf(".kafka.TIMEOUT", value)
 	if err == nil && timeout != s.timeout {
 		s.timeout = timeout
@@ -175,18 +176,18 @@ func (s *Session) isOpen(c *conn) bool {
 		return true
 	}
 	if c != s.running {
-		s.retire(c)
+		s.closeAndRemove(c)
 	}
 	return false
 }
 
-// retire closes an alias that no call is there to report on.
-func (s *Session) retire(c *conn) {
+// closeAndRemove closes an alias outside .kafka.hclose, so its errors go to stderr.
+func (s *Session) closeAndRemove(c *conn) {
 	c.closeAndLog()
-	s.forget(c)
+	s.remove(c)
 }
 
-func (s *Session) forget(c *conn) {
+func (s *Session) remove(c *conn) {
 	delete(s.conns, c.id)
 	maps.DeleteFunc(s.reads, func(_ int64, r *openRead) bool { return r.conn == c })
 }
@@ -201,31 +202,31 @@ func (s *Session) open() (conns []*conn) {
 	return conns
 }
 
-// catchUp handles all that q has written to any handle so far.
-func (s *Session) catchUp() {
+// drainAll handles all that q has written to any handle so far.
+func (s *Session) drainAll() {
 	for _, c := range s.conns {
 		c.endpoint.drain(c)
 	}
 }
 
-// setOutputs changes the count that publishes are added to. Messages still on
-// their way from q were sent under the old one.
+// setOutputs sets the Outputs that later publishes count towards. It first handles
+// the messages that q has already sent, which belong to the previous one.
 func (s *Session) setOutputs(outputs *handle.Outputs) {
-	s.catchUp()
+	s.drainAll()
 	s.outputs.Store(outputs)
 }
 
 // EventFD returns a descriptor for q's event loop to watch, which from then on is
 // how q is woken.
 func (s *Session) EventFD() (handle.EventFD, error) {
-	if bell := s.bell.Load(); bell != nil {
-		return *bell, nil
+	if eventFD := s.eventFD.Load(); eventFD != nil {
+		return *eventFD, nil
 	}
-	bell, err := handle.NewEventFD()
+	eventFD, err := handle.NewEventFD()
 	if err == nil {
-		s.bell.Store(&bell)
+		s.eventFD.Store(&eventFD)
 	}
-	return bell, err
+	return eventFD, err
 }
 
 // Exit closes every alias. A batch that is running is not committed.

@@ -5,22 +5,23 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// wakes is the state of waking q by a message on the handle. q also evaluates
-// such a message while it waits for a sync reply, when no target may run.
-type wakes struct {
-	// wanted says that the alias has work which q has not begun.
+// wakeState tracks the wake messages that ask q to run an alias's events. They are
+// sent on the handle, and q evaluates them even while it waits for the reply to a
+// sync call. No target may run then, so such a wake is ignored and sent again.
+type wakeState struct {
+	// wanted is set while the alias has work that q has not begun.
 	wanted bool
-	// sent says that a wake is on its way, and crossed that a sync call has
-	// come since: q then reads the wake before the reply, inside that call.
+	// sent is set while a wake is on its way to q. crossed is set if q made a sync
+	// call meanwhile, and so will read the wake inside that call.
 	sent, crossed bool
-	// answering says that a sync call awaits its reply.
-	answering bool
+	// inSyncCall is set while q waits for the reply to a sync call.
+	inSyncCall bool
 }
 
-// wake is the alias's call to say that it has work.
+// wake is called by the alias, on any goroutine, when it has work for q.
 func (c *conn) wake() {
 	select {
-	case c.rung <- struct{}{}:
+	case c.woken <- struct{}{}:
 	default:
 	}
 	c.mu.Lock()
@@ -29,15 +30,16 @@ func (c *conn) wake() {
 	c.sendWake()
 }
 
-// sendWake wakes q if it should be and can be. c.mu is held.
+// sendWake wakes q if there is work, unless a wake message is already on its way
+// or q is in a sync call. The caller holds c.mu.
 func (c *conn) sendWake() {
 	w := &c.wakes
-	if !w.wanted || c.ended {
+	if !w.wanted || c.closed {
 		return
 	}
-	if bell := c.session.bell.Load(); bell != nil {
-		bell.Signal()
-	} else if !w.sent && !w.answering {
+	if eventFD := c.session.eventFD.Load(); eventFD != nil {
+		eventFD.Signal()
+	} else if !w.sent && !w.inSyncCall {
 		w.sent, w.crossed = true, false
 		c.endpoint.send(qipc.Async, table.Of(table.String(".kafka.i.wake"), long(c.id)))
 	}
@@ -46,7 +48,7 @@ func (c *conn) sendWake() {
 // takeWake notes that q has read a wake, and reports whether it may run targets.
 // If not, the wake is sent again after the reply that q is waiting for.
 func (c *conn) takeWake() bool {
-	c.endpoint.catchUp(c)
+	c.endpoint.readSent(c)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.wakes.sent = false
@@ -70,21 +72,22 @@ func (c *conn) begin() {
 	c.wakes.wanted = false
 	c.mu.Unlock()
 	select {
-	case <-c.rung:
+	case <-c.woken:
 	default:
 	}
 	c.alias.Begin()
 }
 
-// answer brackets a sync call with what the wakes need to know of it.
-func (c *conn) answer(work func() table.Value) {
+// replySync runs the work of a sync call and sends its result. Wake messages are
+// held back until the result has been sent.
+func (c *conn) replySync(work func() table.Value) {
 	c.mu.Lock()
-	c.wakes.answering, c.wakes.crossed = true, c.wakes.sent
+	c.wakes.inSyncCall, c.wakes.crossed = true, c.wakes.sent
 	c.mu.Unlock()
 	result := work()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.endpoint.send(qipc.Response, result)
-	c.wakes.answering = false
+	c.wakes.inSyncCall = false
 	c.sendWake()
 }

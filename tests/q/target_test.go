@@ -63,7 +63,7 @@ func TestFoldedDictionariesFitOnlyThoseOfTheSameNamesAndTypes(t *testing.T) {
 		"no longer nested": {"nest([] a:1 2)", "([] p:3 4)", "0b"},
 	} {
 		d.Do("old:"+c.old, "batch:"+c.batch, "trade:rowsOf old")
-		require.Equal(t, c.fits, d.MustEval(".kafka.i.fits[`trade;.kafka.i.shape`trade;rowsOf batch;`k`o]"), name)
+		require.Equal(t, c.fits, d.MustEval(".kafka.i.fits[`trade;.kafka.i.columnTypes`trade;rowsOf batch;`k`o]"), name)
 		d.Do(".kafka.i.widen[`trade;rowsOf batch;`k`o]")
 		d.Match("(old 0;old 1;batch 0;batch 1)", "{[i] trade[`o]i} each til 4")
 	}
