@@ -180,19 +180,31 @@ func (c *rdCluster) OffsetsAt(partitions []Partition, millis int64, deadline tim
 	return offsets, nil
 }
 
-// refreshMetadata has librdkafka ask again about the partitions' topics.
+// refreshMetadata has librdkafka ask again about the partitions' topics. The requests
+// go out together: one sent after another would each wait behind a new open fetch.
 func (c *consumer) refreshMetadata(partitions []Partition, deadline time.Time) {
+	const maxRequests = 64 // each holds a thread
+	slots := make(chan struct{}, maxRequests)
+	var requests sync.WaitGroup
 	asked := map[string]bool{}
 	for _, p := range partitions {
-		if !asked[p.Topic] {
-			asked[p.Topic] = true
-			// The request that follows reports any fault.
-			_ = c.call(func() error {
-				_, err := c.client.GetMetadata(&p.Topic, false, millisUntil(deadline))
-				return err
-			})
+		if asked[p.Topic] {
+			continue
 		}
+		asked[p.Topic] = true
+		slots <- struct{}{}
+		requests.Go(func() {
+			defer func() { <-slots }()
+			// The request that follows reports any fault.
+			_ = Recovered(func() error {
+				return c.call(func() error {
+					_, err := c.client.GetMetadata(&p.Topic, false, millisUntil(deadline))
+					return err
+				})
+			})
+		})
 	}
+	requests.Wait()
 }
 
 // IsUnknownTopic reports whether librdkafka or the broker does not know a topic or partition.
