@@ -85,7 +85,8 @@ func BenchmarkEncodeTrade(b *testing.B) {
 	require.NoError(b, err)
 	var line []byte
 	for i := 0; b.Loop(); i++ {
-		if line, err = e.AppendRow(line[:0], i%rows); err != nil {
+		line, err = e.AppendRow(line[:0], i%rows)
+		if err != nil {
 			b.Fatal(err)
 		}
 	}
