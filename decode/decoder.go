@@ -17,8 +17,6 @@ import (
 // maxNewKeys bounds the keys that one decoder reports as lacking in its target.
 const maxNewKeys = 100
 
-var errTombstone = errors.New("the value is null, a tombstone (`tombstones` can skip it or make it a row)")
-
 // Decoder decodes the batches of one topic, one goroutine at a time. It keeps
 // its sniffed types from batch to batch.
 type Decoder struct {
@@ -257,28 +255,6 @@ func (d *Decoder) enlist(b *builder) *builder {
 		b.pending, d.enlisted = true, append(d.enlisted, b)
 	}
 	return b
-}
-
-func (d *Decoder) landTombstone() error {
-	b := d.builders[0]
-	if d.router != nil {
-		// With no record to go by, only a header or the catch-all can place it.
-		b, _ = d.router.pick(d.routeHeader())
-	}
-	rule := d.options.Tombstones
-	if b != nil {
-		rule = cmp.Or(b.options.Tombstones, rule)
-	}
-	switch {
-	case rule == "reject":
-		return errTombstone
-	case rule == "skip" || b == nil:
-		return nil
-	case d.keyed != nil:
-		return d.keyed.landTombstone(d)
-	default:
-		return d.enlist(b).endRow()
-	}
 }
 
 func (d *Decoder) landParsed() error {

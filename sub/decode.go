@@ -118,7 +118,7 @@ func (sub *subscription) decodeRun(ms *table.Messages, skipped error) (result *d
 	case skipped != nil:
 		return rejectFirst(ms, skipped)
 	case sub.wholeRaw():
-		return rawResult(ms, sub.decode.Tombstones)
+		return decode.RawResult(ms, sub.decode.Tombstones)
 	}
 	shared := sub.decoder
 	if shared.madeFor != sub.spec {
@@ -131,7 +131,7 @@ func (sub *subscription) decodeRun(ms *table.Messages, skipped error) (result *d
 	result = shared.decoder.Decode(ms)
 	for i, target := range sub.Targets {
 		if target.Kind == Raw && result.Err == nil {
-			result.Parts[i] = rawPart(ms, slices.Compact(result.Parts[i].Source))
+			result.Parts[i] = decode.RawPart(ms, slices.Compact(result.Parts[i].Source))
 		}
 	}
 	return result
@@ -148,35 +148,6 @@ func rejection(ms *table.Messages, i int, cause error) decode.Reject {
 
 func rejectFirst(ms *table.Messages, cause error) *decode.Result {
 	return &decode.Result{Taken: ms.Len(), Rejects: []decode.Reject{rejection(ms, 0, cause)}}
-}
-
-// rawResult is what decoding would give, for a target that takes the messages as they are.
-func rawResult(ms *table.Messages, tombstones string) *decode.Result {
-	result := &decode.Result{Taken: ms.Len()}
-	source := make([]int32, 0, ms.Len())
-	for i := range ms.List {
-		switch isNull := ms.List[i].ValueLen < 0; {
-		case isNull && tombstones == "reject":
-			result.Rejects = append(result.Rejects, rejection(ms, i, errors.New("the value is null, and the option tombstones is reject")))
-		case isNull && tombstones == "skip":
-			result.Tombstones = append(result.Tombstones, i)
-		default:
-			source = append(source, int32(i))
-		}
-	}
-	result.Parts = []decode.Part{rawPart(ms, source)}
-	return result
-}
-
-func rawPart(ms *table.Messages, source []int32) decode.Part {
-	if len(source) < ms.Len() {
-		chosen := &table.Messages{Topic: ms.Topic, Bytes: ms.Bytes}
-		for _, i := range source {
-			chosen.List = append(chosen.List, ms.List[i])
-		}
-		ms = chosen
-	}
-	return decode.Part{Rows: decode.Raw(ms), Source: source}
 }
 
 // fill makes the batch from what its messages decoded to, or marks it as one to hold.
