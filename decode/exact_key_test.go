@@ -2,10 +2,10 @@ package decode_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"os"
 	"testing"
 
+	"github.com/goccy/go-json"
 	"github.com/stretchr/testify/require"
 
 	"github.com/qkafka/qkafka/decode"

@@ -2,7 +2,6 @@ package decode_test
 
 import (
 	"bytes"
-	stdjson "encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -13,6 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	gojson "github.com/goccy/go-json"
 	"github.com/stretchr/testify/require"
 
 	"github.com/qkafka/qkafka/decode"
@@ -83,7 +83,7 @@ func (g generator) damaged(text string) string {
 	return text[:i] + g.pick("", "", `"`, ",", ":", "}", "]", "0", ".", "-", "e", `\`, " ", "\x01") + text[i+1:]
 }
 
-// plain returns a tape's value as encoding/json gives it.
+// plain returns a tape's value as goccy/go-json gives it.
 func plain(tp *tape.Tape, at int) any {
 	switch n := tp.Nodes[at]; n.Kind {
 	case tape.Null:
@@ -91,7 +91,7 @@ func plain(tp *tape.Tape, at int) any {
 	case tape.Bool:
 		return n.Bits == 1
 	case tape.Number:
-		return stdjson.Number(tp.Text(at))
+		return gojson.Number(tp.Text(at))
 	case tape.Text:
 		return string(tp.Text(at))
 	}
@@ -115,14 +115,14 @@ var (
 func requireScannerAgrees(t *testing.T, payload []byte) {
 	tp := tape.Tape{Source: payload}
 	err := new(json.Scanner).Parse(&tp)
-	switch valid := stdjson.Valid(payload); {
+	switch valid := gojson.Valid(payload); {
 	case !valid:
 		require.True(t, err != nil || extension.Match(payload), "took %q", payload)
 	case err != nil:
 		require.Regexp(t, strictness, err.Error(), "refused %q", payload)
 	case utf8.Valid(payload):
 		var want any
-		oracle := stdjson.NewDecoder(bytes.NewReader(payload))
+		oracle := gojson.NewDecoder(bytes.NewReader(payload))
 		oracle.UseNumber()
 		require.NoError(t, oracle.Decode(&want))
 		require.Equal(t, want, plain(&tp, 0), "%q", payload)
@@ -340,7 +340,7 @@ func TestPublishedTableReadsBackUnderItsMeta(t *testing.T) {
 	}
 	lines := encode(t, rows)
 	for _, line := range lines {
-		require.True(t, stdjson.Valid([]byte(line)), line)
+		require.True(t, gojson.Valid([]byte(line)), line)
 	}
 	r := decoderOf(t, decode.Options{Template: rows}).Decode(messages(lines...))
 	for _, reject := range r.Rejects {
