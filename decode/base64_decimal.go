@@ -8,9 +8,12 @@ import (
 	"github.com/qkafka/qkafka/internal/tape"
 )
 
+const base64OrText = "it may be plain text or a base64 decimal: set the column's `scale` to text if decimal.handling.mode is string " +
+	"(or if it is a float), or to its number of decimal places if the mode is precise, the default"
+
 func parseScale(text []byte) scale {
 	digits, err := strconv.Atoi(string(text))
-	return scale{digits, err == nil && digits >= -maxScale && digits <= maxScale}
+	return scale{digits: digits, known: err == nil && digits >= -maxScale && digits <= maxScale}
 }
 
 // unscaledBytes returns what base64 text holds, or nil if it is no decimal.
@@ -29,7 +32,7 @@ func readDecimal(t *tape.Tape, at, from int, s scale) error {
 	case data == nil:
 		return &cell.Mismatch{Want: "a base64 decimal", Got: cell.Show(t, from)}
 	case !s.known:
-		return &cell.Mismatch{Want: "a number", Got: cell.Show(t, from), Why: "it may be a base64 decimal; `scale` says that it is, and where its point goes"}
+		return &cell.Mismatch{Want: "a number", Got: cell.Show(t, from), Why: "it is a base64 decimal, and its schema has no scale; `scale` gives its number of decimal places"}
 	}
 	return readNumber(t, at, cell.AppendDecimal(nil, data, s.digits))
 }
@@ -60,11 +63,14 @@ func readBareDecimals(t *tape.Tape, at int, s scale, named bool) error {
 	switch kind := t.Nodes[at].Kind; {
 	case kind == tape.Object:
 		return readScaledDecimal(t, at)
+	case kind == tape.Text && s.isText:
 	case kind == tape.Text && !s.known && string(t.Text(at)) == "Infinity":
 		// This is a float's: with no scale, every other value of a decimal column is rejected.
 	case kind == tape.Text && unscaledBytes(t.Text(at)) != nil:
 		// A scale for all columns cannot tell this base64 from a float's infinity.
-		s.known = s.known && (named || string(t.Text(at)) != "Infinity")
+		if !s.known || !named && string(t.Text(at)) == "Infinity" {
+			return &cell.Mismatch{Want: "a number", Got: cell.Show(t, at), Why: base64OrText}
+		}
 		return readDecimal(t, at, at, s)
 	case kind == tape.Array:
 		for i := at + 1; i < t.Next(at); i = t.Next(i) {

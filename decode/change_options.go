@@ -16,6 +16,7 @@ const maxScale = 16383
 type scale struct {
 	digits int
 	known  bool
+	isText bool // decimals are plain text, not base64, so digits is not known
 }
 
 // HasChanges reports whether messages can remove rows, so that each Part has Changes.
@@ -30,18 +31,22 @@ func parseKeyFormat(set *option.Set) string {
 
 func parseScales(set *option.Set) perColumn[scale] {
 	parse := func(value table.Value) scale {
+		if text, ok := table.Text(value); ok && text == "text" {
+			return scale{isText: true}
+		}
 		digits, ok := table.Whole(value)
 		if !ok || digits < -maxScale || digits > maxScale {
-			option.Scale.Fail(set, "want a whole number from %d to %d", -maxScale, maxScale)
+			option.Scale.Fail(set, "want text, for decimals that are plain text, or a whole number from %d to %d", -maxScale, maxScale)
 		}
-		return scale{int(digits), true}
+		return scale{digits: int(digits), known: true}
 	}
 	value, _ := option.Scale.Get(set)
-	if _, isOne := value.(table.Atom); isOne {
+	_, isText := table.Text(value)
+	if _, isAtom := value.(table.Atom); isAtom || isText {
 		return perColumn[scale]{all: parse(value)}
 	}
 	var scales perColumn[scale]
-	names, values := entries(set, option.Scale.Option, "whole number, or one number for all columns")
+	names, values := entries(set, option.Scale.Option, "whole number or the word text, or one of those for all columns")
 	for i, column := range names {
 		if scales.byName == nil {
 			scales.byName = map[string]scale{}

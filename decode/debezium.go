@@ -273,7 +273,7 @@ func (k *keyed) putEventValue(c *column, at int) error {
 	if typ == table.List {
 		typ = c.layout.elem
 	}
-	_, hasScale := o.scales.byName[c.name]
+	hasScale := o.scales.byName[c.name].known
 	_, hasUnit := o.epoch.byName[c.name]
 	switch kind := t.Nodes[at].Kind; {
 	case described || kind == tape.Null:

@@ -40,6 +40,7 @@ func TestOtherSystemsSpellingsLand(t *testing.T) {
 		"string mode":            {dict{"types", dict{"v", "f"}}, `"NAN"|"POSITIVE_INFINITY"|"NEGATIVE_INFINITY"`, `f[null "Infinity" "-Infinity"]`},
 		"many digits":            {nil, "1200" + strings.Repeat("0", 2046) + "e-2046", `f[1200.0]`},
 		"scale by name":          {dict{"scale", dict{"v", 2}}, `"BM4="`, `f[12.3]`},
+		"scale text":             {dict{"scale", "text", "types", dict{"v", "f"}}, `"1234"|"1.5"`, `f[1234.0 1.5]`},
 		"scale for all":          {dict{"scale", 2, "types", dict{"v", "f"}}, `"BM4="|1.5`, `f[12.3 1.5]`},
 		"nulls beside numbers":   {dict{"nulls", list{"NA", `\N`}}, `1.5|"NA"|"\\N"|2.5`, `f[1.5 null null 2.5]`},
 		"nulls among symbols":    {dict{"nulls", "NA", "types", dict{"v", "s"}}, `"a"|"NA"|"NA"`, `s["a" null null]`},
