@@ -11,17 +11,16 @@ import (
 
 var avroFormat = withSchemas(schemaFormat{kind: registry.Avro, compile: newAvroParser})
 
-// avroParser reads the bodies of one schema. Like JSON it has a direct path,
-// which explains nothing and leaves any fault to the tape.
+// avroParser reads the message bodies of one schema. Like JSON, it has a fast path.
 type avroParser struct {
 	*avro.Reader
 	steps []avroStep // one for each field of the record
 }
 
-// avroStep is the way from one field of a schema to its column.
+// avroStep links one field of a schema to its column.
 type avroStep struct {
 	field     *field // nil until the builder has met the key
-	null      int    // the byte that says null, or -1 if the field has none
+	null      int    // the union index byte that means null, or -1 if the field is not nullable
 	shortcuts uint8
 	scale     avro.Scale
 	value     *avro.Type
@@ -45,14 +44,15 @@ func newAvroParser(schema *registry.Schema, selector []byte, _ *Options, t *tape
 	return p, nil
 }
 
-// landDirect reports whether it landed the record in the tape's Source.
-func (p *avroParser) landDirect(b *builder) bool {
+// appendFast appends the record in the tape's Source as a row. If it returns false, the caller rolls
+// back and takes the slow path.
+func (p *avroParser) appendFast(b *builder) bool {
 	src, i, row, fs := b.tape.Source, 0, len(b.source), b.fields
-	fs.serial++
+	fs.objectCount++
 	b.filled = false
 	for n := 0; n < len(p.steps); n++ {
 		first := n
-		n, i = sprintAvro(p.steps, n, src, i, row, fs.serial)
+		n, i = appendAvroFieldsFast(p.steps, n, src, i, row, fs.objectCount)
 		if n > first {
 			b.filled = true
 		}
@@ -61,32 +61,32 @@ func (p *avroParser) landDirect(b *builder) bool {
 		}
 		s := &p.steps[n]
 		f := s.field
-		if f == nil || f.gone {
+		if f == nil || f.removed {
 			f = *fs.slot([]byte(s.Name))
-			if f == nil || f.watched {
+			if f == nil || f.inIgnoreList {
 				return false
 			}
 			s.field = f
 		}
-		f.seen = fs.serial
-		if c := f.direct; c != nil {
-			if end := s.land(c, src, i, row); end >= 0 {
+		f.lastObject = fs.objectCount
+		if c := f.onlyColumn; c != nil {
+			if end := s.put(c, src, i, row); end >= 0 {
 				i, b.filled = end, true
 				continue
 			}
 		}
 		b.tape.Clear()
 		i = p.Value(s.Type, i, 1)
-		if i < 0 || b.landField(f, 0) != nil {
+		if i < 0 || b.appendField(f, 0) != nil {
 			return false
 		}
 	}
-	return i == len(src) && b.filled && (len(b.suspects) == 0 || b.checkCase(fs, 0) == nil) && b.endRow() == nil
+	return i == len(src) && b.filled && (len(b.caseClashes) == 0 || b.checkCase(fs, 0) == nil) && b.endRow() == nil
 }
 
-// land puts a value that needs no sniff and no conversion in its column, and
-// returns where it ends. It returns -1 for any other, and leaves it alone.
-func (s *avroStep) land(c *column, src []byte, i, row int) int {
+// put stores the value at src[i:] if it needs no sniffing or conversion, and returns where it ends.
+// Otherwise it stores nothing and returns -1.
+func (s *avroStep) put(c *column, src []byte, i, row int) int {
 	natural := c.layout == s.natural
 	if s.null >= 0 {
 		switch {
@@ -114,7 +114,7 @@ func (s *avroStep) land(c *column, src []byte, i, row int) int {
 			c.putNextWord(uint64(stored), row)
 			return end
 		case natural:
-			c.reach(row)
+			c.startRow(row)
 			c.vec.AppendInt(stored)
 			return end
 		}
@@ -128,20 +128,20 @@ func (s *avroStep) land(c *column, src []byte, i, row int) int {
 		}
 	case avro.Enum:
 		if n, end := avro.Long(src, i); natural && end >= 0 && uint64(n) < uint64(len(t.Symbols)) {
-			c.reach(row)
+			c.startRow(row)
 			c.vec.Data = append(append(c.vec.Data, t.Symbols[n]...), 0)
 			c.vec.Ends = append(c.vec.Ends, len(c.vec.Data))
 			return end
 		}
 	case avro.Boolean:
 		if natural && i < len(src) && src[i] <= 1 {
-			c.reach(row)
+			c.startRow(row)
 			c.vec.Data = append(c.vec.Data, src[i])
 			return i + 1
 		}
 	case avro.Float:
 		if natural && i+4 <= len(src) {
-			c.reach(row)
+			c.startRow(row)
 			c.vec.Data = append(c.vec.Data, src[i:i+4]...)
 			return i + 4
 		}
@@ -149,7 +149,7 @@ func (s *avroStep) land(c *column, src []byte, i, row int) int {
 	return -1
 }
 
-// putNextWord is putWord, quicker for a column that has no gap and has room.
+// putNextWord is a faster putWord for a column that has spare capacity and no nulls to catch up on.
 func (c *column) putNextWord(stored uint64, row int) {
 	v := c.vec
 	if used := len(v.Data); c.rows == row && used+8 <= cap(v.Data) && !c.hidden {
@@ -160,8 +160,9 @@ func (c *column) putNextWord(stored uint64, row int) {
 	c.putWord(int64(stored), row)
 }
 
-// putShortText lands up to eight bytes as one word, in a column of strings or
-// symbols that has no gap and has room. It may read past text, within its capacity.
+// putShortText stores up to eight bytes of a string or symbol with one write. It returns false unless
+// the column has spare capacity and no nulls to catch up on. It may read past the end of text, within
+// its capacity.
 func (c *column) putShortText(text []byte, row int) bool {
 	v, chars, size := c.vec, c.vec, len(text)
 	if v.Elem != nil {
@@ -177,9 +178,9 @@ func (c *column) putShortText(text []byte, row int) bool {
 	if (word-ones)&^word&tops&mask != 0 { // it holds NUL
 		return false
 	}
-	room := chars.Data[used : used+9]
-	binary.LittleEndian.PutUint64(room, word)
-	room[8] = 0
+	buf := chars.Data[used : used+9]
+	binary.LittleEndian.PutUint64(buf, word)
+	buf[8] = 0
 	if v.Elem == nil {
 		size++
 	}

@@ -9,7 +9,8 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// shortcutsOf returns, as a set, the shortcuts of the columns that sprintAvro can put a type in.
+// shortcutsOf returns a bit set of the column shortcuts under which appendAvroFieldsFast can store
+// this type.
 func shortcutsOf(t *avro.Type) uint8 {
 	switch {
 	case t.Kind == avro.Double:
@@ -25,18 +26,21 @@ func shortcutsOf(t *avro.Type) uint8 {
 	}
 }
 
-// sprintAvro is to Avro what sprint is to JSON: from steps[n] and src[i:] it
-// lands the commonest values by whole words, making no call, for as long as their
-// columns have no gap and have room. It returns the first step and byte left alone.
-func sprintAvro(steps []avroStep, n int, src []byte, i, row int, serial uint64) (int, int) {
+// appendAvroFieldsFast is the inner loop of Avro's fast path. Starting at steps[n] and src[i:], it
+// stores doubles, longs, timestamps and short strings eight bytes at a time, with no function calls.
+// It stops at any other value, or at a column that is full or has nulls to catch up on, and returns
+// the step and the index in src where it stopped.
+//
+// It saves about a tenth of the time of BenchmarkAvroTrade.
+func appendAvroFieldsFast(steps []avroStep, n int, src []byte, i, row int, objectCount uint64) (int, int) {
 	const ones, tops = 0x0101010101010101, 0x8080808080808080
 	for ; uint(n) < uint(len(steps)) && i+len(window{}) <= cap(src); n++ {
 		s := &steps[n]
 		f := s.field
-		if f == nil || f.gone {
+		if f == nil || f.removed {
 			break
 		}
-		c := f.direct
+		c := f.onlyColumn
 		if c == nil || s.shortcuts>>(c.shortcut&7)&1 == 0 || c.rows != row || c.hidden {
 			break
 		}
@@ -75,10 +79,13 @@ func sprintAvro(steps []avroStep, n int, src []byte, i, row int, serial uint64) 
 				stops, ninth := ^word&tops, uint64(0)
 				if stops != 0 {
 					word, end = word&(stops^(stops-1)), end+bits.TrailingZeros64(stops)>>3+1
-				} else if ninth, end = uint64(w.at(end+8)), end+9; ninth >= 0x80 {
-					break
+				} else {
+					ninth, end = uint64(w.at(end+8)), end+9
+					if ninth >= 0x80 {
+						break
+					}
 				}
-				// Close up the groups of seven bits.
+				// Join the varint's groups of seven bits.
 				word = word&0x007f007f007f007f | word&0x7f007f007f007f00>>1
 				word = word&0x00003fff00003fff | word&0x3fff00003fff0000>>2
 				word = word&0x000000000fffffff | word&0x0fffffff00000000>>4 | ninth<<56
@@ -95,7 +102,7 @@ func sprintAvro(steps []avroStep, n int, src []byte, i, row int, serial uint64) 
 			v.Data = v.Data[:used+8]
 			binary.LittleEndian.PutUint64(v.Data[used:], word)
 		}
-		c.rows, f.seen, i = row+1, serial, i+end
+		c.rows, f.lastObject, i = row+1, objectCount, i+end
 	}
 	return n, i
 }

@@ -156,7 +156,7 @@ func FuzzAvroLandsAlikeByEitherPath(f *testing.F) {
 	f.Fuzz(func(t *testing.T, which uint8, body string) {
 		given := dict{"decode", "avro", "schema", schemas[which%2], "types", dict{"sym", "s"}}
 		ms := messages(seeds[which%2], body, seeds[which%2])
-		// `parent` turns the direct path off, and its column is not compared.
+		// `parent` turns the fast path off, and its column is not compared.
 		direct, taped := decoder(t, given), decoder(t, append(given, "parent", dict{"none", "none"}))
 		for range 2 {
 			got, want := direct.Decode(ms), taped.Decode(ms)

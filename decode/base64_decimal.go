@@ -16,7 +16,7 @@ func parseScale(text []byte) scale {
 	return scale{digits: digits, known: err == nil && digits >= -maxScale && digits <= maxScale}
 }
 
-// unscaledBytes returns what base64 text holds, or nil if it is no decimal.
+// unscaledBytes decodes base64 text, or returns nil if the text cannot be a decimal.
 func unscaledBytes(text []byte) []byte {
 	data, err := base64.StdEncoding.Strict().AppendDecode(nil, text)
 	if err != nil || len(data) == 0 || len(data) > cell.MaxDecimalBytes {
@@ -25,7 +25,7 @@ func unscaledBytes(text []byte) []byte {
 	return data
 }
 
-// readDecimal makes node at the number whose digits node from holds as base64.
+// readDecimal replaces the node at with the decimal that the node from holds as base64.
 func readDecimal(t *tape.Tape, at, from int, s scale) error {
 	data := unscaledBytes(t.Text(from))
 	switch {
@@ -37,7 +37,8 @@ func readDecimal(t *tape.Tape, at, from int, s scale) error {
 	return readNumber(t, at, cell.AppendDecimal(nil, data, s.digits))
 }
 
-// readNumber makes node at a number. It keeps its Size, so any items are passed over.
+// readNumber replaces the node at with a number. The node keeps its Size, so that readers of the tape
+// skip any children it had.
 func readNumber(t *tape.Tape, at int, text []byte) error {
 	n := t.Nodes[at]
 	if tape.ScanNumber(text, 0, &n) != len(text) {
@@ -57,17 +58,18 @@ func readScaledDecimal(t *tape.Tape, at int) error {
 	return readDecimal(t, at, value, parseScale(t.Text(digits)))
 }
 
-// readBareDecimals reads the decimals in a value that came with no schema and
-// is bound for a column of numbers. named says that `scale` names that column.
+// readBareDecimals replaces the decimals in a value that has no schema with numbers. named is whether
+// the option scale names the value's column.
 func readBareDecimals(t *tape.Tape, at int, s scale, named bool) error {
 	switch kind := t.Nodes[at].Kind; {
 	case kind == tape.Object:
 		return readScaledDecimal(t, at)
 	case kind == tape.Text && s.isText:
 	case kind == tape.Text && !s.known && string(t.Text(at)) == "Infinity":
-		// This is a float's: with no scale, every other value of a decimal column is rejected.
+		// This is valid base64, but must be a float: with no scale, a decimal column would have all
+		// its other values rejected.
 	case kind == tape.Text && unscaledBytes(t.Text(at)) != nil:
-		// A scale for all columns cannot tell this base64 from a float's infinity.
+		// A scale given for all columns does not say whether "Infinity" is base64 or a float.
 		if !s.known || !named && string(t.Text(at)) == "Infinity" {
 			return &cell.Mismatch{Want: "a number", Got: cell.Show(t, at), Why: base64OrText}
 		}

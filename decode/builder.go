@@ -11,28 +11,28 @@ import (
 
 var errFillsNothing = errors.New("the record fills no column (`path` or `columns` can reach into it, `ignore` can pass it by)")
 
-// builder makes one table of a batch. What a message adds is provisional until
-// commit, and rollback leaves no trace of it.
+// builder builds one table from a batch. What a message adds is provisional until commit; rollback
+// removes all of it.
 type builder struct {
 	*target
 	*batch
 	keyed     *keyed  // nil unless message keys are decoded
-	source    []int32 // each row's message
+	source    []int32 // the index of each row's message
 	floatKeys []string
 	leftOut   int
-	filled    bool // the record at hand has matched a column
+	filled    bool // the current record has matched a column
 	undo      undoLog
-	kept      extent
-	pending   bool // the message at hand has been routed here
+	committed checkpoint
+	pending   bool // the current message has been routed here
 
-	suspects     []*field // unused keys of the record that have twins
-	parentValues []int    // where each of parents is on the tape
-	parentsOf    uint64   // the root that they were found for
+	caseClashes  []*field // the record's unused keys that differ only by case from a used one
+	parentValues []int    // the tape index of each of parents
+	parentsOf    uint64   // the value of roots when parentValues were found
 	lastRows     int
 }
 
-// extent is how far a builder had come at its last commit.
-type extent struct{ rows, columns, fields, leftOut int }
+// checkpoint is a builder's counts at its last commit.
+type checkpoint struct{ rows, columns, fields, leftOut int }
 
 func newBuilder(o Options, shared *batch) (*builder, error) {
 	if o.Format != "" && formats[o.Format].parser == nil {
@@ -48,25 +48,25 @@ func newBuilder(o Options, shared *batch) (*builder, error) {
 	return &builder{target: tg, batch: shared, floatKeys: floatKeys(&o), parentValues: make([]int, len(tg.parents))}, nil
 }
 
-func (b *builder) begin(expected room) {
+func (b *builder) begin(hint sizeHint) {
 	for _, c := range b.columns {
-		c.begin(expected)
+		c.begin(hint)
 	}
-	b.source, b.leftOut = make([]int32, 0, (int(float64(b.lastRows)*expected.scale)+1)*expected.shares), 0
-	b.kept = extent{columns: len(b.columns), fields: len(b.fields.list)}
+	b.source, b.leftOut = make([]int32, 0, (int(float64(b.lastRows)*hint.ratio)+1)*hint.chunks), 0
+	b.committed = checkpoint{columns: len(b.columns), fields: len(b.fields.list)}
 }
 
 func (b *builder) commit() {
-	if len(b.fields.list) > b.kept.fields {
+	if len(b.fields.list) > b.committed.fields {
 		b.reportNewKeys()
 	}
-	b.kept = extent{len(b.source), len(b.columns), len(b.fields.list), b.leftOut}
+	b.committed = checkpoint{len(b.source), len(b.columns), len(b.fields.list), b.leftOut}
 	b.undo = b.undo[:0]
 }
 
 func (b *builder) reportNewKeys() {
-	for _, f := range b.fields.list[b.kept.fields:] {
-		if f.leftOut && b.reports(f.key) {
+	for _, f := range b.fields.list[b.committed.fields:] {
+		if f.leftOut && b.shouldReport(f.key) {
 			b.newKeys = append(b.newKeys, NewKey{b.index, f.key})
 		}
 	}
@@ -77,15 +77,15 @@ func (b *builder) rollback() {
 		u.column.columnState = u.state
 		u.column.trim()
 	}
-	b.fields.truncate(b.kept.fields)
-	b.truncateColumns(b.kept.columns)
+	b.fields.truncate(b.committed.fields)
+	b.truncateColumns(b.committed.columns)
 	for _, c := range b.columns {
-		if c.rows > b.kept.rows {
-			c.rows = b.kept.rows
+		if c.rows > b.committed.rows {
+			c.rows = b.committed.rows
 			c.trim()
 		}
 	}
-	b.source, b.leftOut, b.undo, b.suspects = b.source[:b.kept.rows], b.kept.leftOut, b.undo[:0], b.suspects[:0]
+	b.source, b.leftOut, b.undo, b.caseClashes = b.source[:b.committed.rows], b.committed.leftOut, b.undo[:0], b.caseClashes[:0]
 }
 
 func (b *builder) put(c *column, at int) error {
@@ -99,72 +99,72 @@ func (b *builder) put(c *column, at int) error {
 	return c.put(&b.tape, at, len(b.source), &b.undo)
 }
 
-// landRecord adds the record at as a row.
-func (b *builder) landRecord(at int) error {
+// appendRecord appends the record at a tape index as a row.
+func (b *builder) appendRecord(at int) error {
 	b.filled = false
-	if err := b.landMembers(b.fields, at); err != nil {
+	if err := b.appendMembers(b.fields, at); err != nil {
 		return err
 	}
-	if err := b.landPicks(b.positions, at); err != nil {
+	if err := b.appendPathColumns(b.positions, at); err != nil {
 		return err
 	}
 	if !b.filled {
 		return errFillsNothing
 	}
-	if err := b.landParents(); err != nil {
+	if err := b.appendParents(); err != nil {
 		return err
 	}
 	return b.endRow()
 }
 
-func (b *builder) landMembers(fs *fields, at int) error {
+func (b *builder) appendMembers(fs *fields, at int) error {
 	t := &b.tape
 	if t.Nodes[at].Kind != tape.Object {
 		return b.checkPositional(at)
 	}
-	fs.serial++
-	prev, suspects := &fs.start, len(b.suspects)
+	fs.objectCount++
+	prev, caseClashes := &fs.start, len(b.caseClashes)
 	for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
 		f := fs.after(prev, t.Key(i))
 		var err error
 		if f == nil && fs != b.fields {
 			f = fs.addUnused(string(t.Key(i)), false)
 		} else if f == nil {
-			f, err = b.admit(t.Key(i))
+			f, err = b.addField(t.Key(i))
 			if err != nil {
 				return err
 			}
 		}
-		f.seen, prev = fs.serial, f
-		if f.direct != nil {
-			err = b.put(f.direct, i)
+		f.lastObject, prev = fs.objectCount, f
+		if f.onlyColumn != nil {
+			err = b.put(f.onlyColumn, i)
 		} else {
-			err = b.landField(f, i)
+			err = b.appendField(f, i)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return b.checkCase(fs, suspects)
+	return b.checkCase(fs, caseClashes)
 }
 
 // checkPositional refuses a record that is an array if a path of `columns` starts with a key.
 func (b *builder) checkPositional(at int) error {
 	for _, m := range b.options.columns {
 		if len(m.path) > 0 && !m.path.positional() && !b.options.drops(m.name) {
-			_, err := enter(&b.tape, at, tape.Object)
+			_, err := openContainer(&b.tape, at, tape.Object)
 			return &Error{Column: m.name, Err: err}
 		}
 	}
 	return nil
 }
 
-func (b *builder) landField(f *field, at int) error {
+func (b *builder) appendField(f *field, at int) error {
 	if f.leftOut {
 		b.leftOut++
 	}
-	if f.twins != nil {
-		b.suspects = append(b.suspects, f)
+	if f.caseVariants != nil {
+		b.caseClashes = append(b.caseClashes, f)
 	}
 	if f.column != nil {
 		if err := b.put(f.column, at); err != nil {
@@ -172,49 +172,50 @@ func (b *builder) landField(f *field, at int) error {
 		}
 	}
 	if f.inner != nil {
-		if err := b.landInner(f.inner, at); err != nil {
+		if err := b.appendInner(f.inner, at); err != nil {
 			return err
 		}
 	}
-	return b.landPicks(f.picks, at)
+	return b.appendPathColumns(f.pathColumns, at)
 }
 
-// landInner lands the members of a value that `columns` reaches into.
-func (b *builder) landInner(fs *fields, at int) error {
+// appendInner stores the members of a nested object that the option columns has paths into.
+func (b *builder) appendInner(fs *fields, at int) error {
 	if b.isUnchanged(at) {
 		for _, f := range fs.list {
-			if f.feeds == "" {
+			if f.columnName == "" {
 				continue
 			}
-			if err := b.landField(f, at); err != nil {
+			if err := b.appendField(f, at); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	object, err := enter(&b.tape, at, tape.Object)
+	object, err := openContainer(&b.tape, at, tape.Object)
 	if err != nil {
-		return &Error{Column: fs.list[0].feeds, Err: err}
+		return &Error{Column: fs.list[0].columnName, Err: err}
 	}
 	if object < 0 {
 		return nil
 	}
-	return b.landMembers(fs, object)
+	return b.appendMembers(fs, object)
 }
 
-// isUnchanged reports whether a value is Debezium's placeholder, which then stands for each of its parts too.
+// isUnchanged reports whether a value is Debezium's placeholder for an unchanged value. Every path
+// into such a value is unchanged too.
 func (b *builder) isUnchanged(at int) bool {
 	return b.keyed != nil && b.keyed.debezium && isPlaceholder(&b.tape, at)
 }
 
-func (b *builder) landPicks(picks []pick, at int) error {
-	for _, p := range picks {
+func (b *builder) appendPathColumns(pathColumns []pathColumn, at int) error {
+	for _, p := range pathColumns {
 		found, err := at, error(nil)
 		if !b.isUnchanged(at) {
 			found, err = p.path.find(&b.tape, at)
 		}
 		if err != nil {
-			return p.column.fault(err)
+			return p.column.wrapError(err)
 		}
 		if found >= 0 {
 			if err := b.put(p.column, found); err != nil {
@@ -225,13 +226,13 @@ func (b *builder) landPicks(picks []pick, at int) error {
 	return nil
 }
 
-func (b *builder) landParents() error {
+func (b *builder) appendParents() error {
 	for i, p := range b.parents {
-		// Searching once for each root keeps a message of many rows linear.
+		// Search once for each top-level value, not for each row, so that time stays linear.
 		if b.parentsOf != b.roots {
 			found, err := p.path.find(&b.tape, b.root)
 			if err != nil {
-				return p.column.fault(err)
+				return p.column.wrapError(err)
 			}
 			b.parentValues[i] = found
 		}
@@ -245,25 +246,25 @@ func (b *builder) landParents() error {
 	return nil
 }
 
-// checkCase refuses an object that lacks a key, yet holds it in another case.
-// The object's own suspects are those from first on.
+// checkCase rejects an object that lacks a wanted key but has it in another letter case. The object's
+// entries in caseClashes start at first.
 func (b *builder) checkCase(fs *fields, first int) error {
-	for _, f := range b.suspects[first:] {
-		for _, twin := range f.twins {
-			if twin.seen != fs.serial {
-				return &Error{Column: twin.feeds, Err: fmt.Errorf(
-					"key %q is missing, and key %q differs from it only by case (`columns` can map it, `types` \" \" can drop it)", twin.key, f.key)}
+	for _, f := range b.caseClashes[first:] {
+		for _, variant := range f.caseVariants {
+			if variant.lastObject != fs.objectCount {
+				return &Error{Column: variant.columnName, Err: fmt.Errorf(
+					"key %q is missing, and key %q differs from it only by case (`columns` can map it, `types` \" \" can drop it)", variant.key, f.key)}
 			}
 		}
 	}
-	b.suspects = b.suspects[:first]
+	b.caseClashes = b.caseClashes[:first]
 	return nil
 }
 
 func (b *builder) endRow() error {
 	for _, c := range b.converted {
-		b.spare.Reset(nil)
-		if err := c.put(&b.spare, addMessageCell(&b.spare, c.name, b.messages, b.index), len(b.source), &b.undo); err != nil {
+		b.scratchTape.Reset(nil)
+		if err := c.put(&b.scratchTape, addMessageCell(&b.scratchTape, c.name, b.messages, b.index), len(b.source), &b.undo); err != nil {
 			return err
 		}
 	}
@@ -271,8 +272,8 @@ func (b *builder) endRow() error {
 	return nil
 }
 
-func (b *builder) isStale() bool {
-	return slices.ContainsFunc(b.columns, func(c *column) bool { return c.stale })
+func (b *builder) needsRedecode() bool {
+	return slices.ContainsFunc(b.columns, func(c *column) bool { return c.needsRedecode })
 }
 
 func (b *builder) finish() Part {
@@ -294,12 +295,12 @@ func (b *builder) finish() Part {
 		if c.sniffed {
 			part.Sniffed = append(part.Sniffed, c.name)
 		}
-		if b.lends {
-			c.spent = v
+		if b.reusesVectors {
+			c.reusable = v
 		}
 	}
 	if len(b.source) == 0 {
-		// With no row to go by, the order of the columns is still open.
+		// No row has fixed the order of the columns yet, so forget those that addDeclared added.
 		b.truncateColumns(seen)
 	}
 	b.lastRows, b.source = len(b.source), nil

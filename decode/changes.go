@@ -7,9 +7,9 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Changes is what a batch does to a keyed table. A host empties the table if
-// Truncate, removes Deletes, then upserts Part.Rows, which holds each key once.
-// That gives what the messages would have, applied one by one.
+// Changes is what a batch does to a keyed table. A host empties the table if Truncate is set, removes
+// Deletes, then upserts Part.Rows, which holds each key once. The result is the same as applying the
+// messages one by one.
 type Changes struct {
 	Keys     []string // the key columns
 	Truncate bool
@@ -23,8 +23,8 @@ type Changes struct {
 	// them null in every row before it upserts.
 	Dropped []string
 
-	truncate place
-	places   []place // of each row
+	truncate  eventPosition
+	positions []eventPosition // of each row
 }
 
 type action uint8
@@ -37,17 +37,17 @@ const (
 	noAction
 )
 
-// change says what one row of a builder stands for.
+// change is the meaning of one row of a builder.
 type change struct {
 	action    action
 	unchanged []string
 	dropped   []string // the columns that this row is the first to lack
-	place     place
+	position  eventPosition
 }
 
-// foldChanges turns a part that has a row for each change into their net effect.
+// foldChanges reduces a part that has one row for each change to the net effect of those changes.
 func foldChanges(part Part, keys []string, changes []change) Part {
-	l, keyTable := newLedger(), keyColumns(part.Rows, keys)
+	ix, keyTable := newKeyIndex(), keyColumns(part.Rows, keys)
 	net := &Changes{Keys: keys, Deletes: &table.Table{}}
 	var deleted []int
 	var key []byte
@@ -55,21 +55,21 @@ func foldChanges(part Part, keys []string, changes []change) Part {
 	truncate := -1
 	for row, c := range changes {
 		if c.action == truncateRows {
-			truncate, net.Truncate, net.truncate = row, true, c.place
+			truncate, net.Truncate, net.truncate = row, true, c.position
 		}
 	}
 	for row, c := range changes {
-		key = appendKey(key[:0], keyTable, row)
+		key = encodeKey(key[:0], keyTable, row)
 		for _, name := range c.dropped {
-			l.blank(name)
+			ix.setNull(name)
 			net.Dropped = append(net.Dropped, name)
 		}
 		switch {
-		case net.Truncate && c.place.precedes(changes[truncate].place, row < truncate):
+		case net.Truncate && c.position.precedes(changes[truncate].position, row < truncate):
 		case c.action == upsertRow:
-			l.upsert(key, row, c.unchanged)
-		case c.action == deleteRow, c.action == moveRow && !slices.Equal(key, appendKey(nil, keyTable, row+1)):
-			l.remove(key)
+			ix.upsert(key, row, c.unchanged)
+		case c.action == deleteRow, c.action == moveRow && !slices.Equal(key, encodeKey(nil, keyTable, row+1)):
+			ix.remove(key)
 			if !wasDeleted[string(key)] {
 				wasDeleted[string(key)], deleted = true, append(deleted, row)
 			}
@@ -80,15 +80,15 @@ func foldChanges(part Part, keys []string, changes []change) Part {
 	}
 	folded := Part{Sniffed: part.Sniffed, Changes: net}
 	var last []int
-	folded.Rows, last, net.Unchanged = l.current(part.Rows)
+	folded.Rows, last, net.Unchanged = ix.current(part.Rows)
 	for _, row := range last {
 		folded.Source = append(folded.Source, part.Source[row])
-		net.places = append(net.places, changes[row].place)
+		net.positions = append(net.positions, changes[row].position)
 	}
 	return folded
 }
 
-// keyColumns returns the named columns, or none if one is lacking.
+// keyColumns returns the named columns, or an empty table if any is missing.
 func keyColumns(t *table.Table, keys []string) *table.Table {
 	columns := &table.Table{}
 	for _, name := range keys {
@@ -100,8 +100,8 @@ func keyColumns(t *table.Table, keys []string) *table.Table {
 	return columns
 }
 
-// State folds the parts of a whole read, in order, into the topic's current
-// rows. Conform must have brought their Rows to one shape.
+// State applies the parts of a whole read in order, and returns the topic's current rows. Conform must
+// first have given all their Rows the same columns and types.
 func State(parts []Part) (*table.Table, error) {
 	if len(parts) == 0 {
 		return &table.Table{}, nil
@@ -114,27 +114,27 @@ func State(parts []Part) (*table.Table, error) {
 	if parts[0].Changes == nil {
 		return all, nil
 	}
-	l, first := newLedger(), 0
-	var places []place
+	ix, first := newKeyIndex(), 0
+	var positions []eventPosition
 	for _, part := range parts {
 		if part.Changes.Truncate {
-			l.removeRows(func(row int) bool { return places[row].precedes(part.Changes.truncate, true) })
+			ix.removeRows(func(row int) bool { return positions[row].precedes(part.Changes.truncate, true) })
 		}
-		places = append(places, part.Changes.places...)
+		positions = append(positions, part.Changes.positions...)
 		for _, name := range part.Changes.Dropped {
-			l.blank(name)
+			ix.setNull(name)
 		}
-		if err := l.apply(part, first); err != nil {
+		if err := ix.apply(part, first); err != nil {
 			return nil, err
 		}
 		first += part.Rows.Len()
 	}
-	rows, _, _ := l.current(all)
+	rows, _, _ := ix.current(all)
 	return rows, nil
 }
 
-// apply enters a part's deletes, then its rows, which are numbered from first.
-func (l *ledger) apply(part Part, first int) error {
+// apply records a part's deletes, then its rows, which are numbered from first.
+func (ix *keyIndex) apply(part Part, first int) error {
 	keys, deletes := keyColumns(part.Rows, part.Changes.Keys), &table.Table{}
 	if part.Changes.Deletes.Len() > 0 {
 		for i, name := range keys.Names {
@@ -148,8 +148,8 @@ func (l *ledger) apply(part Part, first int) error {
 	}
 	var key []byte
 	for row := range deletes.Len() {
-		key = appendKey(key[:0], deletes, row)
-		l.remove(key)
+		key = encodeKey(key[:0], deletes, row)
+		ix.remove(key)
 	}
 	unchanged := map[int][]string{}
 	for name, rows := range part.Changes.Unchanged {
@@ -158,8 +158,8 @@ func (l *ledger) apply(part Part, first int) error {
 		}
 	}
 	for row := range part.Rows.Len() {
-		key = appendKey(key[:0], keys, row)
-		l.upsert(key, first+row, unchanged[row])
+		key = encodeKey(key[:0], keys, row)
+		ix.upsert(key, first+row, unchanged[row])
 	}
 	return nil
 }

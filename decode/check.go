@@ -13,7 +13,7 @@ type Check func(rows *table.Table) []Unwritable
 
 // Unwritable is a cell that a destination cannot write, or the name of a column.
 type Unwritable struct {
-	Row    int // NameRow if it is the name
+	Row    int // NameRow if the column's name is at fault
 	Column string
 	Err    error
 }
@@ -21,16 +21,16 @@ type Unwritable struct {
 // NameRow is the Row of an Unwritable column name.
 const NameRow = -1
 
-// checkNewColumns checks the names of the columns that the message at hand has added.
+// checkNewColumns checks the names of the columns that the current message has added.
 func (d *Decoder) checkNewColumns() error {
 	if d.options.Check == nil {
 		return nil
 	}
-	for _, b := range d.enlisted {
-		for _, c := range b.columns[b.kept.columns:] {
+	for _, b := range d.pendingBuilders {
+		for _, c := range b.columns[b.committed.columns:] {
 			named := &table.Table{Names: []string{c.name}, Columns: []*table.Vector{table.Of()}}
-			if faults := d.options.Check(named); len(faults) > 0 {
-				return faults[0].Err
+			if bad := d.options.Check(named); len(bad) > 0 {
+				return bad[0].Err
 			}
 		}
 	}
@@ -43,27 +43,27 @@ func (d *Decoder) unwritable(ms *table.Messages, parts []Part) (rejects []Reject
 		if part.Rows == nil {
 			continue
 		}
-		for _, fault := range d.options.Check(part.Rows) {
-			// A bad name that is left came from the options, and is no message's fault.
-			if fault.Row != NameRow {
-				i := int(part.Source[fault.Row])
-				rejects = append(rejects, Reject{i, locate(&Error{Column: fault.Column, Err: fault.Err}, ms, i)})
+		for _, bad := range d.options.Check(part.Rows) {
+			// Names from messages were checked as they came, so this one is from the options.
+			if bad.Row != NameRow {
+				i := int(part.Source[bad.Row])
+				rejects = append(rejects, Reject{i, locate(&Error{Column: bad.Column, Err: bad.Err}, ms, i)})
 			}
 		}
 	}
 	return rejects
 }
 
-// decodeChecked decodes a batch again without the messages that fail the check,
-// from the state it began in, so that they leave no column or type behind.
-func (d *Decoder) decodeChecked(ms *table.Messages, size, shares int) *Result {
+// decodeChecked decodes a batch and applies Options.Check. If messages fail it, the decoder's state is
+// restored and the batch is decoded again without them, so that they leave no column or type behind.
+func (d *Decoder) decodeChecked(ms *table.Messages, size, chunks int) *Result {
 	if d.options.Check == nil {
-		return d.decodeAlone(ms, size, shares, nil)
+		return d.decodeSerially(ms, size, chunks, nil)
 	}
 	restore := d.snapshot()
 	var rejected []Reject
 	for {
-		r := d.decodeAlone(ms, size, shares, rejected)
+		r := d.decodeSerially(ms, size, chunks, rejected)
 		more := d.unwritable(ms, r.Parts)
 		if len(more) == 0 {
 			return r
@@ -92,19 +92,19 @@ func (d *Decoder) snapshot() (restore func()) {
 }
 
 func (b *builder) snapshot() (restore func()) {
-	type sniff struct {
+	type savedColumn struct {
 		state     columnState
 		delivered layout
 	}
-	fields, sniffs := len(b.fields.list), make([]sniff, len(b.columns))
+	fields, saved := len(b.fields.list), make([]savedColumn, len(b.columns))
 	for i, c := range b.columns {
-		sniffs[i] = sniff{c.columnState, c.delivered}
+		saved[i] = savedColumn{c.columnState, c.delivered}
 	}
 	return func() {
 		b.fields.truncate(fields)
-		b.truncateColumns(len(sniffs))
+		b.truncateColumns(len(saved))
 		for i, c := range b.columns {
-			c.columnState, c.delivered = sniffs[i].state, sniffs[i].delivered
+			c.columnState, c.delivered = saved[i].state, saved[i].delivered
 		}
 	}
 }

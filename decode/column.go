@@ -13,15 +13,14 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// shortcut names the common values that a column can take with no sniff and no
-// general conversion.
+// shortcut is the kind of value that a column can store with no sniffing and no general conversion.
 type shortcut uint8
 
 const (
 	noShortcut shortcut = iota
 	takesFloat
 	takesLong
-	takesSmallLong // a larger one may be the first that no float could hold
+	takesSmallLong // up to 2^53: a larger long may change what the column can widen to
 	takesBool
 	takesString
 	takesSymbol
@@ -29,39 +28,40 @@ const (
 	takesSent
 )
 
-// column builds one column of a batch. Nulls are not written when they are met,
-// but when a later value or the end of the batch shows the gap.
+// column builds one column of a batch. Nulls are written late: it catches up on them when it gets a
+// later value, or when the batch ends.
 type column struct {
 	columnState
 	name      string
 	convert   cell.Converter
 	sniffed   bool
 	asSent    bool   // see Options.AsSent
-	hidden    bool   // no result has it, so it checks its values and keeps none
-	claimed   bool   // something fills it: a key, a path or the message's own place
-	delivered layout // what the user has had of a sniffed column
-	// fill, for a message column of its natural type, builds it when a batch ends.
+	hidden    bool   // left out by Options.Only: its values are checked but not stored
+	claimed   bool   // a key, a path or the option meta fills it
+	delivered layout // the sniffed type that the user last received
+	// fill, if set, builds the whole column when the batch ends. It is for message columns that need
+	// no conversion.
 	fill     func(v *table.Vector, ms *table.Messages, indexes []int32)
-	lastSize size
-	spent    *table.Vector // the last batch's, where its memory is to be used again
+	lastSize vectorSize
+	reusable *table.Vector // the last batch's vector, if its memory may be reused
 
 	nulls      *nullSet
 	scale      scale // unknown under `cdc`, whose events are read by their own rules
 	scaleNamed bool  // `scale` names this column
 }
 
-// columnState is what a message can change, and a rejected one must put back.
+// columnState is the part of a column that a message can change, and that rollback restores.
 type columnState struct {
-	vec      *table.Vector
-	rows     int // rows that the column has reached
-	shortcut shortcut
-	first    int // the row that vec starts at
-	nulled   int // up to here, the room beyond vec's Data is filled with nulls
-	shape    shape
-	layout   layout
-	// stale says that rows before first hold values of a narrower type. The batch
-	// is then decoded again, so that every value comes straight from its message.
-	stale bool
+	vec         *table.Vector
+	rows        int // one past the last row that has a value
+	shortcut    shortcut
+	first       int // the row that vec starts at
+	nullsUntil  int // vec.Data's capacity is prefilled with nulls up to this byte
+	columnKinds columnKinds
+	layout      layout
+	// needsRedecode is set when the type widened after rows were stored. The batch is then decoded
+	// again, so that no value is converted twice.
+	needsRedecode bool
 }
 
 func newColumn(name string, o *Options) *column {
@@ -79,14 +79,14 @@ func newColumn(name string, o *Options) *column {
 	return c
 }
 
-// declare fixes the column's type, or leaves a mixed one to the sniff.
+// declare fixes the column's type. A mixed type means that it is sniffed.
 func (c *column) declare(l layout) {
 	c.sniffed, c.layout, c.vec = l.typ == table.Mixed, l, l.vector()
 	c.chooseShortcut()
 }
 
-func (c *column) setShape(s shape) {
-	c.shape, c.layout = s, s.layout()
+func (c *column) setKinds(s columnKinds) {
+	c.columnKinds, c.layout = s, s.layout()
 	c.chooseShortcut()
 }
 
@@ -100,7 +100,7 @@ func (c *column) chooseShortcut() {
 		c.shortcut = takesSent
 	case l.typ == table.Float:
 		c.shortcut = takesFloat
-	case l.typ == table.Long && c.sniffed && c.shape.values&sawWide == 0:
+	case l.typ == table.Long && c.sniffed && c.columnKinds.values&sawWide == 0:
 		c.shortcut = takesSmallLong
 	case l.typ == table.Long:
 		c.shortcut = takesLong
@@ -110,17 +110,17 @@ func (c *column) chooseShortcut() {
 		c.shortcut = takesTimestamp
 	case l.typ == table.Symbol && !c.sniffed:
 		c.shortcut = takesSymbol
-	case l.elem == table.Char && (!c.sniffed || c.shape.values&sawText != 0):
+	case l.elem == table.Char && (!c.sniffed || c.columnKinds.values&sawText != 0):
 		c.shortcut = takesString
 	default:
 		c.shortcut = noShortcut
 	}
 }
 
-// reach readies the column for its value in row.
-func (c *column) reach(row int) {
+// startRow prepares the column for a value in row, appending nulls for the rows that it missed.
+func (c *column) startRow(row int) {
 	if c.hidden {
-		// The vector is scratch for one value, where converting is the check.
+		// The value is converted only to check it, so the vector holds one at a time.
 		c.vec.Truncate(0)
 	} else if c.rows != row {
 		appendNulls(c.vec, row-c.rows)
@@ -128,7 +128,7 @@ func (c *column) reach(row int) {
 	c.rows = row + 1
 }
 
-// putScalar lands a number or boolean if the column's shortcut covers it.
+// putScalar stores a number or boolean if the column's shortcut covers it, and reports whether it did.
 func (c *column) putScalar(n *tape.Node, row int) bool {
 	var stored int64
 	ok := false
@@ -141,7 +141,7 @@ func (c *column) putScalar(n *tape.Node, row int) bool {
 		stored, ok = cell.Long(n)
 		ok = ok && (c.shortcut == takesLong || c.shortcut == takesSmallLong && n.Bits <= 1<<53)
 	case n.Kind == tape.Bool && c.shortcut == takesBool:
-		c.reach(row)
+		c.startRow(row)
 		c.vec.Data = append(c.vec.Data, byte(n.Bits))
 		return true
 	}
@@ -152,18 +152,20 @@ func (c *column) putScalar(n *tape.Node, row int) bool {
 }
 
 func (c *column) putWord(stored int64, row int) {
-	c.reach(row)
+	c.startRow(row)
 	v := c.vec
-	// Appending in place, unlike the library's AppendUint64, stores no pointer.
+	// Unlike binary.AppendUint64, appending in place writes no pointer, and so needs no GC write
+	// barrier.
 	v.Data = append(v.Data, 0, 0, 0, 0, 0, 0, 0, 0)
 	binary.LittleEndian.PutUint64(v.Data[len(v.Data)-8:], uint64(stored))
 }
 
-// putText lands text that holds no NUL if the column's shortcut covers it.
+// putText stores text if the column's shortcut covers it, and reports whether it did. Text for a
+// symbol must hold no NUL.
 func (c *column) putText(text []byte, row int) bool {
 	switch c.shortcut {
 	case takesString, takesSymbol:
-		c.reach(row)
+		c.startRow(row)
 		c.vec.AppendText(text)
 		return true
 	case takesTimestamp:
@@ -177,13 +179,13 @@ func (c *column) putText(text []byte, row int) bool {
 	}
 }
 
-// put lands any value in row. A change to a sniffed type is noted in log.
+// put stores any value in row. If that widens a sniffed type, the old state is added to log.
 func (c *column) put(t *tape.Tape, at, row int, log *undoLog) error {
 	if c.nulls != nil || c.scale.known {
 		var err error
 		at, err = c.rewrite(t, at)
 		if err != nil {
-			return c.fault(err)
+			return c.wrapError(err)
 		}
 		if t.Exact && c.nulls != nil && t.Nodes[at].Kind == tape.Null {
 			return nil
@@ -204,13 +206,13 @@ func (c *column) put(t *tape.Tape, at, row int, log *undoLog) error {
 		}
 	}
 	if c.sniffed {
-		added := shape{values: sawSent}
+		added := columnKinds{values: sawSent}
 		if !c.keepsAsSent(t, at) {
-			added = shapeOf(t, at, c.shape, &c.convert)
+			added = columnKindsOf(t, at, c.columnKinds, &c.convert)
 		}
-		if s := c.shape.with(added); s != c.shape {
-			if c.delivered.alters(s.layout()) {
-				return c.fault(&cell.Mismatch{Want: cell.TypeName(c.vec), Got: cell.Show(t, at),
+		if s := c.columnKinds.with(added); s != c.columnKinds {
+			if c.delivered.changesValues(s.layout()) {
+				return c.wrapError(&cell.Mismatch{Want: cell.TypeName(c.vec), Got: cell.Show(t, at),
 					Why: "rows have been delivered with that sniffed type; `types` can declare another"})
 			}
 			c.widen(s, row, log)
@@ -219,23 +221,23 @@ func (c *column) put(t *tape.Tape, at, row int, log *undoLog) error {
 	if t.Typed && t.Nodes[at].Kind == tape.Null {
 		return nil
 	}
-	if c.hidden && c.layout.typ == table.Mixed && isSurelyValue(t, at) {
+	if c.hidden && c.layout.typ == table.Mixed && cannotFailAsValue(t, at) {
 		return nil
 	}
-	c.reach(row)
+	c.startRow(row)
 	if err := c.append(t, at); err != nil {
-		return c.fault(err)
+		return c.wrapError(err)
 	}
 	return nil
 }
 
-func (c *column) fault(err error) error { return &Error{Column: c.name, Err: err} }
+func (c *column) wrapError(err error) error { return &Error{Column: c.name, Err: err} }
 
 func (c *column) append(t *tape.Tape, at int) error {
 	if c.layout.asSent {
 		return c.appendSent(t, at)
 	}
-	// An array that (::) gathered, for one, was never JSON text.
+	// Some containers have no JSON text to copy, such as an array that a path with (::) collected.
 	n := &t.Nodes[at]
 	lacksText := c.layout.elem == table.Char && n.IsContainer() && n.Text == tape.Span{}
 	if c.layout.typ != table.Mixed && !lacksText {
@@ -257,13 +259,13 @@ func (c *column) append(t *tape.Tape, at int) error {
 	return nil
 }
 
-func (c *column) widen(s shape, row int, log *undoLog) {
+func (c *column) widen(s columnKinds, row int, log *undoLog) {
 	*log = append(*log, undo{c, c.columnState})
 	narrow := c.layout
-	c.setShape(s)
+	c.setKinds(s)
 	if c.layout != narrow {
-		c.stale = c.stale || c.rows > c.first && !c.hidden
-		c.vec, c.first, c.rows, c.nulled = c.layout.vector(), row, row, 0
+		c.needsRedecode = c.needsRedecode || c.rows > c.first && !c.hidden
+		c.vec, c.first, c.rows, c.nullsUntil = c.layout.vector(), row, row, 0
 	}
 }
 
@@ -275,12 +277,12 @@ type undo struct {
 	state  columnState
 }
 
-// trim takes back what the vector holds beyond the rows that have been reached.
+// trim removes the vector's values from c.rows on, and restores any prefilled nulls.
 func (c *column) trim() {
 	if c.hidden {
 		return
 	}
-	if c.nulled > 0 {
+	if c.nullsUntil > 0 {
 		written := c.vec.Len()
 		c.vec.Truncate(c.rows - c.first)
 		appendNulls(c.vec, written-c.vec.Len())
@@ -289,18 +291,18 @@ func (c *column) trim() {
 }
 
 // begin starts a batch.
-func (c *column) begin(expected room) {
-	c.vec = c.spent
+func (c *column) begin(hint sizeHint) {
+	c.vec = c.reusable
 	if c.vec != nil && layoutOf(c.vec) == c.layout {
 		c.vec.Truncate(0)
 	} else {
 		c.vec = c.layout.vector()
 	}
-	c.first, c.rows, c.stale, c.spent = 0, 0, false, nil
-	c.nulled = c.lastSize.reserve(c.vec, expected)
+	c.first, c.rows, c.needsRedecode, c.reusable = 0, 0, false, nil
+	c.nullsUntil = c.lastSize.reserve(c.vec, hint)
 }
 
-// finish hands over the column, with so many rows.
+// finish returns the column's vector, padded with nulls to the given length.
 func (c *column) finish(rows int) *table.Vector {
 	v := c.vec
 	if c.first > 0 {
@@ -313,10 +315,11 @@ func (c *column) finish(rows int) *table.Vector {
 	return v
 }
 
-// markDelivered keeps later widening from altering what the user now has.
+// markDelivered records the type that the user has received, so that widening cannot contradict those
+// values.
 func (c *column) markDelivered() {
-	if c.shape.values != 0 && c.shape.values.within(sawBlank|sawInfinity) {
-		c.setShape(shape{values: sawText})
+	if c.columnKinds.values != 0 && c.columnKinds.values.within(sawBlank|sawInfinity) {
+		c.setKinds(columnKinds{values: sawText})
 	}
 	c.delivered = c.layout
 }
@@ -329,7 +332,7 @@ func nullOf(t table.Type) uint64 {
 	return 1 << 63
 }
 
-// appendNulls is AppendNull many times over, which is most of a sparse batch.
+// appendNulls appends count nulls. It is optimized because it is most of the work of a sparse batch.
 func appendNulls(v *table.Vector, count int) {
 	switch {
 	case v.Type.Width() == 8:

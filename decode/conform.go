@@ -8,11 +8,11 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Conform brings the rows of an earlier, unrouted Result to the decoder's present
-// columns and types, in place. It reports false, and leaves t alone, where that
-// needs the messages again; decoded again by this decoder, they will conform.
+// Conform converts the rows of an earlier, unrouted Result to the decoder's current columns and types,
+// in place. If that cannot be done exactly, it leaves t alone and returns false. The caller then
+// decodes the messages again with this decoder.
 func (d *Decoder) Conform(t *table.Table) bool {
-	if d.keyed != nil && d.keyed.outgrewDeletes() {
+	if d.keyed != nil && d.keyed.keysWidenedSinceDeletes() {
 		return false
 	}
 	b := d.builders[0]
@@ -30,7 +30,10 @@ func (d *Decoder) Conform(t *table.Table) bool {
 		v := old[c.name]
 		if v == nil {
 			v = c.layout.nulls(t.Len())
-		} else if v = widened(v, c.layout, d.options.Undelivered); v == nil {
+		} else {
+			v = widened(v, c.layout, d.options.Undelivered)
+		}
+		if v == nil {
 			return false
 		}
 		conformed.Add(c.name, v)
@@ -45,9 +48,9 @@ func (l layout) nulls(count int) *table.Vector {
 	return v
 }
 
-// blanks returns a column of nulls and empty lists as this type, or nil if that
-// needs the messages again.
-func (l layout) blanks(v *table.Vector) *table.Vector {
+// convertBlank converts a column of only nulls and empty lists to this type. It returns nil if the
+// messages must be decoded again.
+func (l layout) convertBlank(v *table.Vector) *table.Vector {
 	out := l.nulls(v.Len())
 	for i := 0; l.typ == table.List && i < v.Len(); i++ {
 		if v.IsNull(i) || v.Type == table.Mixed && v.Items[i] == nil {
@@ -61,9 +64,9 @@ func (l layout) blanks(v *table.Vector) *table.Vector {
 	return out
 }
 
-// widened returns v with a wider type, or nil if it has lost what that takes.
-// A mixed column tells null from false and 43 from 43.0, which a typed one has
-// forgotten: that is asked of the messages again where exact is set.
+// widened converts v to a wider type, or returns nil if the messages must be decoded again. A mixed
+// column tells null from false and 43 from 43.0, and a typed one does not, so with exact set a typed
+// column is never converted to mixed.
 func widened(v *table.Vector, to layout, exact bool) *table.Vector {
 	switch from := layoutOf(v); {
 	case from.typ == to.typ && from.elem == to.elem && from.asSent == to.asSent:
@@ -72,8 +75,8 @@ func widened(v *table.Vector, to layout, exact bool) *table.Vector {
 		}
 		return v
 	case isBlank(v) && (to.typ != table.Mixed || v.Len() == 0):
-		return to.blanks(v)
-	case from.alters(to):
+		return to.convertBlank(v)
+	case from.changesValues(to):
 		return nil
 	case to.typ == table.Mixed && !exact:
 		return table.Of(v.NullableItems()...)
@@ -92,7 +95,7 @@ func isWideLong(item table.Value) bool {
 	return ok && atom.Type == table.Long && kindOfLong(atom.Int())&sawWide != 0
 }
 
-// isBlank reports whether a column holds nothing that gave it a type.
+// isBlank reports whether a column holds only nulls and empty lists.
 func isBlank(v *table.Vector) bool {
 	if v.Type == table.List {
 		return v.Elem.Len() == 0
@@ -114,16 +117,18 @@ func converted(v *table.Vector, to table.Type) *table.Vector {
 		one.Nodes[0] = tape.AtomNode(v.Type, cell.Bits(v.Type, v.Bytes(i)))
 		if v.IsNull(i) {
 			out.AppendNull()
-		} else if convert.Append(out, &one, 0) != nil {
+			continue
+		}
+		if err := convert.Append(out, &one, 0); err != nil {
 			return nil
 		}
 	}
 	return out
 }
 
-// Inherit gives a new decoder the columns and types of an old one, so that it
-// can go on filling the table that the old one made. Its own declarations win.
-// Routes inherit from the route of the same value.
+// Inherit gives a new decoder the columns and types of an old one, so that it can go on filling the
+// same table. Types that the new one declares take precedence. Each route inherits from the old route
+// with the same value.
 func (d *Decoder) Inherit(old *Decoder) {
 	if d.router == nil && old.router == nil {
 		d.builders[0].inherit(old.builders[0].target)
@@ -148,7 +153,7 @@ func (tg *target) inherit(old *target) {
 		case !earlier.sniffed:
 			c.declare(earlier.layout)
 		default:
-			c.setShape(earlier.shape)
+			c.setKinds(earlier.columnKinds)
 			if !tg.options.Undelivered {
 				c.delivered = earlier.delivered
 			}

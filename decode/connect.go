@@ -13,11 +13,12 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Kafka Connect's JSON may wrap a payload with its schema. The payload's nodes
-// are then rewritten where they stand, to what the schema says they mean.
+// Kafka Connect's JSON may wrap a payload in an envelope with its schema. The payload's nodes are then
+// rewritten in place to the types that the schema gives.
 
-// connectWidths holds the types that no name refines. q's byte has no sign, so int8 is a short.
-var connectWidths = map[string]layout{
+// connectPrimitives maps Connect's types that have no logical name. q's byte is unsigned, so int8 is a
+// short.
+var connectPrimitives = map[string]layout{
 	"boolean": {typ: table.Bool}, "int8": {typ: table.Short}, "int16": {typ: table.Short}, "int32": {typ: table.Int},
 	"int64": {typ: table.Long}, "float": {typ: table.Real}, "double": {typ: table.Float},
 	"string": stringLayout, "bytes": {typ: table.List, elem: table.Byte},
@@ -34,7 +35,7 @@ type connectParser struct {
 
 func newConnectParser(o *Options) parser {
 	if o.CDC != "" {
-		return &json.Scanner{} // an event's envelope is opened as it lands
+		return &json.Scanner{} // appendEvent opens the envelope
 	}
 	return &connectParser{scales: o.scales, isKey: o.idHeader == keyIDHeader}
 }
@@ -66,8 +67,8 @@ func (p *connectParser) Parse(t *tape.Tape) error {
 	return nil
 }
 
-// openEnvelope returns the payload of the value at, which is that value itself
-// if it has no schema half, and whether a schema described it.
+// openEnvelope returns the tape index of an envelope's payload, and whether a schema described it. A
+// value that is not an envelope is its own payload.
 func openEnvelope(t *tape.Tape, at int, scales perColumn[scale]) (payload int, described bool, err error) {
 	schema, payload := t.Member(at, "schema"), t.Member(at, "payload")
 	switch {
@@ -95,7 +96,7 @@ func (r connectReader) textOf(object int, key string) []byte {
 	return nil
 }
 
-// layoutOf returns the column that a schema's values make.
+// layoutOf returns the column type for a schema.
 func (r connectReader) layoutOf(schema int) layout {
 	if schema < 0 {
 		return layout{}
@@ -114,7 +115,7 @@ func (r connectReader) layoutOf(schema int) layout {
 			return layout{typ: table.List, elem: item.typ}
 		}
 	}
-	return connectWidths[string(kind)]
+	return connectPrimitives[string(kind)]
 }
 
 func (r connectReader) parameter(schema int, key string) []byte {
@@ -135,15 +136,15 @@ func (r connectReader) read(schema, at int) error {
 	case named.Type != table.Mixed && n.Kind == tape.Text:
 		r.replace(at, tape.TypedText(named.Type, n.Text))
 	case named.Type != table.Mixed:
-		return r.fault(at, r.readCount(named, at))
+		return r.wrapError(at, r.readCount(named, at))
 	case string(name) == cell.VariableDecimal:
 		if err := readScaledDecimal(r.Tape, at); err != nil {
-			return r.fault(at, err)
+			return r.wrapError(at, err)
 		}
-		return r.fault(at, r.readWidth(column.typ, at))
+		return r.wrapError(at, r.readNumberAs(column.typ, at))
 	case string(name) == cell.ConnectDecimal && n.Kind == tape.Text:
 		if err := readDecimal(r.Tape, at, at, r.scaleOf(schema, at)); err != nil {
-			return r.fault(at, err)
+			return r.wrapError(at, err)
 		}
 		return r.read(schema, at) // as a number
 	case n.Kind == tape.Number && column.elem == table.Char:
@@ -155,7 +156,7 @@ func (r connectReader) read(schema, at int) error {
 		}
 		n.Kind, n.Text = tape.Bytes, r.Store(data)
 	case n.Kind == tape.Number, column.typ.IsFloat() && n.Kind == tape.Text: // NaN and the infinities are quoted
-		return r.fault(at, r.readWidth(column.typ, at))
+		return r.wrapError(at, r.readNumberAs(column.typ, at))
 	case n.Kind == tape.Text:
 		n.Kind = tape.String
 	case string(kind) == "struct" && n.Kind == tape.Object:
@@ -169,8 +170,8 @@ func (r connectReader) read(schema, at int) error {
 	return nil
 }
 
-// readWidth gives a number the type that its schema does.
-func (r connectReader) readWidth(typ table.Type, at int) error {
+// readNumberAs gives a number the type that its schema declares.
+func (r connectReader) readNumberAs(typ table.Type, at int) error {
 	n := &r.Nodes[at]
 	whole, isLong := cell.Long(n)
 	switch {
@@ -213,7 +214,7 @@ func (r connectReader) readFields(fields, at int) error {
 	return nil
 }
 
-// indexFields serves a payload whose members are not in the schema's order.
+// indexFields maps names to field schemas, for a payload whose members are not in the schema's order.
 func (r connectReader) indexFields(fields int) map[string]int {
 	byName := map[string]int{}
 	for i := fields + 1; i < r.Next(fields); i = r.Next(i) {
@@ -222,7 +223,8 @@ func (r connectReader) indexFields(fields int) map[string]int {
 	return byName
 }
 
-// readItems reads an array, or a map: an object if its keys are text, else pairs.
+// readItems reads an array or a map. A map is an object if its keys are text, and otherwise an array
+// of pairs.
 func (r connectReader) readItems(schema, at int, isMap bool) error {
 	items, keys, values := r.Member(schema, "items"), r.Member(schema, "keys"), r.Member(schema, "values")
 	for i := at + 1; i < r.Next(at); i = r.Next(i) {
@@ -260,14 +262,15 @@ func (r connectReader) readCount(c cell.ConnectType, at int) error {
 		r.replace(at, tape.AtomNode(c.Type, uint64(sign*c.Type.Infinity())))
 		return nil
 	}
-	var room [8]byte
-	v, convert := table.Vector{Type: c.Type, Data: room[:0]}, cell.Converter{Epoch: c.Unit}
+	var buf [8]byte
+	v, convert := table.Vector{Type: c.Type, Data: buf[:0]}, cell.Converter{Epoch: c.Unit}
 	err = convert.Append(&v, r.Tape, at)
 	switch {
 	case err == nil && cell.Classify(c.Type, uint64(v.Int(0))) == cell.Finite:
 		r.replace(at, tape.AtomNode(c.Type, uint64(v.Int(0))))
 	case c.Type == table.Timestamp && c.Unit > 0 && isWhole:
-		// It is beyond q's timestamps. As text, a column of another type can take it.
+		// It is outside the range of q's timestamps. Keep it as text, which a column of another type
+		// can convert.
 		perSecond := 1e9 / int64(c.Unit)
 		moment := time.Unix(count/perSecond, count%perSecond*int64(c.Unit)).UTC()
 		r.replace(at, tape.TypedText(c.Type, r.Store(moment.AppendFormat(nil, "2006-01-02T15:04:05.999999999"))))
@@ -277,17 +280,17 @@ func (r connectReader) readCount(c cell.ConnectType, at int) error {
 	return nil
 }
 
-// replace puts n in the place of the node at.
+// replace overwrites the node at with n, keeping its key and size.
 func (r connectReader) replace(at int, n tape.Node) {
 	n.Key, n.Size = r.Nodes[at].Key, r.Nodes[at].Size
 	r.Nodes[at] = n
 }
 
 func (r connectReader) mismatch(at int, want string) error {
-	return r.fault(at, &cell.Mismatch{Want: want, Got: cell.Show(r.Tape, at)})
+	return r.wrapError(at, &cell.Mismatch{Want: want, Got: cell.Show(r.Tape, at)})
 }
 
-func (r connectReader) fault(at int, err error) error {
+func (r connectReader) wrapError(at int, err error) error {
 	if err == nil {
 		return nil
 	}

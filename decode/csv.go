@@ -33,20 +33,21 @@ func (p *csvParser) Parse(t *tape.Tape) error {
 	p.splitter.Reset(t.Source)
 	defer p.splitter.Reset(nil)
 	for {
-		switch fields, err := p.splitter.Next(); {
+		fields, err := p.splitter.Next()
+		switch {
 		case err != nil:
-			return p.fault(err)
+			return p.wrapError(err)
 		case len(fields) == 0:
 			return nil
 		case len(fields) != len(p.names):
-			return p.fault(fmt.Errorf("want %d fields as in `names`, got %d", len(p.names), len(fields)))
+			return p.wrapError(fmt.Errorf("want %d fields as in `names`, got %d", len(p.names), len(fields)))
 		case !p.isHeader(t, fields):
 			p.addLine(t, fields)
 		}
 	}
 }
 
-func (p *csvParser) fault(err error) error {
+func (p *csvParser) wrapError(err error) error {
 	if other := p.splitter.FittingDelimiter(len(p.names)); other != "" {
 		err = fmt.Errorf("%w (`delimiter` %q would fit)", err, other)
 	}

@@ -17,18 +17,18 @@ import (
 // placeholder is what Debezium sends for a large value that an update left alone.
 const placeholder = "__debezium_unavailable_value"
 
-// placeholderUUID stands for it in an array of uuids.
+// placeholderUUID is the placeholder in an array of uuids.
 const placeholderUUID = "b68a35a7-17ad-35b3-af2a-ae46edb4545a"
 
 // deletedFlag marks the last state of a deleted row in a flattened event.
 const deletedFlag = "__deleted"
 
-// maxSeconds is above every count that a time column would guess to be seconds.
+// maxSeconds is the limit below which a time column would guess that a number counts seconds.
 const maxSeconds = 1e11
 
 var placeholderGUID, _ = cell.ParseGUID([]byte(placeholderUUID))
 
-// placeholderMap is an hstore's, which comes as JSON in a string by default.
+// placeholderMap is the placeholder for an hstore, which comes as JSON in a string by default.
 const placeholderMap = `{"` + placeholder + `":"` + placeholder + `"}`
 
 var placeholderHex = hex.EncodeToString([]byte(placeholder))
@@ -47,8 +47,8 @@ func eventSchemas() *schemaFormat {
 	return &schemaFormat{kind: registry.JSON, otherKind: registry.Avro, compile: compile}
 }
 
-// landEvent lands one of Debezium's change events.
-func (k *keyed) landEvent(d *Decoder, root int) error {
+// appendEvent appends one Debezium change event.
+func (k *keyed) appendEvent(d *Decoder, root int) error {
 	b := k.builder
 	t := &b.tape
 	event, described, err := openEnvelope(t, root, b.options.scales)
@@ -56,16 +56,16 @@ func (k *keyed) landEvent(d *Decoder, root int) error {
 		return err
 	}
 	if t.Nodes[event].Kind == tape.Null {
-		return d.landTombstone()
+		return d.appendTombstone()
 	}
 	b.root, k.described, k.keyChanged = event, described, false
-	k.place = place{b.messages.List[b.index].Partition, noPosition}
+	k.position = eventPosition{b.messages.List[b.index].Partition, noLSN}
 	if k.flat {
-		k.place.position = positionAt(t, max(t.Member(event, "__lsn"), t.Member(event, "__source_lsn")))
-		return k.landFlat(event)
+		k.position.lsn = lsnAt(t, max(t.Member(event, "__lsn"), t.Member(event, "__source_lsn")))
+		return k.appendFlat(event)
 	}
 	if source := t.Member(event, "source"); source >= 0 {
-		k.place.position = positionAt(t, t.Member(source, "lsn"))
+		k.position.lsn = lsnAt(t, t.Member(source, "lsn"))
 	}
 	op, isHeartbeat := "", t.Nodes[event].Bits == 1 && t.Member(event, "ts_ms") >= 0
 	if at := t.Member(event, "op"); at >= 0 {
@@ -76,15 +76,15 @@ func (k *keyed) landEvent(d *Decoder, root int) error {
 		d.counts.passed++
 		return nil
 	case op == "t":
-		return k.landTruncate()
+		return k.appendTruncate()
 	case op == "c" || op == "r" || op == "u" || op == "d":
-		return k.landRowEvent(d, event, op)
+		return k.appendRowEvent(d, event, op)
 	default:
 		return fmt.Errorf("want a Debezium event whose op is c, r, u, d, t or m, got %s (`cdc` flat reads the rows of ExtractNewRecordState)", cell.Show(t, event))
 	}
 }
 
-func (k *keyed) landRowEvent(d *Decoder, event int, op string) error {
+func (k *keyed) appendRowEvent(d *Decoder, event int, op string) error {
 	b := k.builder
 	t := &b.tape
 	key, err := k.readEventKey()
@@ -93,9 +93,9 @@ func (k *keyed) landRowEvent(d *Decoder, event int, op string) error {
 	}
 	if op == "d" && key != noKey {
 		if k.hasHeader(newKeyHeader) {
-			k.large.move(b.messages.Key(b.index), k.place.position)
+			k.large.move(b.messages.Key(b.index), k.position.lsn)
 		}
-		return k.landKeyAlone(key)
+		return k.appendKeyOnly(key)
 	}
 	truncated, err := k.isTruncated()
 	if err != nil {
@@ -114,33 +114,34 @@ func (k *keyed) landRowEvent(d *Decoder, event int, op string) error {
 		return err
 	}
 	if op == "d" {
-		return k.landDelete(row, key)
+		return k.appendDelete(row, key)
 	}
-	// With no message key, an update of the key columns is not split in two.
+	// With no message key, Debezium sends a change of key as an update, not as a delete and a create.
 	if before := t.Member(event, "before"); op == "u" && key == noKey && before >= 0 && t.Nodes[before].Kind == tape.Object {
 		k.keyChanged = k.keysDiffer(before, row)
-		if err := k.landImage(before, key, moveRow); err != nil {
+		if err := k.appendImage(before, key, moveRow); err != nil {
 			return err
 		}
 	}
 	source := t.Member(event, "source")
-	return k.landUpsert(row, key, source >= 0 && t.Member(source, "connector") >= 0 && t.Member(source, "collection") < 0)
+	return k.appendUpsert(row, key, source >= 0 && t.Member(source, "connector") >= 0 && t.Member(source, "collection") < 0)
 }
 
-// landUpsert lands a row. One of a relational table is whole: it lists every column.
-func (k *keyed) landUpsert(row, key int, whole bool) error {
+// appendUpsert appends an inserted or updated row. hasAllColumns is set for a relational table, where
+// a missing column has been dropped.
+func (k *keyed) appendUpsert(row, key int, hasAllColumns bool) error {
 	b := k.builder
-	whole = whole && k.isInOrder()
-	if whole {
-		k.blankDroppedFields(row)
+	hasAllColumns = hasAllColumns && k.isInOrder()
+	if hasAllColumns {
+		k.nullDroppedFields(row)
 	}
-	if err := k.landImage(row, key, upsertRow); err != nil {
+	if err := k.appendImage(row, key, upsertRow); err != nil {
 		return err
 	}
-	if whole {
+	if hasAllColumns {
 		k.changes[len(k.changes)-1].dropped = k.droppedColumns(row)
 	}
-	k.now.latest[k.place.partition] = max(k.now.latest[k.place.partition], k.place.position)
+	k.now.latest[k.position.partition] = max(k.now.latest[k.position.partition], k.position.lsn)
 	if key != noKey {
 		k.large.keep(b.messages.Key(b.index), k.cells)
 	}
@@ -180,8 +181,8 @@ func (k *keyed) image(event int, side string) (int, error) {
 	return at, nil
 }
 
-// landFlat lands a row that ExtractNewRecordState has taken out of its event.
-func (k *keyed) landFlat(row int) error {
+// appendFlat appends a row that ExtractNewRecordState has taken out of its event.
+func (k *keyed) appendFlat(row int) error {
 	t := &k.builder.tape
 	key, err := k.readEventKey()
 	switch {
@@ -192,7 +193,7 @@ func (k *keyed) landFlat(row int) error {
 	case t.Member(row, "op") >= 0 && t.Member(row, "before") >= 0 && t.Member(row, "after") >= 0 && t.Member(row, "source") >= 0:
 		return errors.New("want a row, got a whole event (`cdc` debezium reads those)")
 	case isFlaggedDeleted(t, row):
-		return k.landDelete(row, key)
+		return k.appendDelete(row, key)
 	}
 	if flag := t.Member(row, deletedFlag); flag >= 0 && k.builder.byName[deletedFlag] == nil {
 		rest := len(t.Nodes)
@@ -200,7 +201,7 @@ func (k *keyed) landFlat(row int) error {
 		t.Close(rest, int(t.Nodes[row].Bits)-1)
 		row = rest
 	}
-	return k.landUpsert(row, key, t.Member(row, "_id") < 0) // MongoDB's documents differ in their fields
+	return k.appendUpsert(row, key, t.Member(row, "_id") < 0) // MongoDB's documents differ in their fields
 }
 
 func isFlaggedDeleted(t *tape.Tape, row int) bool {
@@ -208,18 +209,18 @@ func isFlaggedDeleted(t *tape.Tape, row int) bool {
 	return at >= 0 && (t.Nodes[at].Kind == tape.Bool && t.Nodes[at].Bits == 1 || string(t.Text(at)) == "true")
 }
 
-// landDelete removes the message's key, or if it has none, that of the row.
-func (k *keyed) landDelete(row, key int) error {
+// appendDelete appends a delete of the message's key or, if that is null, of the row's key columns.
+func (k *keyed) appendDelete(row, key int) error {
 	if key != noKey {
-		return k.landKeyAlone(key)
+		return k.appendKeyOnly(key)
 	}
-	return k.landImage(row, key, deleteRow)
+	return k.appendImage(row, key, deleteRow)
 }
 
-// landImage lands a row as it was before or after an event.
-func (k *keyed) landImage(at, key int, a action) error {
+// appendImage appends an event's before or after row.
+func (k *keyed) appendImage(at, key int, a action) error {
 	b := k.builder
-	if err := k.landKey(key); err != nil {
+	if err := k.appendKey(key); err != nil {
 		return err
 	}
 	k.phase = inRow
@@ -227,18 +228,18 @@ func (k *keyed) landImage(at, key int, a action) error {
 		k.phase = inOldRow
 		defer func(leftOut int) { b.leftOut = leftOut }(b.leftOut)
 	}
-	err := b.landRecord(at)
+	err := b.appendRecord(at)
 	if a == moveRow && errors.Is(err, errFillsNothing) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	return k.note(a, key)
+	return k.recordChange(a, key)
 }
 
-// isPlaceholder knows it as text, bytes or base64, alone or as all that an array
-// or map holds, and spelt out in an array of numbers.
+// isPlaceholder reports whether a value is the placeholder in any of its forms: text, bytes, base64 or
+// hex; the only item of an array or map; or its bytes as an array of numbers.
 func isPlaceholder(t *tape.Tape, at int) bool {
 	n := &t.Nodes[at]
 	switch {
@@ -261,7 +262,8 @@ func isPlaceholder(t *tape.Tape, at int) bool {
 	return true
 }
 
-// putEventValue lands a value, reading by its column what no schema has explained.
+// putEventValue stores a value of a change event. With no schema, the column's type says how to read
+// decimals and times.
 func (k *keyed) putEventValue(c *column, at int) error {
 	b := k.builder
 	t, o := &b.tape, &b.options
@@ -278,11 +280,11 @@ func (k *keyed) putEventValue(c *column, at int) error {
 	switch kind := t.Nodes[at].Kind; {
 	case described || kind == tape.Null:
 	case kind != tape.Number && (hasScale || !c.sniffed && typ >= table.Short && typ <= table.Float):
-		// Another column may take the same value as it stands.
+		// Rewrite a copy, since another column may need the original.
 		from := at
 		at, t.Nodes = len(t.Nodes), append(t.Nodes, t.Nodes[from:t.Next(from)]...)
 		if err := readBareDecimals(t, at, o.scales.of(c.name), hasScale); err != nil {
-			return c.fault(err)
+			return c.wrapError(err)
 		}
 	case typ == table.Date && !c.sniffed && !hasUnit && (kind == tape.Number || kind == tape.Array):
 		defer func(unit cell.Unit) { c.convert.Epoch = unit }(c.convert.Epoch)
@@ -290,7 +292,7 @@ func (k *keyed) putEventValue(c *column, at int) error {
 	case (typ == table.Timestamp || typ == table.Datetime) && c.convert.Epoch <= 0 && !c.sniffed:
 		for i := at; i < t.Next(at); i++ {
 			if count, ok := wholeOf(&t.Nodes[i]); ok && count != 0 && count > -maxSeconds && count < maxSeconds {
-				return c.fault(fmt.Errorf("the unit of %d is unknown, since Debezium does not count seconds (`epoch` gives it)", count))
+				return c.wrapError(fmt.Errorf("the unit of %d is unknown, since Debezium does not count seconds (`epoch` gives it)", count))
 			}
 		}
 	}

@@ -1,5 +1,30 @@
-// Package decode turns messages into typed columns. A value lands exactly or its
-// message is rejected by name, and a rejected message leaves nothing behind.
+// Package decode turns messages into typed columns. A value is stored exactly, or its message is
+// rejected with an error that says where and why. A rejected message leaves no row, column or type
+// behind.
+//
+// Decoder.Decode takes a batch, and shares a large one among workers (parallel.go). Each message then
+// goes through these steps (decoder.go):
+//
+//  1. A null value follows the option tombstones (tombstone.go). A Schema Registry
+//     frame is removed, and chooses the parser (schema.go).
+//  2. The format's parser (format.go) puts the value on a tape: a flat list of nodes
+//     that is the same for every format. A parameter named at is an index into it.
+//  3. The option path finds the records (path.go), and the option route chooses a
+//     builder for each (route.go). A builder makes one table (builder.go).
+//  4. Each key of a record is looked up as a field (fields.go), which names its
+//     columns (target.go). A column converts and stores the value (column.go).
+//  5. If all went well the builders commit. Otherwise they roll back, and the
+//     message becomes a Reject.
+//
+// A column with no declared type is sniffed: it takes the narrowest type that holds its values
+// (sniff.go). If it widens in the middle of a batch, the batch is decoded again.
+//
+// Steps 2 to 4 are the slow path. JSON, Avro and Protobuf first try a fast path that writes from the
+// message's bytes to the columns (fast.go). It gives up at anything unusual, so only the slow path
+// reports errors.
+//
+// Where message keys are decoded, keyed.go stands between the records and the builder. Each change is
+// appended as a row, and changes.go reduces those rows to the batch's upserts and deletes.
 package decode
 
 import (
@@ -14,52 +39,52 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// maxNewKeys bounds the keys that one decoder reports as lacking in its target.
+// maxNewKeys limits how many keys one decoder reports as missing from its target.
 const maxNewKeys = 100
 
 // Decoder decodes the batches of one topic, one goroutine at a time. It keeps
 // its sniffed types from batch to batch.
 type Decoder struct {
 	batch
-	options  Options
-	parser   parser
-	schemas  *schemas // nil unless frames choose the parser
-	keyed    *keyed   // nil unless message keys are decoded
-	records  selector
-	direct   bool
-	router   *router    // nil without routes
-	builders []*builder // one, or one for each route and nil where that passes
-	enlisted []*builder // those that the message at hand has reached
-	counts   counts
+	options         Options
+	parser          parser
+	schemas         *schemas // nil unless frames choose the parser
+	keyed           *keyed   // nil unless message keys are decoded
+	records         selector
+	useFastPath     bool
+	router          *router    // nil without routes
+	builders        []*builder // one, or one for each route; nil for a route that drops its records
+	pendingBuilders []*builder // the builders that the current message has added to
+	counts          counts
 
-	outerRoute   []byte // the route's value outside the records of a root
+	outerRoute   []byte // the route's value from the envelope or headers, cached for one top-level value
 	outerRouteOf uint64
 
 	lastMessages, lastBytes int
 
-	// declared says that the last batch had rows and no sniffed column.
-	declared bool
-	twins    []*Decoder // take shares of a large batch
+	// allDeclared is set if the last batch had rows and no sniffed column.
+	allDeclared bool
+	workers     []*Decoder // decode the other chunks of a large batch
 }
 
-// batch is the work in hand, which a decoder shares with its builders.
+// batch is the state of the batch being decoded, which a decoder shares with its builders.
 type batch struct {
-	messages    *table.Messages
-	index       int    // the message
-	root        int    // its top-level value on the tape; JSON lines have several
-	roots       uint64 // counts those
-	tape, spare tape.Tape
-	scanner     json.Scanner
-	ignore      *ignoreList
-	newKeys     []NewKey
-	reported    map[string]bool
-	// lends says that a result's columns last only until the next batch.
-	lends bool
+	messages          *table.Messages
+	index             int    // the current message
+	root              int    // the tape index of the current top-level value; JSON lines have several
+	roots             uint64 // the number of top-level values so far
+	tape, scratchTape tape.Tape
+	scanner           json.Scanner
+	ignore            *ignoreList
+	newKeys           []NewKey
+	reported          map[string]bool
+	// reusesVectors is set if a result's columns are valid only until the next batch.
+	reusesVectors bool
 }
 
 type counts struct{ ignored, passed int }
 
-// New returns a decoder, or says how the options contradict each other.
+// New returns a decoder, or an error if the options contradict each other.
 func New(o Options) (*Decoder, error) {
 	o.Format = cmp.Or(o.Format, "json")
 	format, ok := formats[o.Format]
@@ -77,14 +102,14 @@ func New(o Options) (*Decoder, error) {
 	}
 	d := &Decoder{options: o, parser: format.parser(&o), records: selector{path: o.path}}
 	d.reported = map[string]bool{}
-	if err := d.planSchemas(); err != nil {
+	if err := d.setUpSchemas(); err != nil {
 		return nil, err
 	}
 	if len(o.Routes) > 0 {
 		if err := d.addRoutes(); err != nil {
 			return nil, err
 		}
-		d.planDirect()
+		d.chooseFastPath()
 		return d, nil
 	}
 	if len(o.route) > 0 {
@@ -95,35 +120,34 @@ func New(o Options) (*Decoder, error) {
 		return nil, err
 	}
 	d.builders, d.records = []*builder{b}, b.records
-	d.planDirect()
-	if err := d.planKeys(); err != nil {
+	d.chooseFastPath()
+	if err := d.setUpKeys(); err != nil {
 		return nil, err
 	}
 	return d, nil
 }
 
-// decodeAlone decodes a batch of size bytes on the calling goroutine, leaving
-// room in its columns for so many shares of that size. It passes over the
-// messages that are already rejected.
-func (d *Decoder) decodeAlone(ms *table.Messages, size, shares int, rejected []Reject) *Result {
-	// By the smaller measure, so that one huge message is no model for many small ones.
-	scale := min(float64(ms.Len())/float64(max(d.lastMessages, 1)), float64(size+1)/float64(d.lastBytes+1))
+// decodeSerially decodes a batch of size bytes on the calling goroutine, skipping the messages already
+// rejected. Its columns get capacity for the given number of chunks of that size.
+func (d *Decoder) decodeSerially(ms *table.Messages, size, chunks int, rejected []Reject) *Result {
+	// Use the smaller ratio, to avoid over-allocating.
+	ratio := min(float64(ms.Len())/float64(max(d.lastMessages, 1)), float64(size+1)/float64(d.lastBytes+1))
 	if d.schemas != nil {
 		clear(d.schemas.failures)
 	}
 	if d.keyed != nil && d.keyed.keyReader.schemas != nil {
 		clear(d.keyed.keyReader.schemas.failures)
 	}
-	r := d.run(ms, room{scale, shares}, d.options.MaxCells, rejected)
-	if r.Err == nil && d.keyed != nil && d.keyed.large.foundLate() {
-		r = d.run(ms.Slice(0, r.Taken), room{scale, shares}, 0, rejected)
+	r := d.run(ms, sizeHint{ratio, chunks}, d.options.MaxCells, rejected)
+	if r.Err == nil && d.keyed != nil && d.keyed.large.needsSecondPass() {
+		r = d.run(ms.Slice(0, r.Taken), sizeHint{ratio, chunks}, 0, rejected)
 	}
 	if r.Err != nil {
 		r.NewKeys, d.newKeys = d.newKeys, nil
 		return r
 	}
-	for slices.ContainsFunc(d.builders, func(b *builder) bool { return b != nil && b.isStale() }) {
-		r = d.run(ms.Slice(0, r.Taken), room{scale, 1}, 0, r.Rejects)
+	for slices.ContainsFunc(d.builders, func(b *builder) bool { return b != nil && b.needsRedecode() }) {
+		r = d.run(ms.Slice(0, r.Taken), sizeHint{ratio, 1}, 0, r.Rejects)
 	}
 	r.Parts = make([]Part, len(d.builders))
 	for i, b := range d.builders {
@@ -138,8 +162,8 @@ func (d *Decoder) decodeAlone(ms *table.Messages, size, shares int, rejected []R
 	return r
 }
 
-// run takes the messages through the builders once, but for those already rejected.
-func (d *Decoder) run(ms *table.Messages, expected room, maxCells int, rejected []Reject) *Result {
+// run makes one pass over the messages, skipping those already rejected.
+func (d *Decoder) run(ms *table.Messages, hint sizeHint, maxCells int, rejected []Reject) *Result {
 	r := &Result{Taken: ms.Len()}
 	d.messages, d.counts = ms, counts{}
 	if d.keyed != nil {
@@ -147,17 +171,21 @@ func (d *Decoder) run(ms *table.Messages, expected room, maxCells int, rejected 
 	}
 	for _, b := range d.builders {
 		if b != nil {
-			b.begin(expected)
+			b.begin(hint)
 		}
 	}
 	for i := range ms.List {
 		d.index = i
 		if len(rejected) > 0 && rejected[0].Index == i {
 			r.Rejects, rejected = append(r.Rejects, rejected[0]), rejected[1:]
-		} else if err := d.landMessage(r); r.Err != nil {
-			return &Result{Err: r.Err}
-		} else if err != nil {
-			r.Rejects = append(r.Rejects, Reject{i, locate(err, ms, i)})
+		} else {
+			err := d.appendMessage(r)
+			if r.Err != nil {
+				return &Result{Err: r.Err}
+			}
+			if err != nil {
+				r.Rejects = append(r.Rejects, Reject{i, locate(err, ms, i)})
+			}
 		}
 		if maxCells > 0 && d.cells() >= maxCells {
 			r.Taken = i + 1
@@ -176,11 +204,11 @@ func (d *Decoder) cells() (n int) {
 	return n
 }
 
-// landMessage lands all of the message at hand, or none of it.
-func (d *Decoder) landMessage(r *Result) error {
+// appendMessage appends all of the current message, or none of it.
+func (d *Decoder) appendMessage(r *Result) error {
 	m := &d.messages.List[d.index]
 	if m.ValueLen >= 0 {
-		// The capacity is left open, which lets the scanner read by whole words.
+		// The slice keeps its capacity, so that the scanner can read eight bytes at a time.
 		start := m.Start + int64(max(m.KeyLen, 0))
 		d.tape.Reset(d.messages.Bytes[start : start+int64(m.ValueLen)])
 		if len(d.options.ignore.payloads) > 0 && d.options.ignore.hasPayload(d.tape.Source) {
@@ -193,18 +221,19 @@ func (d *Decoder) landMessage(r *Result) error {
 				return r.Err
 			}
 		}
-		if d.direct {
+		if d.useFastPath {
 			before := d.counts
-			landed := d.landDirect()
-			// A lone builder is never enlisted here, which saves a tenth of a trade's time.
+			appended := d.appendFast()
+			// A single builder bypasses the pending list, which saves a tenth of a small message's
+			// time.
 			if d.router != nil {
-				d.settle(landed, before)
-			} else if landed {
+				d.endMessage(appended, before)
+			} else if appended {
 				d.builders[0].commit()
 			} else {
 				d.builders[0].rollback()
 			}
-			if landed {
+			if appended {
 				return nil
 			}
 			d.tape.Clear()
@@ -213,9 +242,9 @@ func (d *Decoder) landMessage(r *Result) error {
 	before := d.counts
 	var err error
 	if m.ValueLen >= 0 {
-		err = d.landParsed()
+		err = d.appendParsed()
 	} else {
-		err = d.landTombstone()
+		err = d.appendTombstone()
 	}
 	if err == nil {
 		err = d.checkNewColumns()
@@ -223,9 +252,9 @@ func (d *Decoder) landMessage(r *Result) error {
 	if err == nil && m.ValueLen < 0 {
 		r.Tombstones = append(r.Tombstones, d.index)
 	}
-	d.settle(err == nil, before)
+	d.endMessage(err == nil, before)
 	if d.keyed != nil {
-		d.keyed.settle(err == nil)
+		d.keyed.endMessage(err == nil)
 		if registry.IsUnavailable(err) {
 			r.Err = err
 		}
@@ -233,9 +262,9 @@ func (d *Decoder) landMessage(r *Result) error {
 	return err
 }
 
-// settle keeps what the message at hand has added, or takes it all back.
-func (d *Decoder) settle(keep bool, before counts) {
-	for _, b := range d.enlisted {
+// endMessage commits or rolls back what the current message has added.
+func (d *Decoder) endMessage(keep bool, before counts) {
+	for _, b := range d.pendingBuilders {
 		b.pending = false
 		if keep {
 			b.commit()
@@ -243,21 +272,21 @@ func (d *Decoder) settle(keep bool, before counts) {
 			b.rollback()
 		}
 	}
-	d.enlisted = d.enlisted[:0]
+	d.pendingBuilders = d.pendingBuilders[:0]
 	if !keep {
 		d.counts = before
 	}
 }
 
-// enlist notes that the message at hand reaches a builder.
-func (d *Decoder) enlist(b *builder) *builder {
+// markPending records that the current message adds to b, and returns b.
+func (d *Decoder) markPending(b *builder) *builder {
 	if !b.pending {
-		b.pending, d.enlisted = true, append(d.enlisted, b)
+		b.pending, d.pendingBuilders = true, append(d.pendingBuilders, b)
 	}
 	return b
 }
 
-func (d *Decoder) landParsed() error {
+func (d *Decoder) appendParsed() error {
 	t := &d.tape
 	if err := d.parse(); err != nil {
 		err = d.explainFrame(err)
@@ -266,32 +295,34 @@ func (d *Decoder) landParsed() error {
 		}
 		return err
 	}
-	// Paths add to the tape, so its end is taken first.
+	// Following a path can add nodes to the tape, so note its end first.
 	for root, end := 0, len(t.Nodes); root < end; root = t.Next(root) {
 		if d.options.ignore.hasRecord(t, root) {
 			d.counts.ignored++
 			continue
 		}
 		if t.Nodes[root].Kind == tape.Null && d.options.Format == "connect" && d.options.CDC == "" {
-			if err := d.landTombstone(); err != nil {
+			if err := d.appendTombstone(); err != nil {
 				return err
 			}
 			continue
 		}
 		d.root = root
 		d.roots++
+		var err error
 		if d.keyed != nil {
-			if err := d.keyed.landRoot(d, root); err != nil {
-				return err
-			}
-		} else if err := d.records.each(t, root, d.landRecord); err != nil {
+			err = d.keyed.appendRoot(d, root)
+		} else {
+			err = d.records.each(t, root, d.appendRecord)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d *Decoder) landRecord(at int) error {
+func (d *Decoder) appendRecord(at int) error {
 	switch {
 	case at != d.root && len(d.records.path) == 0 && d.options.ignore.hasRecord(&d.tape, at):
 		d.counts.ignored++
@@ -299,6 +330,6 @@ func (d *Decoder) landRecord(at int) error {
 	case d.router != nil:
 		return d.routeRecord(at)
 	default:
-		return d.enlist(d.builders[0]).landRecord(at)
+		return d.markPending(d.builders[0]).appendRecord(at)
 	}
 }

@@ -8,49 +8,49 @@ import (
 	"github.com/qkafka/qkafka/internal/tape"
 )
 
-// The direct path reads JSON objects straight into columns, expecting the keys in
-// the order that they last came. It explains nothing: at a new key or any fault
-// it gives up, and the message is rolled back and read by way of the tape.
+// The fast path reads JSON objects straight into columns, expecting keys in the same order as last
+// time. At a new key or any error it gives up. The message is then rolled back and read by the slow
+// path, which uses the tape and reports errors.
 
-// planDirect turns the direct path on where the options allow it.
-func (d *Decoder) planDirect() {
+// chooseFastPath turns the fast path on if the options allow it.
+func (d *Decoder) chooseFastPath() {
 	o := &d.options
-	d.direct = o.Format == "json" && !slices.ContainsFunc(o.path, func(s step) bool { return s.kind != byKey })
-	d.direct = d.direct || (o.Format == "avro" || o.Format == "protobuf") && len(o.path) == 0 && d.router == nil && o.nulls.all == nil && o.nulls.byName == nil
+	d.useFastPath = o.Format == "json" && !slices.ContainsFunc(o.path, func(s step) bool { return s.kind != byKey })
+	d.useFastPath = d.useFastPath || (o.Format == "avro" || o.Format == "protobuf") && len(o.path) == 0 && d.router == nil && o.nulls.all == nil && o.nulls.byName == nil
 	d.ignore = &o.ignore
 	if d.router != nil {
-		d.direct = d.direct && len(o.route) == 1 && !o.route.positional()
+		d.useFastPath = d.useFastPath && len(o.route) == 1 && !o.route.positional()
 	}
 	for _, b := range d.builders {
 		if b == nil {
 			continue
 		}
 		if len(b.positions)+len(b.parents)+len(b.floatKeys) > 0 || b.takesPayload() || d.router != nil && len(b.records.path) > 0 {
-			d.direct = false
+			d.useFastPath = false
 		}
 		// Under a path, `ignore` looks at the envelope and not at the records.
 		if len(o.path) == 0 {
-			b.fields.watch(d.ignore)
+			b.fields.setIgnore(d.ignore)
 		}
 	}
 }
 
-// landDirect reports whether it landed the whole message in the tape's Source.
-func (d *Decoder) landDirect() bool {
+// appendFast appends the message in the tape's Source, and reports whether it read all of it.
+func (d *Decoder) appendFast() bool {
 	switch p := d.parser.(type) {
 	case failedParser:
 		return false
 	case *protobufParser:
-		return p.landDirect(d.builders[0])
+		return p.appendFast(d.builders[0])
 	case *avroParser:
-		return p.landDirect(d.builders[0])
+		return p.appendFast(d.builders[0])
 	}
 	src, i := d.tape.Source, 0
 	if json.Peek(src, 0) != '{' {
 		i = json.Start(src)
 	}
 	for {
-		i = d.directPart(d.records.path, src, i, 1)
+		i = d.appendPathFast(d.records.path, src, i, 1)
 		if i >= 0 && i < len(src) {
 			i = json.NextLine(src, i)
 		}
@@ -60,27 +60,27 @@ func (d *Decoder) landDirect() bool {
 	}
 }
 
-// Like the scanner's, these methods return where the value at src[i:] ends, or -1.
+// The methods below return the index where the value at src[i:] ends, or -1 to give up.
 
-// directPart lands the records that a path of keys leads to.
-func (d *Decoder) directPart(p path, src []byte, i, depth int) int {
+// appendPathFast appends the records that a path of keys leads to.
+func (d *Decoder) appendPathFast(p path, src []byte, i, depth int) int {
 	switch {
 	case len(p) > 0:
-		return d.directEnvelope(p, src, i, depth)
+		return d.appendEnvelopeFast(p, src, i, depth)
 	case json.Peek(src, i) == '[':
-		return d.directRecords(src, i, depth)
+		return d.appendRecordsFast(src, i, depth)
 	case d.router != nil:
-		return d.directRoute(src, i, depth)
+		return d.routeRecordFast(src, i, depth)
 	default:
-		return d.builders[0].directRecord(src, i, depth)
+		return d.builders[0].appendRecordFast(src, i, depth)
 	}
 }
 
-func (d *Decoder) directEnvelope(p path, src []byte, i, depth int) int {
+func (d *Decoder) appendEnvelopeFast(p path, src []byte, i, depth int) int {
 	if json.Peek(src, i) != '{' || depth >= tape.MaxDepth {
 		return -1
 	}
-	// An envelope has few keys, so a repeated one is simply searched for.
+	// An envelope has few keys, so a linear search finds duplicates.
 	var keys [12]tape.Span
 	found := false
 	i = json.SkipSpace(src, i+1)
@@ -99,9 +99,9 @@ func (d *Decoder) directEnvelope(p path, src []byte, i, depth int) int {
 			return -1
 		}
 		if string(key) == p[0].key {
-			i, found = d.directPart(p[1:], src, i, depth+1), true
+			i, found = d.appendPathFast(p[1:], src, i, depth+1), true
 		} else {
-			i = d.parseAlone(i, depth)
+			i = d.parseValue(i, depth)
 		}
 		if i < 0 {
 			return -1
@@ -114,13 +114,13 @@ func (d *Decoder) directEnvelope(p path, src []byte, i, depth int) int {
 	return i + 1
 }
 
-func (d *Decoder) directRecords(src []byte, i, depth int) int {
+func (d *Decoder) appendRecordsFast(src []byte, i, depth int) int {
 	i = json.SkipSpace(src, i+1)
 	for more := true; more; i, more = json.NextItem(src, i) {
 		if d.router != nil {
-			i = d.directRoute(src, i, depth+1)
+			i = d.routeRecordFast(src, i, depth+1)
 		} else {
-			i = d.builders[0].directRecord(src, i, depth+1)
+			i = d.builders[0].appendRecordFast(src, i, depth+1)
 		}
 		if i < 0 {
 			return -1
@@ -132,32 +132,32 @@ func (d *Decoder) directRecords(src []byte, i, depth int) int {
 	return i + 1
 }
 
-func (b *builder) directRecord(src []byte, i, depth int) int {
+func (b *builder) appendRecordFast(src []byte, i, depth int) int {
 	b.filled = false
-	i = b.directObject(b.fields, src, i, depth)
+	i = b.appendObjectFast(b.fields, src, i, depth)
 	if i < 0 || !b.filled || b.endRow() != nil {
 		return -1
 	}
 	return i
 }
 
-func (b *builder) directObject(fs *fields, src []byte, i, depth int) int {
+func (b *builder) appendObjectFast(fs *fields, src []byte, i, depth int) int {
 	if json.Peek(src, i) != '{' || depth > tape.MaxDepth {
 		return -1
 	}
-	fs.serial++
-	f, row, suspects := &fs.start, len(b.source), len(b.suspects)
+	fs.objectCount++
+	f, row, caseClashes := &fs.start, len(b.source), len(b.caseClashes)
 	for i++; ; i++ {
-		last, next, between := fs.sprint(f, src, json.SkipSpace(src, i), row)
+		last, next, atMember := fs.appendMembersFast(f, src, json.SkipSpace(src, i), row)
 		b.filled = b.filled || last != f
 		f, i = last, next
-		if between {
+		if atMember {
 			f, i = fs.scanKey(f, src, json.SkipSpace(src, i))
-			if f == nil || f.seen == fs.serial {
+			if f == nil || f.lastObject == fs.objectCount {
 				return -1
 			}
-			f.seen = fs.serial
-			i = b.directValue(f, src, json.SkipSpace(src, i), depth)
+			f.lastObject = fs.objectCount
+			i = b.appendValueFast(f, src, json.SkipSpace(src, i), depth)
 			if i < 0 {
 				return -1
 			}
@@ -167,35 +167,36 @@ func (b *builder) directObject(fs *fields, src []byte, i, depth int) int {
 			break
 		}
 	}
-	if json.Peek(src, i) != '}' || len(b.suspects) > suspects && b.checkCase(fs, suspects) != nil {
+	if json.Peek(src, i) != '}' || len(b.caseClashes) > caseClashes && b.checkCase(fs, caseClashes) != nil {
 		return -1
 	}
 	return i + 1
 }
 
-// directValue lands the value of a member that sprint has left.
-func (b *builder) directValue(f *field, src []byte, i, depth int) int {
-	if i >= len(src) || f.watched && b.ignore.mayMatch(f.key, src, i) {
+// appendValueFast stores a member's value that appendMembersFast did not handle.
+func (b *builder) appendValueFast(f *field, src []byte, i, depth int) int {
+	if i >= len(src) || f.inIgnoreList && b.ignore.mayMatch(f.key, src, i) {
 		return -1
 	}
-	if c := f.direct; c != nil && c.shortcut != noShortcut {
+	if c := f.onlyColumn; c != nil && c.shortcut != noShortcut {
 		b.filled = true
-		if end := b.directShortcut(c, src, i); end != 0 {
+		if end := b.putShortcut(c, src, i); end != 0 {
 			return end
 		}
 	}
-	if f.inner != nil && f.column == nil && f.picks == nil && src[i] == '{' && json.Peek(src, i+1) != '}' {
-		return b.directObject(f.inner, src, i, depth+1)
+	if f.inner != nil && f.column == nil && f.pathColumns == nil && src[i] == '{' && json.Peek(src, i+1) != '}' {
+		return b.appendObjectFast(f.inner, src, i, depth+1)
 	}
-	i = b.parseAlone(i, depth)
-	if i < 0 || b.landField(f, 0) != nil {
+	i = b.parseValue(i, depth)
+	if i < 0 || b.appendField(f, 0) != nil {
 		return -1
 	}
 	return i
 }
 
-// directShortcut returns 0 for a value that the column's shortcut does not cover.
-func (b *builder) directShortcut(c *column, src []byte, i int) (end int) {
+// putShortcut stores the value at src[i:] and returns its end, or returns 0 if the column's shortcut
+// does not cover it.
+func (b *builder) putShortcut(c *column, src []byte, i int) (end int) {
 	row := len(b.source)
 	if c.shortcut == takesSent {
 		return c.putSent(src, i, row)
@@ -217,16 +218,16 @@ func (b *builder) directShortcut(c *column, src []byte, i int) (end int) {
 	return 0
 }
 
-// putQuoted lands the JSON string at src[i:] in a column that takes strings.
+// putQuoted stores the JSON string at src[i:] in a column of strings.
 func (c *column) putQuoted(src []byte, i, row int) int {
-	c.reach(row)
+	c.startRow(row)
 	return c.appendQuoted(src, i)
 }
 
 func (c *column) appendQuoted(src []byte, i int) int {
 	chars := c.vec.Elem
 	text, end := new(json.Scanner).AppendText(chars.Data, src, i+1)
-	// Reslicing stores no pointer, and so costs nothing while the collector runs.
+	// Reslicing writes no pointer, and so needs no GC write barrier.
 	if cap(text) == cap(chars.Data) {
 		chars.Data = chars.Data[:len(text)]
 	} else {
@@ -236,13 +237,14 @@ func (c *column) appendQuoted(src []byte, i int) int {
 	return end
 }
 
-// parseAlone makes the value at i the only one on the tape.
-func (b *batch) parseAlone(i, depth int) int {
+// parseValue clears the tape and parses the value at i onto it.
+func (b *batch) parseValue(i, depth int) int {
 	b.tape.Clear()
 	return b.scanner.Value(&b.tape, i, depth)
 }
 
-// plainText returns what textOf would for a scalar with no escapes, or else nil.
+// plainText returns the text of the scalar at src[i:], as textOf would. It returns nil for a container
+// or a string with escapes.
 func plainText(src []byte, i int) []byte {
 	if json.Peek(src, i) == '"' {
 		if end := json.PlainEnd(src, i+1); json.Peek(src, end) == '"' {
@@ -257,13 +259,13 @@ func plainText(src []byte, i int) []byte {
 	return nil
 }
 
-// isSpelled reports whether two words of text start as the field's key does.
-func (f *field) isSpelled(low, high uint64) bool {
-	return (low&f.mask[0]^f.spelling[0])|(high&f.mask[1]^f.spelling[1]) == 0
+// matchesPrefix reports whether 16 bytes of JSON, given as two words, start with the field's prefix.
+func (f *field) matchesPrefix(low, high uint64) bool {
+	return (low&f.mask[0]^f.prefix[0])|(high&f.mask[1]^f.prefix[1]) == 0
 }
 
-// endsAt checks the rest of a long key whose start is spelled at src[i:].
-func (f *field) endsAt(src []byte, i int) bool {
+// matchesLongKey compares the whole of a key that is longer than its prefix with src[i:].
+func (f *field) matchesLongKey(src []byte, i int) bool {
 	end := i + 1 + len(f.key)
 	return end+1 < len(src) && string(src[i+1:end]) == f.key && src[end] == '"' && src[end+1] == ':'
 }
@@ -271,8 +273,8 @@ func (f *field) endsAt(src []byte, i int) bool {
 // scanKey reads a key and its colon. The field is nil unless the key is known.
 func (fs *fields) scanKey(prev *field, src []byte, i int) (*field, int) {
 	if f := prev.next; f != nil && i+16 <= len(src) &&
-		f.isSpelled(binary.LittleEndian.Uint64(src[i:]), binary.LittleEndian.Uint64(src[i+8:])) &&
-		(len(f.key)+len(`"":`) <= 16 || f.endsAt(src, i)) {
+		f.matchesPrefix(binary.LittleEndian.Uint64(src[i:]), binary.LittleEndian.Uint64(src[i+8:])) &&
+		(len(f.key)+len(`"":`) <= 16 || f.matchesLongKey(src, i)) {
 		return f, i + len(f.key) + len(`"":`)
 	}
 	key, end := plainKey(src, i)
@@ -282,7 +284,8 @@ func (fs *fields) scanKey(prev *field, src []byte, i int) (*field, int) {
 	return fs.after(prev, key), end
 }
 
-// plainKey returns a key that has no escapes and the place after its colon, or -1.
+// plainKey returns the key at src[i:] and the index after its colon. The index is -1 if the key is
+// malformed or has escapes.
 func plainKey(src []byte, i int) ([]byte, int) {
 	end := json.PlainEnd(src, i+1)
 	colon := json.SkipSpace(src, end+1)

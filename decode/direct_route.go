@@ -2,9 +2,9 @@ package decode
 
 import "github.com/qkafka/qkafka/format/json"
 
-// directRoute is routeRecord for the direct path. It looks for the route's value
-// where the tape last found it, so a feed that keeps it elsewhere wastes no search.
-func (d *Decoder) directRoute(src []byte, start, depth int) int {
+// routeRecordFast is routeRecord for the fast path. It looks for the route's value only where the slow
+// path last found it: in the record, or in a header.
+func (d *Decoder) routeRecordFast(src []byte, start, depth int) int {
 	var value []byte
 	r := d.router
 	if r.inRecord {
@@ -20,19 +20,19 @@ func (d *Decoder) directRoute(src []byte, start, depth int) int {
 		return -1
 	}
 	if b == nil {
-		return d.directPass(start, depth)
+		return d.passRecordFast(start, depth)
 	}
-	end := d.enlist(b).directRecord(src, start, depth)
-	// The record's own key outranks a header.
-	if !r.inRecord && b.fields.held(r.path[0].key) {
+	end := d.markPending(b).appendRecordFast(src, start, depth)
+	// A key in the record takes precedence over a header.
+	if !r.inRecord && b.fields.lastHad(r.path[0].key) {
 		return -1
 	}
 	return end
 }
 
-// directPass checks a record that is passed by, and counts it.
-func (d *Decoder) directPass(start, depth int) int {
-	end := d.parseAlone(start, depth-1)
+// passRecordFast validates and counts a record that its route drops.
+func (d *Decoder) passRecordFast(start, depth int) int {
+	end := d.parseValue(start, depth-1)
 	if end < 0 || !d.router.inRecord || d.ignore.hasRecord(&d.tape, 0) {
 		return -1
 	}
@@ -55,7 +55,7 @@ func (d *Decoder) peekMember(name string, src []byte, i, depth int) []byte {
 		if string(key) == name {
 			return plainText(src, i)
 		}
-		i = d.parseAlone(i, depth)
+		i = d.parseValue(i, depth)
 		if i < 0 {
 			return nil
 		}

@@ -17,8 +17,8 @@ type embeddedParser struct {
 
 var embeddedParsers = sync.Pool{New: func() any { return &embeddedParser{} }}
 
-// openEmbedded adds the JSON object, array or null that a string holds to the
-// tape, and returns its place. For any other value it returns at.
+// openEmbedded parses a string that holds a JSON object, array or null onto the tape, and returns the
+// new index. For any other value it returns at.
 func openEmbedded(t *tape.Tape, at int) (int, error) {
 	if kind := t.Nodes[at].Kind; kind != tape.Text && kind != tape.String && kind != tape.Bytes {
 		return at, nil
@@ -40,9 +40,9 @@ func openEmbedded(t *tape.Tape, at int) (int, error) {
 	return t.Graft(&p.tape), nil
 }
 
-// enter returns the place of the object or array that a path wants at at, which
-// may be JSON in a string. It returns -1 for a null.
-func enter(t *tape.Tape, at int, want tape.Kind) (int, error) {
+// openContainer returns the tape index of the object or array that a path steps into, parsing it first
+// if it is JSON in a string. It returns -1 for a null.
+func openContainer(t *tape.Tape, at int, want tape.Kind) (int, error) {
 	opened, err := openEmbedded(t, at)
 	switch {
 	case err != nil:

@@ -45,7 +45,7 @@ func TestAPathEntersJSONInAStringAndRejectsWhatItCannotEnter(t *testing.T) {
 				return
 			}
 			assert.Contains(t, rejection(t, d, tc.payload), tc.reject)
-			d.Decode(messages(`{"n":1,"d":null}`)) // known keys open the direct path
+			d.Decode(messages(`{"n":1,"d":null}`)) // known keys open the fast path
 			assert.Contains(t, rejection(t, d, tc.payload), tc.reject)
 		})
 	}

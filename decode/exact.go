@@ -7,9 +7,9 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// exactShape is shapeOf for a value that came with its q type.
-func exactShape(t *tape.Tape, at int) shape {
-	s := shape{values: sawExact | kindOf(t, at, nil)&^sawWide}
+// exactKinds is columnKindsOf for a value that came with its q type.
+func exactKinds(t *tape.Tape, at int) columnKinds {
+	s := columnKinds{values: sawExact | kindOf(t, at, nil)&^sawWide}
 	switch original := t.Original(at); {
 	case t.Nodes[at].Kind == tape.Null:
 		s.values |= sawObject // only a general list holds (::)
@@ -25,8 +25,8 @@ func exactShape(t *tape.Tape, at int) shape {
 	return s
 }
 
-// exactLayout is layout for values that keep their types: two kinds never share
-// a wider type, but make a general list.
+// exactLayout is the column type for values that keep their q types. They are never widened: two kinds
+// make a general list.
 func (k kinds) exactLayout() layout {
 	k &^= sawExact | sawWide
 	if bits.OnesCount32(uint32(k)) > 1 {

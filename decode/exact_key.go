@@ -24,24 +24,25 @@ func (k *keyed) putCell(c *column, at int) error {
 	return c.put(&b.tape, at, len(b.source), &b.undo)
 }
 
-// floatKeys returns the key columns of a target that could round a value.
+// floatKeys returns the target's key columns that have a float type, and so could round a value.
 func floatKeys(o *Options) []string {
 	return slices.DeleteFunc(slices.Clone(o.Keys), func(name string) bool {
 		return o.Template == nil || o.Template.Column(name) == nil || !o.Template.Column(name).Type.IsFloat()
 	})
 }
 
-// putKey refuses a value that its column would round, since two keys could become one.
+// putKey stores a key column's value. It rejects one that would be rounded, since two keys could
+// become one.
 func (b *builder) putKey(c *column, at int) error {
 	t := &b.tape
 	if n := &t.Nodes[at]; n.Kind == tape.Text && c.sniffed && b.options.HasChanges() {
-		n.Kind = tape.String // the sniff would take two spellings of one time or UUID for one key
+		n.Kind = tape.String // sniffing would merge two spellings of one time or UUID into one key
 	}
 	if err := c.put(t, at, len(b.source), &b.undo); err != nil || c.rows <= len(b.source) {
 		return err
 	}
 	if isRoundedTime(c.vec, t.Text(at)) {
-		return c.fault(fmt.Errorf("the key %.100s does not fit a %s exactly (as a string, type C, it does)", t.Text(at), c.layout.typ))
+		return c.wrapError(fmt.Errorf("the key %.100s does not fit a %s exactly (as a string, type C, it does)", t.Text(at), c.layout.typ))
 	}
 	if !c.layout.typ.IsFloat() {
 		return nil
@@ -63,7 +64,7 @@ func (b *builder) putKey(c *column, at int) error {
 	want, isNumber := new(big.Rat).SetString(sent)
 	got, isFinite := new(big.Rat).SetString(kept)
 	if isNumber && isFinite && want.Cmp(got) != 0 {
-		return c.fault(fmt.Errorf("the key %.100s would be rounded to %s (as a string, type C, it is exact)", sent, kept))
+		return c.wrapError(fmt.Errorf("the key %.100s would be rounded to %s (as a string, type C, it is exact)", sent, kept))
 	}
 	return nil
 }
@@ -73,13 +74,13 @@ var (
 	standInYear     = regexp.MustCompile(`^(0001|9999)\D`)
 )
 
-// isRoundedTime reports whether a column's last time stands for others as well as the one sent.
+// isRoundedTime reports whether the time sent loses precision or range in v's type.
 func isRoundedTime(v *table.Vector, sent []byte) bool {
 	return v.Type == table.Datetime && finerThanMillis.Match(sent) || v.Type == table.Timestamp && standInYear.Match(sent)
 }
 
-// unboundedDecimals appends the fields of a parsed key whose digits no schema
-// limits. Only text holds every such key.
+// unboundedDecimals appends the names of a parsed key's fields that are decimals of unlimited
+// precision. Only a string column holds them all exactly.
 func unboundedDecimals(names []string, p parser, t *tape.Tape) []string {
 	if p, ok := p.(*avroParser); ok {
 		for _, f := range p.Root.Fields {
@@ -87,7 +88,9 @@ func unboundedDecimals(names []string, p parser, t *tape.Tape) []string {
 				names = append(names, f.Name)
 			}
 		}
-	} else if payload := t.Member(0, "payload"); payload >= 0 && t.Nodes[payload].Kind == tape.Object {
+		return names
+	}
+	if payload := t.Member(0, "payload"); payload >= 0 && t.Nodes[payload].Kind == tape.Object {
 		for i := payload + 1; i < t.Next(payload); i = t.Next(i) {
 			if t.Member(i, "scale") >= 0 {
 				names = append(names, string(t.Key(i)))
@@ -97,8 +100,8 @@ func unboundedDecimals(names []string, p parser, t *tape.Tape) []string {
 	return names
 }
 
-// checkTextKey refuses a value that differs from the key, where that was read
-// as text. Such a key is often no more than a rendering, as in Struct{sym=IBM}.
+// checkTextKey rejects a value that differs from a message key read as text. Such a key is often only
+// a printed form of the real one, such as Struct{sym=IBM}.
 func (k *keyed) checkTextKey(c *column, at int) error {
 	b := k.builder
 	t, key := &b.tape, b.messages.Key(b.index)
@@ -113,16 +116,16 @@ func (k *keyed) checkTextKey(c *column, at int) error {
 	if !b.options.HasChanges() {
 		err = fmt.Errorf("%w (without `keydecode` the value's is taken)", err)
 	}
-	return c.fault(err)
+	return c.wrapError(err)
 }
 
-// javaKeySizes holds the formats of Kafka's LongSerializer and IntegerSerializer.
+// javaKeySizes gives the bytes that Kafka's LongSerializer and IntegerSerializer write.
 var javaKeySizes = map[string]int{"long": 8, "int": 4}
 
 func addJavaKey(t *tape.Tape, data []byte, size int) (int, error) {
 	switch {
 	case len(data) != size:
-		return noKey, keyFault(fmt.Errorf("want %d bytes, got %d", size, len(data)))
+		return noKey, keyError(fmt.Errorf("want %d bytes, got %d", size, len(data)))
 	case size == 4:
 		return t.Add(tape.AtomNode(table.Int, uint64(int32(binary.BigEndian.Uint32(data))))), nil
 	default:
@@ -130,7 +133,7 @@ func addJavaKey(t *tape.Tape, data []byte, size int) (int, error) {
 	}
 }
 
-// explainJavaKey names the format that a key which is not text may have.
+// explainJavaKey adds advice to err if the key looks like one of Java's binary numbers.
 func explainJavaKey(err error, data []byte) error {
 	for name, size := range javaKeySizes {
 		if len(data) == size && slices.Min(data) < ' ' {

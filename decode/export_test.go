@@ -1,7 +1,7 @@
 package decode
 
-// ByTapeAlone turns the direct path off, so that tests can compare the two.
+// ByTapeAlone turns the fast path off, so that tests can compare the two.
 func (d *Decoder) ByTapeAlone() *Decoder {
-	d.direct = false
+	d.useFastPath = false
 	return d
 }

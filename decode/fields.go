@@ -12,45 +12,45 @@ import (
 // never use the same key twice. Keys that fill columns are kept regardless.
 const maxFields = 4096
 
-// field says what becomes of the value of one key.
+// field maps one key of an object to the columns that take its value.
 type field struct {
-	// spelling is the first 16 bytes of "key": as JSON has it, under mask.
-	spelling, mask [2]uint64
-	next           *field  // the field that came after this one last time
-	misses         uint64  // how often next has been wrong
-	seen           uint64  // the object that last held the key
-	direct         *column // column, if that is the value's only use
-	key            string
-	watched        bool // `ignore` names the key
+	// prefix is the first 16 bytes of the JSON text "key":, and mask covers the bytes in use.
+	prefix, mask [2]uint64
+	next         *field  // the field that came after this one last time
+	misses       uint64  // how often next has been wrong
+	lastObject   uint64  // the objectCount of the last object that had the key
+	onlyColumn   *column // the same as column, if nothing else uses the value
+	key          string
+	inIgnoreList bool // `ignore` names the key
 
-	column  *column  // takes the whole value
-	picks   []pick   // take parts of it
-	inner   *fields  // takes its members
-	gone    bool     // not in its fields, though another's next may point here
-	leftOut bool     // the target lacks the key
-	twins   []*field // for an unused key, the used ones that differ only by case
-	feeds   string   // a column that the value goes to, for errors
+	column       *column      // takes the whole value
+	pathColumns  []pathColumn // take parts of it
+	inner        *fields      // takes its members
+	removed      bool         // no longer in its fields, though another field's next may point here
+	leftOut      bool         // the target lacks the key
+	caseVariants []*field     // for an unused key, the used ones that differ only by case
+	columnName   string       // the name of a column that the value goes to, for errors
 }
 
-// pick lands what a path finds.
-type pick struct {
+// pathColumn is a column and the path to its value.
+type pathColumn struct {
 	column *column
 	path   path
 }
 
-// fields is the keys of the objects at one place in a record.
+// fields holds the known keys of the objects at one path in a record.
 type fields struct {
-	list   []*field
-	slots  []*field // list as a hash table
-	start  field    // its next is the field that came first last time
-	serial uint64   // counts objects
-	folded map[string][]*field
-	ignore *ignoreList // nil where it does not apply
+	list        []*field
+	slots       []*field // list as a hash table
+	start       field    // its next is the field that came first last time
+	objectCount uint64   // the number of objects read so far
+	folded      map[string][]*field
+	ignore      *ignoreList // nil where it does not apply
 }
 
 func newFields() *fields { return &fields{slots: make([]*field, 256), folded: map[string][]*field{}} }
 
-// slot returns where the field of a key is, or would go.
+// slot returns the hash table slot that holds a key's field, or the empty one where it would go.
 func (fs *fields) slot(key []byte) **field {
 	mask := uint64(len(fs.slots) - 1)
 	for i := tape.Hash(key); ; i++ {
@@ -61,8 +61,8 @@ func (fs *fields) slot(key []byte) **field {
 }
 
 func (fs *fields) add(f *field) {
-	f.spell()
-	f.watched = fs.ignore != nil && fs.ignore.names(f.key)
+	f.setPrefix()
+	f.inIgnoreList = fs.ignore != nil && fs.ignore.names(f.key)
 	fs.list = append(fs.list, f)
 	if 16*len(fs.list) <= len(fs.slots) {
 		*fs.slot([]byte(f.key)) = f
@@ -74,22 +74,22 @@ func (fs *fields) add(f *field) {
 	}
 }
 
-// watch marks the fields, present and to come, whose values can have a record ignored.
-func (fs *fields) watch(ignore *ignoreList) {
+// setIgnore marks the fields, including those added later, that the option ignore names.
+func (fs *fields) setIgnore(ignore *ignoreList) {
 	fs.ignore = ignore
 	for _, f := range fs.list {
-		f.watched = ignore.names(f.key)
+		f.inIgnoreList = ignore.names(f.key)
 	}
 }
 
-// held reports whether the last object had a key.
-func (fs *fields) held(key string) bool {
+// lastHad reports whether the last object had a key.
+func (fs *fields) lastHad(key string) bool {
 	f := *fs.slot([]byte(key))
-	return f != nil && f.seen == fs.serial
+	return f != nil && f.lastObject == fs.objectCount
 }
 
-// truncate forgets all but the first n fields. Taking the latest first leaves
-// no hole in another's run of slots.
+// truncate removes all but the first n fields. Removing the newest first keeps the hash table's probe
+// sequences unbroken.
 func (fs *fields) truncate(n int) {
 	for i := len(fs.list) - 1; i >= n; i-- {
 		f := fs.list[i]
@@ -102,11 +102,11 @@ func (fs *fields) truncate(n int) {
 	fs.list = fs.list[:n]
 }
 
-// bind makes c take what p, which starts with a key, leads to.
+// bind sends the value at path p to column c. The path must start with a key.
 func (fs *fields) bind(c *column, p path) {
 	f := *fs.slot([]byte(p[0].key))
 	if f == nil {
-		f = &field{key: p[0].key, feeds: c.name}
+		f = &field{key: p[0].key, columnName: c.name}
 		fs.add(f)
 		fs.folded[strings.ToLower(f.key)] = append(fs.folded[strings.ToLower(f.key)], f)
 	}
@@ -114,22 +114,22 @@ func (fs *fields) bind(c *column, p path) {
 	case len(rest) == 0 && f.column == nil:
 		f.column = c
 	case len(rest) == 0 || rest.positional():
-		f.picks = append(f.picks, pick{c, rest})
+		f.pathColumns = append(f.pathColumns, pathColumn{c, rest})
 	default:
 		if f.inner == nil {
 			f.inner = newFields()
 		}
 		f.inner.bind(c, rest)
 	}
-	f.direct = nil
-	if f.picks == nil && f.inner == nil {
-		f.direct = f.column
+	f.onlyColumn = nil
+	if f.pathColumns == nil && f.inner == nil {
+		f.onlyColumn = f.column
 	}
 }
 
 // addUnused returns a field for a key that no column takes.
 func (fs *fields) addUnused(key string, leftOut bool) *field {
-	f := &field{key: key, leftOut: leftOut, twins: fs.folded[strings.ToLower(key)]}
+	f := &field{key: key, leftOut: leftOut, caseVariants: fs.folded[strings.ToLower(key)]}
 	if len(fs.list) < maxFields {
 		fs.add(f)
 	} else {
@@ -138,28 +138,28 @@ func (fs *fields) addUnused(key string, leftOut bool) *field {
 	return f
 }
 
-func (f *field) spell() {
+func (f *field) setPrefix() {
 	if json.PlainEnd([]byte(f.key), 0) < len(f.key) {
-		f.spelling = unspellable
+		f.prefix = noPrefix
 		return
 	}
-	var spelling, mask [16]byte
-	for i := range copy(spelling[:], `"`+f.key+`":`) {
+	var prefix, mask [16]byte
+	for i := range copy(prefix[:], `"`+f.key+`":`) {
 		mask[i] = 0xff
 	}
 	for i := range 2 {
-		f.spelling[i], f.mask[i] = binary.LittleEndian.Uint64(spelling[8*i:]), binary.LittleEndian.Uint64(mask[8*i:])
+		f.prefix[i], f.mask[i] = binary.LittleEndian.Uint64(prefix[8*i:]), binary.LittleEndian.Uint64(mask[8*i:])
 	}
 }
 
-// unspellable matches nothing under an empty mask.
-var unspellable = [2]uint64{1, 1}
+// noPrefix, with a zero mask, matches no text.
+var noPrefix = [2]uint64{1, 1}
 
-func (f *field) forget() { f.gone, f.spelling, f.mask = true, unspellable, [2]uint64{} }
+func (f *field) forget() { f.removed, f.prefix, f.mask = true, noPrefix, [2]uint64{} }
 
 // after returns the field of the key that follows prev, or nil if it is new.
 func (fs *fields) after(prev *field, key []byte) *field {
-	if f := prev.next; f != nil && f.key == string(key) && !f.gone {
+	if f := prev.next; f != nil && f.key == string(key) && !f.removed {
 		return f
 	}
 	prev.next = *fs.slot(key)

@@ -8,25 +8,26 @@ import (
 	"github.com/qkafka/qkafka/internal/registry"
 )
 
-// explainFrame improves on a parser's fault where the cause is a frame that nothing took off.
-func (d *Decoder) explainFrame(fault error) error {
+// explainFrame adds the likely cause to a parse error, if the message is in a framing that was not
+// removed.
+func (d *Decoder) explainFrame(parseErr error) error {
 	if formats[d.options.Format].schemas == nil {
-		return fault
+		return parseErr
 	}
-	if form := d.foreignForm(); form != "" {
-		return fmt.Errorf("it looks like %s, which is not supported: %w", form, fault)
+	if form := d.unsupportedFraming(); form != "" {
+		return fmt.Errorf("it looks like %s, which is not supported: %w", form, parseErr)
 	}
 	if d.schemas == nil && d.options.Format == "json" && looksFramed(d.tape.Source) {
 		return fmt.Errorf("it is in the Schema Registry's framing: put %s in cfg, and set decode to `avro` or `protobuf` unless it is JSON", registry.URLKey)
 	}
 	if d.schemas != nil && d.schemas.bare == nil && d.hasApicurioHeader() {
-		return fmt.Errorf("its schema id is in a header of Apicurio's, which is not supported: %w", fault)
+		return fmt.Errorf("its schema id is in a header of Apicurio's, which is not supported: %w", parseErr)
 	}
-	return fault
+	return parseErr
 }
 
-// foreignForm names the wrapping of a message that could not be parsed, or returns "".
-func (d *Decoder) foreignForm() string {
+// unsupportedFraming names the framing that an unparsable message seems to have, or returns "".
+func (d *Decoder) unsupportedFraming() string {
 	b, isProtobuf := d.tape.Source, d.options.Format == "protobuf"
 	switch {
 	case len(b) >= 10 && b[0] == 0xc3 && b[1] == 1:
@@ -44,8 +45,8 @@ func (d *Decoder) foreignForm() string {
 	}
 }
 
-// isLengthPrefixed reports whether b is one message behind a 4-byte length, with
-// or without gRPC's flag before that, or any number that are each behind a varint.
+// isLengthPrefixed reports whether b is one message after a 4-byte length (with or without gRPC's flag
+// byte), or a series of messages that each follow a varint length.
 func isLengthPrefixed(b []byte) bool {
 	for _, size := range [...]int{4, 5} {
 		if len(b) > size && int(binary.BigEndian.Uint32(b[size-4:])) == len(b)-size {

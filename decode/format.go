@@ -13,8 +13,8 @@ type parser interface {
 
 type format struct {
 	parser func(o *Options) parser
-	// payloadLetter is set for a format that lands each message whole, and is
-	// the type of its one column.
+	// payloadLetter is set for a format that stores each message whole. It is the type of the one
+	// column.
 	payloadLetter byte
 	schemas       *schemaFormat // nil for a format that the registry does not know
 }

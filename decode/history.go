@@ -11,30 +11,31 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// noPosition is that of an event with no source.lsn. It sorts last, so that
-// such a row is never taken to be older than a truncate.
-const noPosition = math.MaxInt64
+// noLSN stands for a missing source.lsn. It sorts last, so that such a row is never taken to be older
+// than a truncate.
+const noLSN = math.MaxInt64
 
-// maxStarts is more than the batches that can be decoded and then sent back.
+// maxStarts limits the saved histories. It exceeds the number of batches that a caller can decode
+// ahead and then have decoded again.
 const maxStarts = 64
 
 var errTruncateOrder = errors.New("a truncate cannot be put in order with the rows of another partition " +
 	"(give a topic that carries truncates one partition)")
 
-// place is where an event is in Kafka and in the database's log.
-type place struct {
+// eventPosition is an event's Kafka partition and its log sequence number (LSN) in the database.
+type eventPosition struct {
 	partition int32
-	position  int64
+	lsn       int64
 }
 
-// history is what earlier events say about the whole table. Kafka does not
-// order partitions, so truncates and dropped columns go by position.
+// history is what earlier events say about the whole table. Kafka has no order across partitions, so
+// truncates and dropped columns are ordered by LSN.
 type history struct {
 	offsets   map[int32]int64 // the last message of each partition
-	latest    map[int32]int64 // the highest position of each partition's rows
+	latest    map[int32]int64 // the highest LSN among each partition's rows
 	truncated bool
-	truncate  place    // the last one
-	fields    []string // those of the newest row
+	truncate  eventPosition // the last truncate
+	fields    []string      // the field names of the newest row, whose LSN is fieldsAt
 	fieldsAt  int64
 }
 
@@ -51,7 +52,8 @@ func (h history) hasSeen(m table.Message) bool {
 	return ok && m.Offset <= last
 }
 
-// begin starts a batch. One that is decoded again starts from where it did before.
+// begin starts a batch. A batch that is decoded again starts from the history that it had the first
+// time.
 func (k *keyed) begin(ms *table.Messages) {
 	if !k.debezium {
 		return
@@ -74,13 +76,13 @@ func (k *keyed) begin(ms *table.Messages) {
 	k.large.missed = nil
 }
 
-func positionAt(t *tape.Tape, at int) int64 {
+func lsnAt(t *tape.Tape, at int) int64 {
 	if at >= 0 {
-		if position, ok := wholeOf(&t.Nodes[at]); ok {
-			return position
+		if lsn, ok := wholeOf(&t.Nodes[at]); ok {
+			return lsn
 		}
 	}
-	return noPosition
+	return noLSN
 }
 
 func wholeOf(n *tape.Node) (int64, bool) {
@@ -90,29 +92,30 @@ func wholeOf(n *tape.Node) (int64, bool) {
 	return int64(n.Bits), n.Kind == tape.Atom && (n.Type() == table.Long || n.Type() == table.Int)
 }
 
-// precedes reports whether a truncate removes a row, which came first in the batch or not.
-func (p place) precedes(truncate place, cameFirst bool) bool {
+// precedes reports whether a row at p is older than a truncate. Within one partition, cameFirst
+// decides: it is whether the row's message came before the truncate's.
+func (p eventPosition) precedes(truncate eventPosition, cameFirst bool) bool {
 	if p.partition == truncate.partition {
 		return cameFirst
 	}
-	return p.position <= truncate.position
+	return p.lsn <= truncate.lsn
 }
 
-// landTruncate refuses a truncate that would remove rows which are newer than it.
-func (k *keyed) landTruncate() error {
+// appendTruncate appends a truncate. It rejects one that could remove newer rows.
+func (k *keyed) appendTruncate() error {
 	h := &k.now
-	if h.truncated && h.truncate.partition != k.place.partition {
-		if max(h.truncate.position, k.place.position) == noPosition {
+	if h.truncated && h.truncate.partition != k.position.partition {
+		if max(h.truncate.lsn, k.position.lsn) == noLSN {
 			return errTruncateOrder
 		}
-		if k.place.position <= h.truncate.position {
+		if k.position.lsn <= h.truncate.lsn {
 			return nil
 		}
 	}
 	for partition, latest := range h.latest {
 		delivered, ok := k.before.latest[partition]
 		ok = ok && !k.builder.options.Undelivered // State keeps the newer rows of a whole read
-		if partition != k.place.partition && (max(latest, k.place.position) == noPosition || ok && delivered > k.place.position) {
+		if partition != k.position.partition && (max(latest, k.position.lsn) == noLSN || ok && delivered > k.position.lsn) {
 			return errTruncateOrder
 		}
 	}
@@ -120,32 +123,32 @@ func (k *keyed) landTruncate() error {
 	if err := k.builder.endRow(); err != nil {
 		return err
 	}
-	h.truncated, h.truncate = true, k.place
-	return k.note(truncateRows, noKey)
+	h.truncated, h.truncate = true, k.position
+	return k.recordChange(truncateRows, noKey)
 }
 
-// isTruncated reports whether a truncate that has been met removes the row at hand.
+// isTruncated reports whether a truncate already seen in another partition removes the current row.
 func (k *keyed) isTruncated() (bool, error) {
 	h := &k.now
-	if !h.truncated || h.truncate.partition == k.place.partition {
+	if !h.truncated || h.truncate.partition == k.position.partition {
 		return false, nil
 	}
-	if max(h.truncate.position, k.place.position) == noPosition {
+	if max(h.truncate.lsn, k.position.lsn) == noLSN {
 		return false, errTruncateOrder
 	}
-	return k.place.precedes(h.truncate, false), nil
+	return k.position.precedes(h.truncate, false), nil
 }
 
-// isInOrder reports whether the event at hand can be put in order with the earlier ones.
+// isInOrder reports whether the current event can be put in order with the earlier ones.
 func (k *keyed) isInOrder() bool {
-	_, seen := k.now.latest[k.place.partition]
-	return k.place.position != noPosition || seen && len(k.now.latest) == 1 || len(k.now.latest) == 0
+	_, seen := k.now.latest[k.position.partition]
+	return k.position.lsn != noLSN || seen && len(k.now.latest) == 1 || len(k.now.latest) == 0
 }
 
-// blankDroppedFields nulls what a late row has of columns that a newer row lacked.
-func (k *keyed) blankDroppedFields(row int) {
+// nullDroppedFields sets to null the fields of an out-of-order row that a newer row no longer has.
+func (k *keyed) nullDroppedFields(row int) {
 	t := &k.builder.tape
-	if k.place.position >= k.now.fieldsAt || sameFields(t, row, k.now.fields) {
+	if k.position.lsn >= k.now.fieldsAt || sameFields(t, row, k.now.fields) {
 		return
 	}
 	for i := row + 1; i < t.Next(row); i = t.Next(i) {
@@ -155,13 +158,14 @@ func (k *keyed) blankDroppedFields(row int) {
 	}
 }
 
-// droppedColumns takes a row as the newest if it is, and returns the columns that it no longer has.
+// droppedColumns returns the columns that the previous newest row had and this one lacks, and records
+// this row as the newest. It does nothing for an older row.
 func (k *keyed) droppedColumns(row int) (dropped []string) {
 	h, t := &k.now, &k.builder.tape
-	if k.place.position < h.fieldsAt {
+	if k.position.lsn < h.fieldsAt {
 		return nil
 	}
-	h.fieldsAt = k.place.position
+	h.fieldsAt = k.position.lsn
 	if sameFields(t, row, h.fields) {
 		return nil
 	}

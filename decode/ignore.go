@@ -12,7 +12,7 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// ignoreList is what the user knows not to be data.
+// ignoreList is the option ignore: the payloads and records to drop, such as heartbeats.
 type ignoreList struct {
 	payloads []string
 	keys     []ignoredKey
@@ -69,7 +69,7 @@ func (l *ignoreList) hasPayload(value []byte) bool {
 
 func (l *ignoreList) hasRecord(t *tape.Tape, at int) bool {
 	for _, rule := range l.keys {
-		if member := t.Member(at, rule.key); member >= 0 && rule.takes(textOf(t, member)) {
+		if member := t.Member(at, rule.key); member >= 0 && rule.matches(textOf(t, member)) {
 			return true
 		}
 	}
@@ -84,7 +84,7 @@ func (l *ignoreList) names(key string) bool {
 func (l *ignoreList) mayMatch(key string, src []byte, i int) bool {
 	for _, rule := range l.keys {
 		if rule.key == key {
-			if text := plainText(src, i); text == nil || rule.takes(text) {
+			if text := plainText(src, i); text == nil || rule.matches(text) {
 				return true
 			}
 		}
@@ -92,7 +92,7 @@ func (l *ignoreList) mayMatch(key string, src []byte, i int) bool {
 	return false
 }
 
-func (rule ignoredKey) takes(text []byte) bool {
+func (rule ignoredKey) matches(text []byte) bool {
 	for _, value := range rule.values {
 		if string(text) == value {
 			return true

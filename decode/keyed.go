@@ -12,18 +12,18 @@ import (
 
 var errNullKey = errors.New("the message key is null, so nothing says which row changes (a keyed target's key columns can)")
 
-// phase says what the values that reach a column are part of.
+// phase is the part of a message whose values are being stored.
 type phase uint8
 
 const (
 	inKey phase = iota
 	inRow
-	inOldRow // of which only the key columns count
+	inOldRow // an event's before row: only its key columns are stored
 )
 
-// keyed lands messages whose key is decoded. Every change is first a row of the
-// builder, a delete too, so that keys meet one set of types, and a rejected
-// message is taken back like any other. The end of the batch folds those rows.
+// keyed appends messages whose key is decoded. Every change, even a delete, is first a row of the
+// builder, so that all keys get the same types and rollback works as usual. finish reduces those rows
+// to their net effect.
 type keyed struct {
 	builder   *builder
 	debezium  bool // either kind of cdc
@@ -33,20 +33,20 @@ type keyed struct {
 	keyLetter byte     // see format.payloadLetter
 	rawKey    *column  // the message column msgkey, if it is delivered
 
-	keys      []string
-	keysKept  bool     // keys come from the target, or from a message that landed
-	changes   []change // one for each of the builder's rows
-	deletedAs []layout // the key columns, when deletes were first handed out
+	keys         []string
+	keysAreFinal bool     // keys is final: it came from the target or from an accepted message
+	changes      []change // one for each of the builder's rows
+	deletedAs    []layout // the key columns' types when deletes were first returned
 
-	before, now history   // at the start of the batch, and at the message at hand
-	starts      []history // of the last batches
+	before, now history   // at the start of the batch, and at the current message
+	starts      []history // at the start of each recent batch
 	large       largeCells
 
-	// The row at hand.
-	place                   place
+	// The current row.
+	position                eventPosition
 	cells                   rowCells
 	decimalKeys             []string // the key's fields that are decimals of any length
-	keyChanged              bool     // by an update with no message key
+	keyChanged              bool     // an update with no message key has changed the key columns
 	phase                   phase
 	described, keyDescribed bool // a schema has given the types
 	fromKey, fromValue      []string
@@ -63,33 +63,33 @@ func newKeyed(b *builder, o *Options) (*keyed, error) {
 			return nil, fmt.Errorf("the target has no key column %s", key)
 		}
 	}
-	k := &keyed{builder: b, debezium: o.CDC != "", keyLetter: formats[name].payloadLetter, keys: o.Keys, keysKept: len(o.Keys) > 0}
+	k := &keyed{builder: b, debezium: o.CDC != "", keyLetter: formats[name].payloadLetter, keys: o.Keys, keysAreFinal: len(o.Keys) > 0}
 	k.flat, k.keySize = o.CDC == "flat", javaKeySizes[name]
 	k.freeKeyColumn()
 	if k.keySize > 0 {
 		k.keyReader = &Decoder{}
 		return k, nil
 	}
-	return k, k.planKeyReader(name, o)
+	return k, k.setUpKeyReader(name, o)
 }
 
-// planKeys makes the decoder land each message's key, if the options ask for it.
-func (d *Decoder) planKeys() (err error) {
+// setUpKeys makes the decoder decode each message's key, if the options ask for it.
+func (d *Decoder) setUpKeys() (err error) {
 	if d.options.decodesKeys() {
 		d.keyed, err = newKeyed(d.builders[0], &d.options)
-		d.builders[0].keyed, d.direct = d.keyed, false
+		d.builders[0].keyed, d.useFastPath = d.keyed, false
 	}
 	return err
 }
 
-// put is builder.put: the message key wins over the value.
+// put replaces builder.put. Where the message key and the value both have a column, the key is used.
 func (k *keyed) put(c *column, at int) error {
 	b := k.builder
 	t := &b.tape
 	isKey := slices.Contains(k.keys, c.name)
 	switch {
 	case k.phase == inKey && slices.Contains(k.fromKey, c.name):
-		return c.fault(errors.New("two fields of the message key fill it"))
+		return c.wrapError(errors.New("two fields of the message key fill it"))
 	case k.phase == inKey:
 		k.fromKey = append(k.fromKey, c.name)
 		if n := &t.Nodes[at]; c.sniffed && n.Kind == tape.Number && slices.Contains(k.decimalKeys, string(t.Key(at))) {
@@ -105,17 +105,17 @@ func (k *keyed) put(c *column, at int) error {
 		k.fromValue = append(k.fromValue, c.name)
 	}
 	if k.debezium {
-		k.noteIfLarge(c, at)
+		k.cacheIfLarge(c, at)
 		return k.putEventValue(c, at)
 	}
 	return k.putCell(c, at)
 }
 
-// landRoot lands one top-level value of the message at hand.
-func (k *keyed) landRoot(d *Decoder, root int) error {
-	b := d.enlist(k.builder)
+// appendRoot appends one top-level value of the current message.
+func (k *keyed) appendRoot(d *Decoder, root int) error {
+	b := d.markPending(k.builder)
 	if k.debezium {
-		return k.landEvent(d, root)
+		return k.appendEvent(d, root)
 	}
 	key, err := k.readKey()
 	if err != nil {
@@ -123,22 +123,22 @@ func (k *keyed) landRoot(d *Decoder, root int) error {
 	}
 	return d.records.each(&b.tape, root, func(at int) error {
 		if b.options.HasChanges() && isFlaggedDeleted(&b.tape, at) {
-			return k.landDelete(at, key)
+			return k.appendDelete(at, key)
 		}
-		if err := k.landKey(key); err != nil {
+		if err := k.appendKey(key); err != nil {
 			return err
 		}
 		rows := len(b.source)
 		k.phase = inRow
-		if err := d.landRecord(at); err != nil || len(b.source) == rows {
+		if err := d.appendRecord(at); err != nil || len(b.source) == rows {
 			k.dropUnendedRow(rows)
 			return err
 		}
-		return k.note(upsertRow, key)
+		return k.recordChange(upsertRow, key)
 	})
 }
 
-// dropUnendedRow takes back the key of a record that `ignore` passed by.
+// dropUnendedRow removes the key values stored for a record that was then ignored or rejected.
 func (k *keyed) dropUnendedRow(rows int) {
 	for _, c := range k.builder.columns {
 		if c.rows > rows {
@@ -148,46 +148,47 @@ func (k *keyed) dropUnendedRow(rows int) {
 	}
 }
 
-// landTombstone lands a null value as a delete, or as a row of its key.
-func (k *keyed) landTombstone(d *Decoder) error {
-	d.enlist(k.builder)
+// appendTombstone appends a null value as a delete, or as a row that has only its key.
+func (k *keyed) appendTombstone(d *Decoder) error {
+	d.markPending(k.builder)
 	if d.messages.Value(d.index) == nil {
 		d.tape.Reset(nil)
 	}
-	k.place = place{d.messages.List[d.index].Partition, noPosition}
+	k.position = eventPosition{d.messages.List[d.index].Partition, noLSN}
 	key, err := k.readKey()
 	if err != nil || key == noKey && k.debezium {
-		// With no key, the delete event before the tombstone has said it all.
+		// With no key there is nothing to do: the delete event before the tombstone removed the row.
 		return err
 	}
-	return k.landKeyAlone(key)
+	return k.appendKeyOnly(key)
 }
 
-func (k *keyed) landKeyAlone(key int) error {
+func (k *keyed) appendKeyOnly(key int) error {
 	k.large.keep(k.builder.messages.Key(k.builder.index), nil)
-	if err := k.landKey(key); err != nil {
+	if err := k.appendKey(key); err != nil {
 		return err
 	}
 	if err := k.builder.endRow(); err != nil {
 		return err
 	}
-	return k.note(deleteRow, key)
+	return k.recordChange(deleteRow, key)
 }
 
-// note says what the row just ended stands for, if its key is whole.
-func (k *keyed) note(a action, key int) error {
+// recordChange records the action of the row just appended. It fails if a key column is missing.
+func (k *keyed) recordChange(a action, key int) error {
 	b := k.builder
 	if !b.options.HasChanges() {
 		return nil
 	}
 	if a != truncateRows {
-		if err := k.checkKey(key); err != nil && a == moveRow {
+		err := k.checkKey(key)
+		if err != nil && a == moveRow {
 			a = noAction // most sources send little or nothing of the old row
 		} else if err != nil {
 			return err
 		}
 	}
-	k.changes = append(k.changes[:len(b.source)-1], change{action: a, unchanged: k.unchanged, place: k.place})
+	k.changes = append(k.changes[:len(b.source)-1], change{action: a, unchanged: k.unchanged, position: k.position})
 	return nil
 }
 
@@ -216,19 +217,19 @@ func (k *keyed) checkKey(key int) error {
 	return nil
 }
 
-// settle keeps or forgets the key columns that the message at hand has named.
-func (k *keyed) settle(keep bool) {
+// endMessage keeps the key columns that the current message named, or forgets them if it was rejected.
+func (k *keyed) endMessage(keep bool) {
 	if b := k.builder; k.debezium {
 		m := &b.messages.List[b.index]
 		k.now.offsets[m.Partition] = m.Offset
 	}
-	k.keysKept = k.keysKept || keep && k.keys != nil
-	if !k.keysKept {
+	k.keysAreFinal = k.keysAreFinal || keep && k.keys != nil
+	if !k.keysAreFinal {
 		k.keys = nil
 	}
 }
 
-// finish folds the builder's rows, where they are changes.
+// finish reduces the builder's rows to their net effect, if they are changes.
 func (k *keyed) finish(part Part) Part {
 	if !k.builder.options.HasChanges() {
 		return part
@@ -247,12 +248,12 @@ func (k *keyed) keyLayouts() (layouts []layout) {
 	return layouts
 }
 
-// outgrewDeletes reports, once, that a key column of a whole read has widened
-// since keys were deleted. Those may not match their rows until decoded again.
-func (k *keyed) outgrewDeletes() bool {
-	outgrew := k.builder.options.Undelivered && k.deletedAs != nil && !slices.Equal(k.deletedAs, k.keyLayouts())
-	if outgrew {
+// keysWidenedSinceDeletes reports, once, that a key column of a whole read has widened since deletes
+// were returned. Those may not match their rows until they are decoded again.
+func (k *keyed) keysWidenedSinceDeletes() bool {
+	hasWidened := k.builder.options.Undelivered && k.deletedAs != nil && !slices.Equal(k.deletedAs, k.keyLayouts())
+	if hasWidened {
 		k.deletedAs = nil
 	}
-	return outgrew
+	return hasWidened
 }

@@ -29,17 +29,17 @@ func (cells rowCells) size() (size int) {
 	return size
 }
 
-// largeCells remembers the values that Debezium may not send again. A change of
-// key is a delete and a create at one position, so the target has lost the old
-// row by the time that the new one needs it.
+// largeCells caches the values that Debezium may replace with a placeholder. A change of key comes as
+// a delete and a create with the same LSN, so the target no longer has the old row when the new one
+// needs its values.
 type largeCells struct {
 	byKey  map[string]rowCells // by message key
-	moved  map[int64]rowCells  // by position; kept after use, as a batch may be decoded again
+	moved  map[int64]rowCells  // by LSN; kept after use, as a batch may be decoded again
 	size   int
-	missed []int64 // positions of this batch's creates that came before their delete
+	missed []int64 // the LSNs of this batch's creates that came before their delete
 }
 
-// keep replaces what is remembered of a key. Past the limit, all else is forgotten.
+// keep replaces the cached values of a key. The cache is emptied when it reaches its limit.
 func (l *largeCells) keep(key []byte, cells rowCells) {
 	if old, ok := l.byKey[string(key)]; ok {
 		l.size -= len(key) + old.size()
@@ -58,18 +58,18 @@ func (l *largeCells) reserve(size int) {
 	l.size += size
 }
 
-// move sets aside the cells of a key that is deleted in order to change.
-func (l *largeCells) move(key []byte, position int64) {
-	if _, done := l.moved[position]; !done && position != noPosition {
+// move saves a deleted key's values for the create that has the same LSN.
+func (l *largeCells) move(key []byte, lsn int64) {
+	if _, done := l.moved[lsn]; !done && lsn != noLSN {
 		cells := l.byKey[string(key)]
 		l.reserve(nodeBytes + cells.size())
-		l.moved[position] = cells
+		l.moved[lsn] = cells
 	}
 }
 
-// foundLate reports whether decoding the batch again would find cells that were missed.
-func (l *largeCells) foundLate() bool {
-	return slices.ContainsFunc(l.missed, func(position int64) bool { return l.moved[position] != nil })
+// needsSecondPass reports whether decoding the batch again would find values that were missing.
+func (l *largeCells) needsSecondPass() bool {
+	return slices.ContainsFunc(l.missed, func(lsn int64) bool { return l.moved[lsn] != nil })
 }
 
 func (k *keyed) hasHeader(name string) bool {
@@ -81,34 +81,35 @@ func (k *keyed) hasHeader(name string) bool {
 	return false
 }
 
-// putUnchanged lands a placeholder.
+// putUnchanged handles a placeholder. It marks the cell as unchanged or, if the row's key has changed,
+// stores the cached value.
 func (k *keyed) putUnchanged(c *column) error {
 	b := k.builder
 	if !k.keyChanged && !k.hasHeader(oldKeyHeader) {
 		k.unchanged = append(k.unchanged, c.name)
-		k.noteCell(c, k.large.byKey[string(b.messages.Key(b.index))][c.name])
+		k.cacheCell(c, k.large.byKey[string(b.messages.Key(b.index))][c.name])
 		return nil
 	}
-	value := k.large.moved[k.place.position][c.name]
+	value := k.large.moved[k.position.lsn][c.name]
 	if value == nil {
-		k.large.missed = append(k.large.missed, k.place.position)
-		return c.fault(errCellLost)
+		k.large.missed = append(k.large.missed, k.position.lsn)
+		return c.wrapError(errCellLost)
 	}
-	k.noteCell(c, value)
+	k.cacheCell(c, value)
 	return k.putEventValue(c, copyValue(&b.tape, value, 0))
 }
 
-// noteIfLarge remembers a value of the row at hand that PostgreSQL may store apart.
-func (k *keyed) noteIfLarge(c *column, at int) {
+// cacheIfLarge caches a value of the current row that is large enough for PostgreSQL to TOAST.
+func (k *keyed) cacheIfLarge(c *column, at int) {
 	t := &k.builder.tape
-	if n := &t.Nodes[at]; k.place.position != noPosition && len(t.Text(at))+8*int(n.Size) >= minLargeCell {
+	if n := &t.Nodes[at]; k.position.lsn != noLSN && len(t.Text(at))+8*int(n.Size) >= minLargeCell {
 		value := &tape.Tape{}
 		copyValue(value, t, at)
-		k.noteCell(c, value)
+		k.cacheCell(c, value)
 	}
 }
 
-func (k *keyed) noteCell(c *column, value *tape.Tape) {
+func (k *keyed) cacheCell(c *column, value *tape.Tape) {
 	if value == nil {
 		return
 	}

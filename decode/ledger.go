@@ -13,10 +13,10 @@ const noRow = -1
 // nullRow is the row of a cell whose column was dropped.
 const nullRow = -2
 
-// ledger follows which row of a table holds the last state of each key. Keys
-// stay in the order of their insertion, as in a keyed table of q's.
-type ledger struct {
-	places  map[string]int
+// keyIndex tracks which row of a table holds the latest state of each key. Keys stay in insertion
+// order, as in a q keyed table.
+type keyIndex struct {
+	byKey   map[string]int
 	entries []entry
 }
 
@@ -25,28 +25,28 @@ type entry struct {
 	earlier map[string]int // by column, the row to take an unchanged cell from
 }
 
-func newLedger() *ledger { return &ledger{places: map[string]int{}} }
+func newKeyIndex() *keyIndex { return &keyIndex{byKey: map[string]int{}} }
 
-func (l *ledger) upsert(key []byte, row int, unchanged []string) {
-	place, ok := l.places[string(key)]
+func (ix *keyIndex) upsert(key []byte, row int, unchanged []string) {
+	at, ok := ix.byKey[string(key)]
 	if !ok {
-		place = len(l.entries)
-		l.places[string(key)], l.entries = place, append(l.entries, entry{row: noRow})
+		at = len(ix.entries)
+		ix.byKey[string(key)], ix.entries = at, append(ix.entries, entry{row: noRow})
 	}
 	next := entry{row: row}
 	if len(unchanged) > 0 {
 		next.earlier = make(map[string]int, len(unchanged))
 	}
 	for _, name := range unchanged {
-		next.earlier[name] = l.entries[place].rowOf(name)
+		next.earlier[name] = ix.entries[at].rowOf(name)
 	}
-	l.entries[place] = next
+	ix.entries[at] = next
 }
 
 // blank makes a column null in every row so far.
-func (l *ledger) blank(column string) {
-	for i := range l.entries {
-		e := &l.entries[i]
+func (ix *keyIndex) setNull(column string) {
+	for i := range ix.entries {
+		e := &ix.entries[i]
 		if e.earlier == nil {
 			e.earlier = map[string]int{}
 		}
@@ -61,25 +61,25 @@ func (e entry) rowOf(column string) int {
 	return e.row
 }
 
-func (l *ledger) remove(key []byte) {
-	if place, ok := l.places[string(key)]; ok {
-		l.entries[place] = entry{row: noRow}
-		delete(l.places, string(key))
+func (ix *keyIndex) remove(key []byte) {
+	if at, ok := ix.byKey[string(key)]; ok {
+		ix.entries[at] = entry{row: noRow}
+		delete(ix.byKey, string(key))
 	}
 }
 
-func (l *ledger) removeRows(isGone func(row int) bool) {
-	for key, place := range l.places {
-		if isGone(l.entries[place].row) {
-			l.remove([]byte(key))
+func (ix *keyIndex) removeRows(isGone func(row int) bool) {
+	for key, at := range ix.byKey {
+		if isGone(ix.entries[at].row) {
+			ix.remove([]byte(key))
 		}
 	}
 }
 
-// current returns the state of each key, the row of all that last changed it,
-// and the cells that no row of all has sent.
-func (l *ledger) current(all *table.Table) (state *table.Table, last []int, unsent map[string][]int64) {
-	live := slices.DeleteFunc(slices.Clone(l.entries), func(e entry) bool { return e.row == noRow })
+// current returns the latest state of each key, the row of all that last changed each, and by column
+// the rows of state whose value was never sent.
+func (ix *keyIndex) current(all *table.Table) (state *table.Table, last []int, unsent map[string][]int64) {
+	live := slices.DeleteFunc(slices.Clone(ix.entries), func(e entry) bool { return e.row == noRow })
 	state, unsent = &table.Table{}, map[string][]int64{}
 	rows := make([]int, len(live))
 	for c, name := range all.Names {
@@ -97,7 +97,7 @@ func (l *ledger) current(all *table.Table) (state *table.Table, last []int, unse
 	return state, rows, unsent
 }
 
-// takeRows returns the given items of v, copying neighbours together.
+// takeRows returns the given items of v. Consecutive items are copied together.
 func takeRows(v *table.Vector, rows []int) *table.Vector {
 	taken := v.Empty()
 	for len(rows) > 0 {
@@ -116,11 +116,12 @@ func takeRows(v *table.Vector, rows []int) *table.Vector {
 	return taken
 }
 
-// appendKey appends bytes that two rows share only if their cells are the same.
-func appendKey(dst []byte, keys *table.Table, row int) []byte {
+// encodeKey appends an encoding of a row's key. Two rows have the same encoding only if their keys are
+// equal.
+func encodeKey(dst []byte, keys *table.Table, row int) []byte {
 	for _, v := range keys.Columns {
 		if v.Type == table.Mixed || v.Type == table.List && !v.HoldsBytes() {
-			dst = appendIdentity(dst, v.At(row))
+			dst = encodeValue(dst, v.At(row))
 		} else {
 			dst = append(binary.AppendUvarint(dst, uint64(len(v.Bytes(row)))), v.Bytes(row)...)
 		}
@@ -128,12 +129,12 @@ func appendKey(dst []byte, keys *table.Table, row int) []byte {
 	return dst
 }
 
-func appendIdentity(dst []byte, value table.Value) []byte {
+func encodeValue(dst []byte, value table.Value) []byte {
 	switch v := value.(type) {
 	case table.Atom:
 		return append(binary.AppendUvarint(append(dst, 'a', byte(v.Type)), uint64(len(v.Data))), v.Data...)
 	case *table.Dict:
-		return appendIdentity(appendIdentity(append(dst, 'd'), v.Keys), v.Values)
+		return encodeValue(encodeValue(append(dst, 'd'), v.Keys), v.Values)
 	}
 	items, isList := table.Items(value)
 	if !isList {
@@ -141,7 +142,7 @@ func appendIdentity(dst []byte, value table.Value) []byte {
 	}
 	dst = binary.AppendUvarint(append(dst, 'l'), uint64(len(items)))
 	for _, item := range items {
-		dst = appendIdentity(dst, item)
+		dst = encodeValue(dst, item)
 	}
 	return dst
 }

@@ -11,11 +11,11 @@ import (
 
 var errEitherForm = errors.New("`schema` reads it both as a bare message and as one in the Schema Registry's framing, and no earlier message says which")
 
-// localSchema is the option schema, which reads bare and framed messages. A bare
-// Avro message can start as a frame does, so the form last seen is tried first.
+// localSchema is the state of the option schema, which reads both bare and framed messages. A bare
+// Avro message can look framed, so the form of the last message is tried first.
 type localSchema struct {
 	schema        *registry.Schema
-	message       []byte // the one at hand, with any frame; nil if it can only be bare
+	message       []byte // the current message, with any frame; nil if it can only be bare
 	known, framed bool   // whether a form has been seen, and which
 }
 
@@ -44,7 +44,7 @@ func (s *schemas) chooseForm(t *tape.Tape) parser {
 	return s.inForm(l.framed, t)
 }
 
-// inForm readies the tape for the message at hand as framed or as bare, and returns its parser.
+// inForm resets the tape to the current message, taken as framed or as bare, and returns its parser.
 func (s *schemas) inForm(framed bool, t *tape.Tape) parser {
 	t.Reset(s.local.message)
 	if !framed {
@@ -58,7 +58,7 @@ func (s *schemas) inForm(framed bool, t *tape.Tape) parser {
 	return p
 }
 
-// parse puts the message at hand on the tape.
+// parse puts the current message on the tape.
 func (d *Decoder) parse() error {
 	s, t := d.schemas, &d.tape
 	err := d.parser.Parse(t)

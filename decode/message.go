@@ -8,15 +8,15 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// MessageColumns names the columns that come from a message's place and not
-// from its value, in their order.
+// MessageColumns names, in order, the columns that come from a message's metadata and not from its
+// value.
 var MessageColumns = []string{"topic", "partition", "offset", "msgtime", "msgkey", "headers"}
 
 type messageColumn struct {
 	name   string
 	letter byte
 	add    func(v *table.Vector, ms *table.Messages, i int)
-	// size, for a column of text or bytes, is what add will add of those.
+	// size returns how many bytes add will append. It is set for columns of text or bytes.
 	size func(ms *table.Messages, i int) int
 }
 
@@ -33,8 +33,8 @@ func addTopic(v *table.Vector, ms *table.Messages, _ int) { v.AppendText([]byte(
 func addKey(v *table.Vector, ms *table.Messages, i int)   { appendNullable(v, ms.Key(i)) }
 func addValue(v *table.Vector, ms *table.Messages, i int) { appendNullable(v, ms.Value(i)) }
 
-// placeColumns is the message columns but for the headers.
-var placeColumns = messageColumns[:len(messageColumns)-1]
+// columnsWithoutHeaders is every message column except headers.
+var columnsWithoutHeaders = messageColumns[:len(messageColumns)-1]
 
 func valueColumn(name string) messageColumn {
 	return messageColumn{name, 'X', addValue, func(ms *table.Messages, i int) int { return max(int(ms.List[i].ValueLen), 0) }}
@@ -49,7 +49,7 @@ func appendNullable(v *table.Vector, data []byte) {
 }
 
 func (m messageColumn) fill(v *table.Vector, ms *table.Messages, indexes []int32) {
-	// Adding an item may write a whole word, hence the room to spare.
+	// Adding an item may write eight bytes, hence the extra capacity.
 	if width := v.Type.Width(); width > 0 {
 		v.Data = slices.Grow(v.Data, width*len(indexes)+8)
 	} else if v.Type == table.Mixed {
@@ -106,18 +106,18 @@ func Raw(ms *table.Messages) *table.Table {
 
 // MessageTable returns the topic, partition, offset, msgtime and msgkey of some messages.
 func MessageTable(ms *table.Messages, indexes []int) *table.Table {
-	return messageTable(ms, len(indexes), func(n int) int { return indexes[n] }, placeColumns...)
+	return messageTable(ms, len(indexes), func(n int) int { return indexes[n] }, columnsWithoutHeaders...)
 }
 
 // RejectsTable returns the columns of MessageTable for each reject, then its
 // error and the bytes of its value.
 func RejectsTable(ms *table.Messages, rejects []Reject) *table.Table {
-	columns := append(slices.Clone(placeColumns), valueColumn("bytes"))
+	columns := append(slices.Clone(columnsWithoutHeaders), valueColumn("bytes"))
 	t := messageTable(ms, len(rejects), func(n int) int { return rejects[n].Index }, columns...)
 	texts := table.NewList(table.Char)
 	for _, reject := range rejects {
 		texts.AppendText([]byte(reject.Err.Error()))
 	}
-	t.Names, t.Columns = slices.Insert(t.Names, len(placeColumns), "error"), slices.Insert(t.Columns, len(placeColumns), texts)
+	t.Names, t.Columns = slices.Insert(t.Names, len(columnsWithoutHeaders), "error"), slices.Insert(t.Columns, len(columnsWithoutHeaders), texts)
 	return t
 }

@@ -16,12 +16,12 @@ const (
 	noKey       = -1
 )
 
-// planKeyReader settles how keys are parsed. The option schema is the value's alone.
-func (k *keyed) planKeyReader(name string, o *Options) error {
+// setUpKeyReader chooses the parser for keys. The option schema applies only to values.
+func (k *keyed) setUpKeyReader(name string, o *Options) error {
 	r := &Decoder{options: Options{Format: name, CDC: o.CDC, Registry: o.Registry, idHeader: keyIDHeader, names: o.names, delimiter: o.delimiter, serializer: o.serializer}}
 	r.parser, k.keyReader = formats[name].parser(&r.options), r
 	if r.parser != nil || o.Registry != nil {
-		return r.planSchemas()
+		return r.setUpSchemas()
 	}
 	err := fmt.Errorf("%s keys need %s in cfg", name, registry.URLKey)
 	if o.keyFormat != "" {
@@ -31,7 +31,7 @@ func (k *keyed) planKeyReader(name string, o *Options) error {
 	return nil
 }
 
-// freeKeyColumn lets a scalar key take the place of the message column msgkey.
+// freeKeyColumn lets a decoded scalar key, not the raw bytes, fill the message column msgkey.
 func (k *keyed) freeKeyColumn() {
 	b := k.builder
 	if !slices.Contains(b.options.Meta, keyColumn) {
@@ -43,7 +43,7 @@ func (k *keyed) freeKeyColumn() {
 	c.declare(layoutOf(b.options.declared(keyColumn)))
 }
 
-// readKey puts the message's key on the value's tape, and returns its place or noKey.
+// readKey parses the message's key onto the value's tape, and returns its index or noKey.
 func (k *keyed) readKey() (int, error) {
 	b := k.builder
 	t, data := &b.tape, b.messages.Key(b.index)
@@ -68,10 +68,10 @@ func (k *keyed) readKey() (int, error) {
 		}
 	}
 	if err := r.parser.Parse(parsed); err != nil {
-		return noKey, keyFault(explainJavaKey(r.explainFrame(err), data))
+		return noKey, keyError(explainJavaKey(r.explainFrame(err), data))
 	}
 	if len(parsed.Nodes) == 0 || parsed.Next(0) != len(parsed.Nodes) {
-		return noKey, keyFault(errors.New("want one value"))
+		return noKey, keyError(errors.New("want one value"))
 	}
 	k.decimalKeys = unboundedDecimals(k.decimalKeys[:0], r.parser, parsed)
 	at, described := 0, false
@@ -79,7 +79,7 @@ func (k *keyed) readKey() (int, error) {
 		var err error
 		at, described, err = openEnvelope(parsed, 0, b.options.scales)
 		if err != nil {
-			return noKey, keyFault(err)
+			return noKey, keyError(err)
 		}
 	}
 	k.keyDescribed = described
@@ -89,7 +89,7 @@ func (k *keyed) readKey() (int, error) {
 	return copyValue(t, parsed, at), nil
 }
 
-func keyFault(err error) error {
+func keyError(err error) error {
 	return fmt.Errorf("the message key (`keydecode` names its format): %w", err)
 }
 
@@ -103,15 +103,15 @@ func copyValue(t, from *tape.Tape, at int) int {
 			n.Text = t.Store(from.Bytes(n.Text))
 		}
 		if from.Exact && n.IsContainer() {
-			n.Flags, n.Exp = 0, 0 // they number an original of the other tape
+			n.Flags, n.Exp = 0, 0 // they index the other tape's Originals
 		}
 		t.Nodes = append(t.Nodes, n)
 	}
 	return start
 }
 
-// landKey starts a row with the key at, and notes the columns that it fills.
-func (k *keyed) landKey(at int) error {
+// appendKey starts a row with the key at, and records which columns it fills.
+func (k *keyed) appendKey(at int) error {
 	b := k.builder
 	k.fromKey, k.fromValue, k.unchanged, k.phase = k.fromKey[:0], k.fromValue[:0], nil, inKey
 	k.cells = nil
@@ -120,43 +120,43 @@ func (k *keyed) landKey(at int) error {
 	case at == noKey:
 		return nil
 	case b.tape.Nodes[at].Kind == tape.Object:
-		err = k.landKeyFields(at)
+		err = k.appendKeyFields(at)
 	default:
-		err = k.landScalarKey(at)
+		err = k.appendScalarKey(at)
 	}
 	if err != nil || k.rawKey == nil || slices.Contains(k.fromKey, keyColumn) {
 		return err
 	}
-	b.spare.Reset(nil)
-	return k.rawKey.put(&b.spare, addMessageCell(&b.spare, keyColumn, b.messages, b.index), len(b.source), &b.undo)
+	b.scratchTape.Reset(nil)
+	return k.rawKey.put(&b.scratchTape, addMessageCell(&b.scratchTape, keyColumn, b.messages, b.index), len(b.source), &b.undo)
 }
 
-func (k *keyed) landKeyFields(at int) error {
+func (k *keyed) appendKeyFields(at int) error {
 	b := k.builder
 	t := &b.tape
 	for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
 		f, c := *b.fields.slot(t.Key(i)), b.byName[string(t.Key(i))]
 		var err error
 		// A column that `columns` fills from elsewhere still takes the key of its name.
-		if c != nil && (f == nil || f.feeds == "" && f.column == nil) && !k.isMessageColumn(c.name) && !b.options.drops(c.name) {
+		if c != nil && (f == nil || f.columnName == "" && f.column == nil) && !k.isMessageColumn(c.name) && !b.options.drops(c.name) {
 			err = b.put(c, i)
 		} else {
 			if f == nil {
-				f, err = b.admit(t.Key(i))
+				f, err = b.addField(t.Key(i))
 			}
 			if err == nil {
-				err = b.landField(f, i)
+				err = b.appendField(f, i)
 			}
 		}
 		if err != nil {
 			return err
 		}
 	}
-	b.suspects = b.suspects[:0]
+	b.caseClashes = b.caseClashes[:0]
 	return nil
 }
 
-func (k *keyed) landScalarKey(at int) error {
+func (k *keyed) appendScalarKey(at int) error {
 	b, name := k.builder, keyColumn
 	if len(b.options.Keys) == 1 {
 		name = b.options.Keys[0]

@@ -10,8 +10,7 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// valueOf returns the value at as a cell of a mixed column. With no column to
-// vouch for it, text stays text there.
+// valueOf returns the value at as a cell of a mixed column. Text is not sniffed there: it stays text.
 func valueOf(t *tape.Tape, at int, wideAsText bool, convert *cell.Converter) (table.Value, error) {
 	if original := t.Original(at); original != nil {
 		return original, nil
@@ -36,9 +35,9 @@ func valueOf(t *tape.Tape, at int, wideAsText bool, convert *cell.Converter) (ta
 	}
 }
 
-// isSurelyValue reports, building nothing, that valueOf would find no fault: no
-// float that might overflow, and no key that a symbol cannot hold.
-func isSurelyValue(t *tape.Tape, at int) bool {
+// cannotFailAsValue reports, without allocating, that valueOf would succeed: there is no float that
+// might overflow, and no key that a symbol cannot hold.
+func cannotFailAsValue(t *tape.Tape, at int) bool {
 	for i, end := at, t.Next(at); i < end; i++ {
 		n := &t.Nodes[i]
 		if n.Kind == tape.Atom || isTypedText(t, n) || n.Kind == tape.Number && (n.Exp > 0 || n.Flags&tape.Inexact != 0) || checkName(t.Key(i)) != nil {
@@ -56,19 +55,20 @@ func listOf(t *tape.Tape, at int, convert *cell.Converter) (*table.Vector, error
 	if item == stringLayout {
 		return stringsOf(t, at), nil
 	}
-	if inner := layoutOfLevels(t, at); inner.typ != table.Mixed {
-		return levelsOf(t, at, inner, convert)
+	if inner := layoutOfNested(t, at); inner.typ != table.Mixed {
+		return nestedListOf(t, at, inner, convert)
 	}
 	return itemsOf(t, at, item.wideAsText, convert)
 }
 
 var stringLayout = layout{typ: table.List, elem: table.Char}
 
-// layoutOfItems returns the type of an array's items, if one list can hold them with no boxes.
+// layoutOfItems returns the type of an array's items if a typed list can hold them, and otherwise
+// mixed.
 func layoutOfItems(t *tape.Tape, at int) layout {
 	seen := kindsOfItems(t, at, nil)
 	if t.Typed {
-		seen |= schemaShape(&t.Nodes[at]).items
+		seen |= schemaKinds(&t.Nodes[at]).items
 	}
 	item := seen.layout()
 	isNull := func(n tape.Node) bool { return n.Kind == tape.Null }
@@ -78,8 +78,8 @@ func layoutOfItems(t *tape.Tape, at int) layout {
 	return layout{wideAsText: item.wideAsText}
 }
 
-// layoutOfLevels is layoutOfItems for an array of arrays that all have the same.
-func layoutOfLevels(t *tape.Tape, at int) (inner layout) {
+// layoutOfNested returns the item type that all the arrays in an array share, or mixed.
+func layoutOfNested(t *tape.Tape, at int) (inner layout) {
 	for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
 		if t.Exact || t.Nodes[i].Kind != tape.Array {
 			return layout{}
@@ -106,31 +106,33 @@ func stringsOf(t *tape.Tape, at int) *table.Vector {
 	return list
 }
 
-// levelsOf returns an array of like arrays, such as one side of an order book, as
-// one list. To q it is the same as a list for each, at a tenth of the memory.
-func levelsOf(t *tape.Tape, at int, inner layout, convert *cell.Converter) (*table.Vector, error) {
-	levels := &table.Vector{Type: table.List, Ends: make([]int, 0, t.Nodes[at].Bits)}
+// nestedListOf returns an array of arrays of one type, such as one side of an order book, as one
+// vector. q sees the same value as with a vector for each, which takes ten times the memory.
+func nestedListOf(t *tape.Tape, at int, inner layout, convert *cell.Converter) (*table.Vector, error) {
+	nested := &table.Vector{Type: table.List, Ends: make([]int, 0, t.Nodes[at].Bits)}
 	if inner != stringLayout {
-		levels.Elem = &table.Vector{Type: inner.typ, Data: make([]byte, 0, int(t.Nodes[at].Size)*inner.typ.Width())}
-		levels.Elem.Masked = inner.typ == table.Symbol || inner.typ == table.GUID
+		nested.Elem = &table.Vector{Type: inner.typ, Data: make([]byte, 0, int(t.Nodes[at].Size)*inner.typ.Width())}
+		nested.Elem.Masked = inner.typ == table.Symbol || inner.typ == table.GUID
 	}
 	items := 0
 	for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
 		items += int(t.Nodes[i].Bits)
 		if inner == stringLayout {
-			levels.Ends = append(levels.Ends, items)
-		} else if err := convert.Append(levels, t, i); err != nil {
+			nested.Ends = append(nested.Ends, items)
+			continue
+		}
+		if err := convert.Append(nested, t, i); err != nil {
 			return nil, err
 		}
 	}
 	if inner == stringLayout {
-		levels.Elem = stringsOf(t, at)
+		nested.Elem = stringsOf(t, at)
 	}
-	return levels, nil
+	return nested, nil
 }
 
 func typedItemsOf(t *tape.Tape, at int, typ table.Type, convert *cell.Converter) (*table.Vector, error) {
-	// Converting an item may write a whole word, hence the room to spare.
+	// Converting an item may write eight bytes, hence the extra capacity.
 	list := &table.Vector{Type: typ, Data: make([]byte, 0, int(t.Nodes[at].Bits)*typ.Width()+8-min(typ.Width(), 8))}
 	list.Masked = typ == table.Symbol || typ == table.GUID
 	for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
@@ -148,8 +150,8 @@ func itemsOf(t *tape.Tape, at int, wideAsText bool, convert *cell.Converter) (*t
 		if err != nil {
 			return nil, err
 		}
-		// With symbol keys, q would fold it into a table with no columns, and so no rows:
-		// in a list of its like, or when the dictionary that holds it becomes a table's row.
+		// q turns a list of empty dictionaries with symbol keys into a table with no columns, and so
+		// loses them. The same happens when the enclosing dictionary becomes a table's row.
 		if table.IsEmptyDict(item) {
 			item = table.PlainEmptyDict
 		}
@@ -161,7 +163,7 @@ func itemsOf(t *tape.Tape, at int, wideAsText bool, convert *cell.Converter) (*t
 func dictOf(t *tape.Tape, at int, convert *cell.Converter) (*table.Dict, error) {
 	count := int(t.Nodes[at].Bits)
 	keys := &table.Vector{Type: table.Symbol, Data: make([]byte, 0, 8*count), Ends: make([]int, 0, count)}
-	// q holds atoms of one type as a typed list, and would match no other form.
+	// q always holds atoms of one type as a typed list, so a general list of them would not match (~).
 	var seen kinds
 	for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
 		if err := checkName(t.Key(i)); err != nil {

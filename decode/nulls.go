@@ -18,7 +18,7 @@ type nullSet struct {
 	scalars bool      // some text is a number or a boolean
 }
 
-// exactDigits is how many digits a float tells apart.
+// exactDigits is how many decimal digits a float64 always preserves.
 const exactDigits = 15
 
 func parseNulls(set *option.Set) (nulls perColumn[*nullSet]) {
@@ -65,10 +65,10 @@ func (s *nullSet) has(t *tape.Tape, at int) bool {
 	if n.Kind == tape.Null || n.IsContainer() {
 		return false
 	}
-	var room [40]byte
+	var buf [40]byte
 	text := t.Text(at)
 	if n.Kind == tape.Bool || n.Kind == tape.Atom {
-		text = cell.AppendNodeText(room[:0], n, text)
+		text = cell.AppendNodeText(buf[:0], n, text)
 	}
 	if s.texts[string(text)] {
 		return true
@@ -81,7 +81,7 @@ func (s *nullSet) has(t *tape.Tape, at int) bool {
 	return err == nil && slices.Contains(s.numbers, number)
 }
 
-// replace makes nulls of the value at, or of its items, where they are in the set.
+// replace turns the value at, or each of its items, into a null if it is in the set.
 func (s *nullSet) replace(t *tape.Tape, at int) {
 	switch n := &t.Nodes[at]; {
 	case n.Kind == tape.Array && !t.Exact:
@@ -100,8 +100,8 @@ func (s *nullSet) replace(t *tape.Tape, at int) {
 	}
 }
 
-// rewrite returns the place of the value at as `nulls` and `scale` read it. That
-// is a copy, since another column may take the same value as it stands.
+// rewrite applies the options nulls and scale to a copy of the value at, and returns the copy's index.
+// Another column may need the original.
 func (c *column) rewrite(t *tape.Tape, at int) (int, error) {
 	from := at
 	at, t.Nodes = len(t.Nodes), append(t.Nodes, t.Nodes[from:t.Next(from)]...)

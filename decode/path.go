@@ -72,13 +72,13 @@ func (s *step) container() tape.Kind {
 	return tape.Array
 }
 
-// follow takes the steps before the first (::). It returns where they lead, or
-// -1 after a null or an absent part, and the rest of the path.
+// follow takes the steps before the first (::). It returns the tape index reached, or -1 if a value is
+// null or missing, and the rest of the path.
 func (p path) follow(t *tape.Tape, at int) (_ int, _ path, err error) {
 	for ; len(p) > 0 && at >= 0; p = p[1:] {
 		s := &p[0]
 		if t.Nodes[at].Kind != s.container() {
-			at, err = enter(t, at, s.container())
+			at, err = openContainer(t, at, s.container())
 		}
 		switch {
 		case at < 0:
@@ -93,8 +93,8 @@ func (p path) follow(t *tape.Tape, at int) (_ int, _ path, err error) {
 	return at, nil, err
 }
 
-// find returns the place of the value that the path leads to, or -1. What (::)
-// gathers is added to the tape as an array.
+// find returns the tape index of the value that the path leads to, or -1. The values that (::) selects
+// are added to the tape as an array.
 func (p path) find(t *tape.Tape, at int) (int, error) {
 	at, rest, err := p.follow(t, at)
 	if len(rest) == 0 {
@@ -106,17 +106,17 @@ func (p path) find(t *tape.Tape, at int) (int, error) {
 func (p path) gather(t *tape.Tape, array int) (int, error) {
 	gathered := t.Add(tape.Node{Kind: tape.Array})
 	for i, end := array+1, t.Next(array); i < end; i = t.Next(i) {
-		// The item takes the place of whatever finding it adds to the tape.
-		place := len(t.Nodes)
+		// The item overwrites any nodes that find adds to the tape.
+		itemAt := len(t.Nodes)
 		switch at, err := p.find(t, i); {
 		case err != nil:
 			return -1, err
 		case at < 0:
-			t.Nodes = append(t.Nodes[:place], tape.Node{Kind: tape.Null, Size: 1})
+			t.Nodes = append(t.Nodes[:itemAt], tape.Node{Kind: tape.Null, Size: 1})
 		case t.Nodes[at].Size == 1:
-			t.Nodes = append(t.Nodes[:place], t.Nodes[at])
+			t.Nodes = append(t.Nodes[:itemAt], t.Nodes[at])
 		default:
-			t.Nodes = append(t.Nodes[:place], t.Nodes[at:t.Next(at)]...)
+			t.Nodes = append(t.Nodes[:itemAt], t.Nodes[at:t.Next(at)]...)
 		}
 	}
 	t.Close(gathered, int(t.Nodes[array].Bits))
@@ -126,9 +126,9 @@ func (p path) gather(t *tape.Tape, array int) (int, error) {
 // selector finds the records in a value.
 type selector struct {
 	path path
-	// probes are the paths that read records by position. With any, an array
-	// can be a record as well as a list of them.
-	probes []path
+	// indexPaths are the paths that read a record by index. If there are any, an array can be one
+	// record as well as a list of records.
+	indexPaths []path
 }
 
 // each calls visit for every record in the value at.
@@ -165,7 +165,7 @@ func (s *selector) walk(t *tape.Tape, at int, p path, visit func(record int) err
 
 func (s *selector) record(t *tape.Tape, at int, visit func(record int) error) error {
 	switch kind := t.Nodes[at].Kind; {
-	case kind == tape.Object, kind == tape.Array && len(s.probes) > 0:
+	case kind == tape.Object, kind == tape.Array && len(s.indexPaths) > 0:
 		return visit(at)
 	case kind == tape.Array:
 		return fmt.Errorf("want an object, got %s (`columns` reads an array by position)", cell.Show(t, at))
@@ -176,7 +176,7 @@ func (s *selector) record(t *tape.Tape, at int, visit func(record int) error) er
 
 // isList reports whether the value is a list of records, and not itself one.
 func (s *selector) isList(t *tape.Tape, at int) bool {
-	if n := &t.Nodes[at]; n.Kind != tape.Array || n.Bits == 0 || len(s.probes) == 0 {
+	if n := &t.Nodes[at]; n.Kind != tape.Array || n.Bits == 0 || len(s.indexPaths) == 0 {
 		return n.Kind == tape.Array
 	}
 	for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
@@ -184,8 +184,8 @@ func (s *selector) isList(t *tape.Tape, at int) bool {
 			return false
 		}
 	}
-	return slices.ContainsFunc(s.probes, func(p path) bool {
-		found, _ := p.find(t, at+1) // a path that does not fit is an answer here
+	return slices.ContainsFunc(s.indexPaths, func(p path) bool {
+		found, _ := p.find(t, at+1) // an error only means that the item is not a record
 		return found >= 0
 	})
 }

@@ -8,11 +8,12 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Payloads decodes messages that are in hand: one payload, a list of them, or a
-// table with a column bytes or data, such as the rejects table or a raw batch.
-// It is as strict as a read. rejects is nil unless store_rejects has kept some.
+// Payloads decodes messages that the caller supplies: one payload, a list of them, or a table with a
+// column bytes or data, such as the rejects table or a raw batch. Like a read, it fails at the first
+// bad message unless ignore_errors or store_rejects is set. rejects is nil unless store_rejects has
+// kept some.
 func Payloads(payloads table.Value, o Options) (rows, rejects *table.Table, err error) {
-	runs, err := runsOf(payloads)
+	batches, err := batchesOf(payloads)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -24,7 +25,7 @@ func Payloads(payloads table.Value, o Options) (rows, rejects *table.Table, err 
 	for {
 		var parts []Part
 		var failed []*table.Table
-		for _, ms := range runs {
+		for _, ms := range batches {
 			result := d.Decode(ms)
 			switch {
 			case result.Err != nil:
@@ -43,9 +44,9 @@ func Payloads(payloads table.Value, o Options) (rows, rejects *table.Table, err 
 	}
 }
 
-// runsOf returns payloads as messages, in at least one run, since a run has one
-// topic. A table's message columns, where it has them, give each its place.
-func runsOf(payloads table.Value) ([]*table.Messages, error) {
+// batchesOf returns payloads as one or more batches, each of one topic. A table's message columns, if
+// it has them, supply each message's metadata.
+func batchesOf(payloads table.Value) ([]*table.Messages, error) {
 	source, isTable := table.Unkeyed(payloads)
 	if isTable {
 		column := cmp.Or(source.Column("bytes"), source.Column(payloadColumn))
@@ -60,28 +61,28 @@ func runsOf(payloads table.Value) ([]*table.Messages, error) {
 	if !ok || isTable && len(values) != source.Len() {
 		return nil, table.TypeErrorf("payloads must be a string, bytes, :: or a list of them, got %s", table.Describe(payloads))
 	}
-	topics := placeColumn(source, "topic", option.Texts)
-	partitions, offsets := placeColumn(source, "partition", option.Wholes), placeColumn(source, "offset", option.Wholes)
-	times, headers := placeColumn(source, "msgtime", option.Timestamps), placeColumn(source, "headers", option.HeaderList)
-	keys := placeColumn(source, "msgkey", func(v table.Value) ([][]byte, bool) { return option.ByteList(v, option.Key) })
+	topics := readMessageColumn(source, "topic", option.Texts)
+	partitions, offsets := readMessageColumn(source, "partition", option.Wholes), readMessageColumn(source, "offset", option.Wholes)
+	times, headers := readMessageColumn(source, "msgtime", option.Timestamps), readMessageColumn(source, "headers", option.HeaderList)
+	keys := readMessageColumn(source, "msgkey", func(v table.Value) ([][]byte, bool) { return option.ByteList(v, option.Key) })
 
-	runs := []*table.Messages{{Topic: option.Pick(topics, 0, "")}}
+	batches := []*table.Messages{{Topic: option.Pick(topics, 0, "")}}
 	for i, value := range values {
-		if topic := option.Pick(topics, i, ""); topic != runs[len(runs)-1].Topic {
-			runs = append(runs, &table.Messages{Topic: topic})
+		if topic := option.Pick(topics, i, ""); topic != batches[len(batches)-1].Topic {
+			batches = append(batches, &table.Messages{Topic: topic})
 		}
-		place := table.Message{Partition: int32(option.Pick(partitions, i, 0)), Offset: option.Pick(offsets, i, int64(i)), Time: table.NoTime}
+		message := table.Message{Partition: int32(option.Pick(partitions, i, 0)), Offset: option.Pick(offsets, i, int64(i)), Time: table.NoTime}
 		if stamp := option.Pick(times, i, table.Timestamp.Null()); stamp != table.Timestamp.Null() {
-			place.Time = table.UnixMillis(stamp)
+			message.Time = table.UnixMillis(stamp)
 		}
-		runs[len(runs)-1].Append(place, option.Pick(keys, i, nil), value, option.Pick(headers, i, nil))
+		batches[len(batches)-1].Append(message, option.Pick(keys, i, nil), value, option.Pick(headers, i, nil))
 	}
-	return runs, nil
+	return batches, nil
 }
 
-// placeColumn reads a message column. One that is absent, or is something else
-// under that name, gives nothing.
-func placeColumn[T any](t *table.Table, name string, read func(table.Value) ([]T, bool)) []T {
+// readMessageColumn reads a message column. It returns nil if the column is missing or has another
+// type.
+func readMessageColumn[T any](t *table.Table, name string, read func(table.Value) ([]T, bool)) []T {
 	if column := t.Column(name); column != nil {
 		if items, ok := read(column); ok && len(items) == t.Len() {
 			return items

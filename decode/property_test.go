@@ -129,7 +129,7 @@ func requireScannerAgrees(t *testing.T, payload []byte) {
 	}
 }
 
-// requirePathsAgree decodes with and without the direct path.
+// requirePathsAgree decodes with and without the fast path.
 func requirePathsAgree(t *testing.T, given dict, payloads ...string) {
 	ms := messages(payloads...)
 	quick, plain := decoder(t, given), decoder(t, given).ByTapeAlone()

@@ -15,8 +15,8 @@ import (
 
 var protobufSchemas = schemaFormat{kind: registry.Protobuf, compile: compileProtobuf, selectorSize: protobuf.IndexesSize}
 
-// protobufParser reads the bodies of one message type. Its direct path takes
-// fields that come in order, and leaves all else to the tape.
+// protobufParser reads the bodies of one message type. Its fast path handles fields that come in the
+// schema's order.
 type protobufParser struct {
 	*protobuf.Reader
 	steps []protobufStep
@@ -47,7 +47,8 @@ func compileProtobuf(schema *registry.Schema, indexes []byte, o *Options, t *tap
 	return p, nil
 }
 
-// chooseMessage goes by a frame's indexes. A bare message has none, and is the one named or the first.
+// chooseMessage returns the message type that a frame's indexes select. With no frame, it is the one
+// that the option message names, or else the first.
 func chooseMessage(file protoreflect.FileDescriptor, indexes []byte, o *Options) (protoreflect.MessageDescriptor, error) {
 	switch {
 	case indexes != nil:
@@ -65,32 +66,33 @@ func chooseMessage(file protoreflect.FileDescriptor, indexes []byte, o *Options)
 	return nil, fmt.Errorf("%w %q", errNoMessage, o.message)
 }
 
-// landDirect reports whether it landed the message in the tape's Source.
-func (p *protobufParser) landDirect(b *builder) bool {
+// appendFast appends the message in the tape's Source as a row. If it returns false, the caller rolls
+// back and takes the slow path.
+func (p *protobufParser) appendFast(b *builder) bool {
 	src, i, row, fs := b.tape.Source, 0, len(b.source), b.fields
-	fs.serial++
+	fs.objectCount++
 	b.filled = false
 	var oneofs uint64
 	for n := range p.steps {
 		s := &p.steps[n]
-		if s.field == nil || s.field.gone {
+		if s.field == nil || s.field.removed {
 			s.field = *fs.slot([]byte(s.Name))
-			if s.field == nil || s.field.watched {
+			if s.field == nil || s.field.inIgnoreList {
 				s.field = nil
 				return false
 			}
 		}
 		f, end := s.field, -1
-		f.seen = fs.serial
-		if c := f.direct; c != nil && i < len(src) && src[i] == s.Tag {
-			end = s.land(c, src, i+1, row)
+		f.lastObject = fs.objectCount
+		if c := f.onlyColumn; c != nil && i < len(src) && src[i] == s.Tag {
+			end = s.put(c, src, i+1, row)
 		}
 		if end >= 0 {
 			b.filled = true
 		} else {
 			b.tape.Clear()
 			end = p.Value(&s.Step, i)
-			if end < 0 || b.landField(f, 0) != nil {
+			if end < 0 || b.appendField(f, 0) != nil {
 				return false
 			}
 		}
@@ -102,12 +104,12 @@ func (p *protobufParser) landDirect(b *builder) bool {
 		}
 		i = end
 	}
-	return i == len(src) && b.filled && (len(b.suspects) == 0 || b.checkCase(fs, 0) == nil) && b.endRow() == nil
+	return i == len(src) && b.filled && (len(b.caseClashes) == 0 || b.checkCase(fs, 0) == nil) && b.endRow() == nil
 }
 
-// land puts a value that needs no sniff and no conversion in its column, and
-// returns where it ends. It returns -1 for any other, and leaves it alone.
-func (s *protobufStep) land(c *column, src []byte, i, row int) int {
+// put stores the value at src[i:] if it needs no sniffing or conversion, and returns where it ends.
+// Otherwise it stores nothing and returns -1.
+func (s *protobufStep) put(c *column, src []byte, i, row int) int {
 	switch s.Form {
 	case protobuf.Double:
 		if c.shortcut == takesFloat && i+8 <= len(src) {
@@ -135,7 +137,8 @@ func (s *protobufStep) land(c *column, src []byte, i, row int) int {
 	return -1
 }
 
-// putSchemaText lands a schema's string if the column takes it as it is.
+// putSchemaText stores an Avro or Protobuf string if the column needs no conversion, and reports
+// whether it did.
 func (c *column) putSchemaText(text []byte, row int) bool {
 	if c.shortcut != takesString && c.shortcut != takesSymbol {
 		return false

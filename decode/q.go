@@ -11,13 +11,14 @@ import (
 )
 
 const (
-	// maxQName keeps time linear: a table sends a name once, but every row matches it.
+	// maxQName limits a name's length, to keep time linear: a table sends each name once, but it is
+	// compared for every row.
 	maxQName = 1024
-	// maxQValues bounds the tape, which a compressed message can outgrow by far.
+	// maxQValues limits the tape, since a small compressed message can hold very many values.
 	maxQValues = tape.MaxOriginals
 )
 
-// qParser puts a serialized q value on the tape. It keeps its first fault.
+// qParser puts a serialized q value on the tape. It keeps its first error.
 type qParser struct {
 	tape *tape.Tape
 	keys map[*table.Vector][]tape.Span // the rows of a nested table share theirs
@@ -43,7 +44,7 @@ func (p *qParser) fail(format string, args ...any) {
 	}
 }
 
-func (p *qParser) goesOn() bool {
+func (p *qParser) canContinue() bool {
 	if len(p.tape.Nodes) >= maxQValues {
 		p.fail("the message holds more than %d values", maxQValues)
 	}
@@ -78,10 +79,10 @@ func (p *qParser) addAtom(key tape.Span, typ table.Type, data []byte) {
 	p.tape.Add(n)
 }
 
-// addItem is add for an item of a list, and spares an atom its allocation.
+// addItem adds item i of a list. Unlike add, it does not allocate for an atom.
 func (p *qParser) addItem(key tape.Span, v *table.Vector, i int) {
 	switch {
-	case !p.goesOn():
+	case !p.canContinue():
 	case v.Type == table.Mixed || v.Type == table.List:
 		p.add(key, v.At(i))
 	default:
@@ -107,14 +108,14 @@ func (p *qParser) addVector(key tape.Span, v *table.Vector) {
 func (p *qParser) addTable(key tape.Span, rows *table.Table, original table.Value) {
 	t, keys := p.tape, p.storeKeys(table.Symbols(rows.Names...))
 	array := t.AddOriginal(tape.Node{Kind: tape.Array, Key: key}, original)
-	for i := 0; i < rows.Len() && p.goesOn(); i++ {
+	for i := 0; i < rows.Len() && p.canContinue(); i++ {
 		p.addRecord(tape.Span{}, keys, rows, i)
 	}
 	t.Close(array, rows.Len())
 }
 
-// addDict gives members only to a dictionary whose keys are text. Any other
-// can still land whole, as a cell.
+// addDict adds a dictionary. Only one with text keys gets members on the tape; any other can still be
+// stored whole, as one cell.
 func (p *qParser) addDict(key tape.Span, dict *table.Dict) {
 	var keys []tape.Span
 	if names, ok := dict.Keys.(*table.Vector); ok && (names.Type == table.Symbol || layoutOf(names).elem == table.Char) {
@@ -130,9 +131,9 @@ func (p *qParser) addDict(key tape.Span, dict *table.Dict) {
 		for i, key := range keys {
 			p.addItem(key, values, i)
 		}
-	case *table.Table: // how q holds values that are like dictionaries
+	case *table.Table: // q holds a list of conforming dictionaries as a table
 		columns := p.storeKeys(table.Symbols(values.Names...))
-		for i := 0; i < len(keys) && p.goesOn(); i++ {
+		for i := 0; i < len(keys) && p.canContinue(); i++ {
 			p.addRecord(keys[i], columns, values, i)
 		}
 	}

@@ -7,25 +7,25 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Result is what became of a batch. Indexes are those of its messages.
+// Result is the outcome of decoding a batch. Its indexes refer to the batch's messages.
 type Result struct {
 	Parts      []Part   // one, or one for each route
 	Rejects    []Reject // every message that failed, in order
 	Tombstones []int    // the null values that were skipped, or became rows or deletes
 	NewKeys    []NewKey
 	Taken      int // messages dealt with: all of them, unless Options.MaxCells was reached
-	Ignored    int // messages, or records of an array, that `ignore` passed by
-	Passed     int // records that a route passed by, and change events that change no row
+	Ignored    int // messages, or records of an array, that the option ignore dropped
+	Passed     int // records that a route dropped, and change events that change no row
 	LeftOut    int // values whose key the target lacks
-	// Err says that nothing is wrong with the messages, but they cannot be
-	// decoded now. Formats that need nothing but the message never set it.
+	// Err is set if the batch cannot be decoded now because the registry is unavailable. The messages
+	// may be valid, so the caller can try again.
 	Err error
 }
 
 // Part is the rows for one target.
 type Part struct {
-	Rows    *table.Table // nil for a route that passes records by
-	Source  []int32      // each row's message; it counts the rows where there is no column
+	Rows    *table.Table // nil for a route that drops its records
+	Source  []int32      // the index of each row's message; its length is the row count, even with no columns
 	Sniffed []string     // the columns whose type may still widen
 	Changes *Changes     // nil unless Options.HasChanges
 }
@@ -53,23 +53,23 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	place := fmt.Sprintf("%s partition %d offset %d", e.Topic, e.Partition, e.Offset)
+	where := fmt.Sprintf("%s partition %d offset %d", e.Topic, e.Partition, e.Offset)
 	if e.Topic == "" {
-		place = fmt.Sprintf("message %d", e.Offset)
+		where = fmt.Sprintf("message %d", e.Offset)
 	}
 	if e.Column != "" {
-		place += fmt.Sprintf(": column %.100s", e.Column)
+		where += fmt.Sprintf(": column %.100s", e.Column)
 	}
-	return fmt.Sprintf("%s: %v", place, e.Err)
+	return fmt.Sprintf("%s: %v", where, e.Err)
 }
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// locate returns a fault as that of message i.
-func locate(fault error, ms *table.Messages, i int) *Error {
-	e, ok := errors.AsType[*Error](fault)
+// locate returns cause as an Error that has the topic, partition and offset of message i.
+func locate(cause error, ms *table.Messages, i int) *Error {
+	e, ok := errors.AsType[*Error](cause)
 	if !ok {
-		e = &Error{Err: fault}
+		e = &Error{Err: cause}
 	}
 	e.Topic, e.Partition, e.Offset = ms.Topic, ms.List[i].Partition, ms.List[i].Offset
 	return e

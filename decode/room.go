@@ -9,32 +9,32 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// room is what a batch is expected to need.
-type room struct {
-	// scale is its size against the last one's.
-	scale float64
-	// shares is how many such batches its columns will hold in the end.
-	shares int
+// sizeHint is the capacity that a batch's columns are expected to need.
+type sizeHint struct {
+	// ratio is this batch's size divided by the last one's.
+	ratio float64
+	// chunks is how many batches of this size will be merged into the columns.
+	chunks int
 }
 
-// size is the room that a column took.
-type size struct{ data, ends, items, elem int }
+// vectorSize is the lengths of a vector's slices.
+type vectorSize struct{ data, ends, items, elem int }
 
-func sizeOf(v *table.Vector) size {
-	s := size{data: len(v.Data), ends: len(v.Ends), items: len(v.Items)}
+func sizeOf(v *table.Vector) vectorSize {
+	s := vectorSize{data: len(v.Data), ends: len(v.Ends), items: len(v.Items)}
 	if v.Elem != nil {
 		s.elem = len(v.Elem.Data)
 	}
 	return s
 }
 
-// reserve makes room in an empty vector, and returns how much of it holds nulls.
-func (s size) reserve(v *table.Vector, expected room) (nulled int) {
+// reserve grows an empty vector's capacity, and returns how many bytes of it are prefilled with nulls.
+func (s vectorSize) reserve(v *table.Vector, hint sizeHint) (nullsUntil int) {
 	all := func(n int) int {
 		if n == 0 {
 			return 0
 		}
-		return (int(float64(n)*expected.scale*1.03) + 16) * expected.shares
+		return (int(float64(n)*hint.ratio*1.03) + 16) * hint.chunks
 	}
 	v.Data, v.Ends, v.Items = uncleared(v.Data, all(s.data)), slices.Grow(v.Ends, all(s.ends)), slices.Grow(v.Items, all(s.items))
 	if v.Elem != nil {
@@ -43,7 +43,7 @@ func (s size) reserve(v *table.Vector, expected room) (nulled int) {
 	if v.Type.Width() != 8 || s.data == 0 {
 		return 0
 	}
-	nulls := v.Data[:all(s.data)/expected.shares&^7]
+	nulls := v.Data[:all(s.data)/hint.chunks&^7]
 	binary.LittleEndian.PutUint64(nulls, nullOf(v.Type))
 	for filled := 8; filled < len(nulls); filled *= 2 {
 		copy(nulls[filled:], nulls[:filled])
@@ -51,14 +51,14 @@ func (s size) reserve(v *table.Vector, expected room) (nulled int) {
 	return len(nulls)
 }
 
-// uncleared returns an empty slice with room for size bytes, sparing the pass that
-// would zero them. Only strings.Builder offers that, and it never touches them again.
+// uncleared returns an empty slice with capacity for size bytes that are not zeroed. Only
+// strings.Builder allocates that way; the builder is discarded, so writing to its memory is safe.
 func uncleared(empty []byte, size int) []byte {
 	if size <= cap(empty) {
 		return empty
 	}
-	var room strings.Builder
-	room.Grow(size)
-	room.WriteByte(0)
-	return unsafe.Slice(unsafe.StringData(room.String()), room.Cap())[:0]
+	var buf strings.Builder
+	buf.Grow(size)
+	buf.WriteByte(0)
+	return unsafe.Slice(unsafe.StringData(buf.String()), buf.Cap())[:0]
 }

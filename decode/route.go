@@ -7,12 +7,12 @@ import (
 	"github.com/qkafka/qkafka/internal/tape"
 )
 
-// router picks the builder for each record. A nil builder passes records by.
+// router picks the builder for each record. A nil builder drops the record.
 type router struct {
 	path     path
 	byValue  map[string]*builder
 	catchAll bool
-	inRecord bool // the last value sought on the tape was the record's own
+	inRecord bool // the slow path last found the route's value in the record itself
 }
 
 // addRoutes gives the decoder a builder for each of its routes.
@@ -23,7 +23,7 @@ func (d *Decoder) addRoutes() error {
 	}
 	d.router = &router{path: o.route, byValue: map[string]*builder{}}
 	if len(o.path) == 0 && o.route.positional() {
-		d.records.probes = append(d.records.probes, o.route)
+		d.records.indexPaths = append(d.records.indexPaths, o.route)
 	}
 	for _, route := range o.Routes {
 		if _, twice := d.router.byValue[route.Value]; twice {
@@ -37,7 +37,7 @@ func (d *Decoder) addRoutes() error {
 				return fmt.Errorf("route %q: %w", route.Value, err)
 			}
 			if len(b.records.path) == 0 {
-				d.records.probes = append(d.records.probes, b.records.probes...)
+				d.records.indexPaths = append(d.records.indexPaths, b.records.indexPaths...)
 			}
 		}
 		d.router.byValue[route.Value], d.builders = b, append(d.builders, b)
@@ -46,7 +46,7 @@ func (d *Decoder) addRoutes() error {
 	return nil
 }
 
-// pick returns the builder for a value, which is nil where there is none to go by.
+// pick returns the builder for a route value. value is nil if the message has none.
 func (r *router) pick(value []byte) (*builder, error) {
 	if b, ok := r.byValue[string(value)]; ok || r.catchAll {
 		if !ok {
@@ -54,11 +54,11 @@ func (r *router) pick(value []byte) (*builder, error) {
 		}
 		return b, nil
 	}
-	const cure = "an entry under the null symbol takes all others"
+	const advice = "an entry under the null symbol takes all others"
 	if value == nil {
-		return nil, fmt.Errorf("nothing at `route` %s (%s)", r.path, cure)
+		return nil, fmt.Errorf("nothing at `route` %s (%s)", r.path, advice)
 	}
-	return nil, fmt.Errorf("`route` %s: no entry for %.60q (%s)", r.path, value, cure)
+	return nil, fmt.Errorf("`route` %s: no entry for %.60q (%s)", r.path, value, advice)
 }
 
 // routeHeader returns the message's last header of the route's name, or nil.
@@ -73,7 +73,8 @@ func (d *Decoder) routeHeader() (found []byte) {
 	return found
 }
 
-// routeValue looks in the record, then in the value around it, then in the headers.
+// routeValue finds the route's value in the record, or else in the top-level value, or else in the
+// headers.
 func (d *Decoder) routeValue(record int) ([]byte, error) {
 	at, err := d.router.find(&d.tape, record)
 	d.router.inRecord = at >= 0
@@ -85,7 +86,8 @@ func (d *Decoder) routeValue(record int) ([]byte, error) {
 	case d.outerRouteOf == d.roots:
 		return d.outerRoute, nil
 	}
-	switch at, err = d.router.find(&d.tape, d.root); {
+	at, err = d.router.find(&d.tape, d.root)
+	switch {
 	case err != nil:
 		return nil, err
 	case at >= 0:
@@ -97,7 +99,7 @@ func (d *Decoder) routeValue(record int) ([]byte, error) {
 	return d.outerRoute, nil
 }
 
-// find returns the place of the route's value in one of the places that may hold it, or -1.
+// find returns the tape index of the route's value within the value at, or -1.
 func (r *router) find(t *tape.Tape, at int) (int, error) {
 	if t.Nodes[at].Kind != r.path[0].container() {
 		return -1, nil
@@ -124,35 +126,35 @@ func (d *Decoder) routeRecord(record int) error {
 	case b.takesPayload():
 		return d.routePayload(b)
 	case len(b.records.path) == 0:
-		return d.enlist(b).landRecord(record)
+		return d.markPending(b).appendRecord(record)
 	default:
-		return b.records.each(&d.tape, record, d.enlist(b).landRecord)
+		return b.records.each(&d.tape, record, d.markPending(b).appendRecord)
 	}
 }
 
 func (b *builder) takesPayload() bool { return formats[b.options.Format].payloadLetter != 0 }
 
-// routePayload lands the whole message, once however many of its records come here.
+// routePayload appends the whole message as one row, however many of its records are routed to b.
 func (d *Decoder) routePayload(b *builder) error {
 	if b.pending {
 		return nil
 	}
-	return d.enlist(b).landRecord(addPayload(&d.tape))
+	return d.markPending(b).appendRecord(addPayload(&d.tape))
 }
 
-// routeUnparsed deals with a message that could not be parsed, if a header sends
-// it where it need not be. Otherwise it returns the fault.
-func (d *Decoder) routeUnparsed(fault error) error {
+// routeUnparsed accepts a message that could not be parsed, if a header routes it to be dropped or
+// stored whole. Otherwise it returns the parse error.
+func (d *Decoder) routeUnparsed(parseErr error) error {
 	header := d.routeHeader()
 	switch b, err := d.router.pick(header); {
 	case header == nil || err != nil:
-		return fault
+		return parseErr
 	case b == nil:
 		d.counts.passed++
 		return nil
 	case b.takesPayload():
 		return d.routePayload(b)
 	default:
-		return fault
+		return parseErr
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// schemaFormat is how a format with schemas plugs in.
+// schemaFormat describes a format whose messages are read with a schema.
 type schemaFormat struct {
 	kind string // the registry's name for it
 	// otherKind, if set, is a second kind of schema that compile takes.
@@ -24,8 +24,8 @@ type schemaFormat struct {
 	// use. The parser gives types as tape/typed.go describes. selector is nil
 	// for a schema that came from the option.
 	compile func(schema *registry.Schema, selector []byte, o *Options, t *tape.Tape) (parser, error)
-	// selectorSize, if set, measures what follows the id and picks a part of
-	// the schema, as Protobuf's message indexes do. b may run on into the body.
+	// selectorSize, if set, returns the length of the selector: the bytes after the id that pick a
+	// part of the schema, such as Protobuf's message indexes. b may include the body.
 	selectorSize func(b []byte) (int, error)
 }
 
@@ -41,7 +41,7 @@ var jsonSchemas = &schemaFormat{kind: registry.JSON,
 
 const valueIDHeader = "__value_schema_id"
 
-// idSizes gives, by a frame's first byte, the size of that and the id or GUID.
+// idSizes gives the length of a frame's first byte plus its id or GUID, indexed by that byte.
 var idSizes = [...]int{1 + 4, 1 + 16}
 
 func looksFramed(b []byte) bool {
@@ -53,8 +53,8 @@ type schemas struct {
 	*schemaFormat
 	options  *Options
 	header   string
-	suffix   string               // after the topic, it makes the subject
-	topic    string               // of the message at hand
+	suffix   string               // appended to the topic to make the subject
+	topic    string               // of the current message
 	local    *localSchema         // nil unless the option schema stands in for the registry
 	bare     parser               // for messages with no frame; nil if they must have one
 	parsers  map[[2]string]parser // by topic and frame, since an id's meaning depends on the subject
@@ -83,8 +83,8 @@ func namesFile(text string) bool {
 	return !strings.ContainsAny(text, "{\"\n;") && strings.Contains(text, ".")
 }
 
-// planSchemas settles where the messages' schemas come from, if they have any.
-func (d *Decoder) planSchemas() (err error) {
+// setUpSchemas chooses where schemas come from: the option schema, the registry, or nowhere.
+func (d *Decoder) setUpSchemas() (err error) {
 	o := &d.options
 	switch format, needed := formats[o.Format].schemas, d.parser == nil; {
 	case o.schema != "" && !needed:
@@ -167,7 +167,7 @@ func (s *schemas) parserOf(b []byte, t *tape.Tape) (parser, []byte, error) {
 	if s.selectorSize != nil {
 		more, err := s.selectorSize(b[size:])
 		if err != nil {
-			// Bytes of another format make no selector, and that is the better thing to say.
+			// If the schema is of another format, that explains the bad selector, so report it first.
 			_, kindErr := s.fetch(b)
 			return nil, b, cmp.Or(kindErr, err)
 		}

@@ -58,12 +58,12 @@ func (c *column) appendSent(t *tape.Tape, at int) (err error) {
 	return nil
 }
 
-// putSent lands the JSON string, number, boolean or null at src[i:] in a column
-// of sentLayout, and returns its end. It returns 0 for any other value.
+// putSent stores the JSON string, number, boolean or null at src[i:] in a column of sentLayout, and
+// returns its end. It returns 0 for any other value.
 func (c *column) putSent(src []byte, i, row int) int {
 	chars := c.vec.Elem
 	if src[i] == '"' {
-		c.reach(row)
+		c.startRow(row)
 		chars.Data = append(chars.Data, table.SentText)
 		return c.appendQuoted(src, i)
 	}
@@ -75,7 +75,7 @@ func (c *column) putSent(src []byte, i, row int) int {
 	if n.Kind != tape.Bool && !json.IsNumber(src[i:end]) {
 		return 0
 	}
-	c.reach(row)
+	c.startRow(row)
 	chars.Data = append(chars.Data, src[i:end]...)
 	c.vec.Ends = append(c.vec.Ends, len(chars.Data))
 	return end

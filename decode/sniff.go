@@ -8,9 +8,8 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// kinds is a set of the kinds of value seen in one place. A sniffed type depends
-// on nothing else, so it is the same in whatever order the values come. The low
-// bits are q's types.
+// kinds is the set of the kinds of value seen in a column or an array. A sniffed type depends on
+// nothing else, so the order of the values does not matter. The low bits are q's types.
 type kinds uint32
 
 const (
@@ -18,7 +17,7 @@ const (
 	sawHuge                                      // a whole number that no long holds
 	sawNarrow                                    // a date that no timestamp holds
 	sawBlank                                     // "", which is null to a date and text otherwise
-	sawInfinity                                  // a word for it, which is infinite to a date and text otherwise
+	sawInfinity                                  // a word for infinity, which is infinite as a date and text otherwise
 	sawText
 	sawBytes
 	sawArray
@@ -35,8 +34,8 @@ const (
 
 func (k kinds) within(set kinds) bool { return k&^set == 0 }
 
-// wideAsText reports whether the values hold longs that must stay as text,
-// because they share their place with floats.
+// wideAsText reports whether there are both floats and longs that no float holds exactly. Those longs
+// are then kept as text.
 func (k kinds) wideAsText() bool { return k&sawWide != 0 && k&floatKinds != 0 }
 
 // layout is the type of a column.
@@ -98,12 +97,14 @@ func (l layout) isListable() bool {
 	return l.typ != table.Mixed && l.typ != table.List && l.typ != table.Char
 }
 
-// shape is what the sniff has seen of a column: its values, and their items.
-type shape struct{ values, items kinds }
+// columnKinds is the kinds seen in a column: of its values, and of the items of those that are arrays.
+type columnKinds struct{ values, items kinds }
 
-func (s shape) with(other shape) shape { return shape{s.values | other.values, s.items | other.items} }
+func (s columnKinds) with(other columnKinds) columnKinds {
+	return columnKinds{s.values | other.values, s.items | other.items}
+}
 
-func (s shape) layout() layout {
+func (s columnKinds) layout() layout {
 	if s.values&^sawExact == sawArray {
 		if item := s.items.layout(); item.isListable() {
 			return layout{typ: table.List, elem: item.typ}
@@ -112,7 +113,7 @@ func (s shape) layout() layout {
 	return s.values.layout()
 }
 
-// parsed returns the date, timestamp or guid that text has landed as, or Mixed.
+// parsed returns the date, timestamp or guid type that text is parsed to under l, or Mixed.
 func (l layout) parsed() table.Type {
 	for _, t := range [...]table.Type{l.typ, l.elem} {
 		if parsedKinds&(1<<t) != 0 {
@@ -122,29 +123,30 @@ func (l layout) parsed() table.Type {
 	return table.Mixed
 }
 
-// alters reports whether values that landed under l would be others under wider.
-func (l layout) alters(wider layout) bool {
+// changesValues reports whether widening would change stored values, as when dates turn back into
+// text.
+func (l layout) changesValues(wider layout) bool {
 	return l.parsed() != table.Mixed && wider.parsed() == table.Mixed && !wider.asSent
 }
 
-// shapeOf returns what the value at adds to a column that has seen known.
-func shapeOf(t *tape.Tape, at int, known shape, convert *cell.Converter) shape {
+// columnKindsOf returns the kinds that the value at adds to a column that has already seen known.
+func columnKindsOf(t *tape.Tape, at int, known columnKinds, convert *cell.Converter) columnKinds {
 	if t.Exact {
-		return exactShape(t, at)
+		return exactKinds(t, at)
 	}
-	// Once a place holds anything else, no text there can be a date.
+	// Once any other kind has been seen, text cannot become a date or guid, so skip parsing it.
 	sniffer := func(seen kinds) *cell.Converter {
 		if seen.within(parsedKinds | sawNarrow | sawBlank | sawInfinity) {
 			return convert
 		}
 		return nil
 	}
-	s := shape{values: kindOf(t, at, sniffer(known.values))}
+	s := columnKinds{values: kindOf(t, at, sniffer(known.values))}
 	if s.values == sawArray {
 		s.items = kindsOfItems(t, at, sniffer(known.items))
 	}
 	if t.Typed {
-		return s.with(schemaShape(&t.Nodes[at]))
+		return s.with(schemaKinds(&t.Nodes[at]))
 	}
 	return s
 }

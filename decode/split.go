@@ -8,42 +8,42 @@ import (
 )
 
 const (
-	// shareBytes is the least of a batch that is worth another core.
-	shareBytes = 512 << 10
-	mostShares = 4
-	// Smaller messages cost more to fetch than to decode, so a second core is better left to that.
-	wideMessage = 256
+	// minChunkBytes is the smallest part of a batch that is worth another core.
+	minChunkBytes = 512 << 10
+	maxChunks     = 4
+	// Messages below this size cost more to fetch than to decode, so one core is left for fetching.
+	largeMessageBytes = 256
 )
 
 // Decode decodes a batch. The result owns its memory.
 //
-// While no type is sniffed, no message bears on how another lands, so a large
-// batch is shared among cores. That needs a caller that heeds Result.Taken, as
-// one that sets MaxCells does.
+// When every type is declared, messages are independent, so a large batch is split into chunks that
+// are decoded in parallel. Decode may then stop early, so it does this only if MaxCells is set, which
+// obliges the caller to check Result.Taken.
 func (d *Decoder) Decode(ms *table.Messages) *Result {
 	size, cores := ms.Size(), runtime.GOMAXPROCS(0)
-	if size < ms.Len()*wideMessage {
+	if size < ms.Len()*largeMessageBytes {
 		cores--
 	}
-	shares := min(cores, mostShares, size/shareBytes, ms.Len())
-	if shares < 2 || !d.declared || d.options.MaxCells == 0 {
+	chunks := min(cores, maxChunks, size/minChunkBytes, ms.Len())
+	if chunks < 2 || !d.allDeclared || d.options.MaxCells == 0 {
 		r := d.decodeChecked(ms, size, 1)
-		d.declared = d.router == nil && d.keyed == nil && r.isDeclared() && len(r.Parts[0].Source) > 0
+		d.allDeclared = d.router == nil && d.keyed == nil && r.isDeclared() && len(r.Parts[0].Source) > 0
 		return r
 	}
-	for len(d.twins) < shares-1 {
-		twin, _ := New(d.options) // these options have made d
-		twin.Inherit(d)
-		twin.lends = true
-		d.twins = append(d.twins, twin)
+	for len(d.workers) < chunks-1 {
+		worker, _ := New(d.options) // cannot fail: d was made from the same options
+		worker.Inherit(d)
+		worker.reusesVectors = true
+		d.workers = append(d.workers, worker)
 	}
-	results := make([]*Result, shares)
-	_ = table.Spread(shares, size, func(i int) error {
-		share := ms.Slice(ms.Len()*i/shares, ms.Len()*(i+1)/shares)
+	results := make([]*Result, chunks)
+	_ = table.Spread(chunks, size, func(i int) error {
+		chunk := ms.Slice(ms.Len()*i/chunks, ms.Len()*(i+1)/chunks)
 		if i == 0 {
-			results[i] = d.decodeChecked(share, share.Size(), shares)
+			results[i] = d.decodeChecked(chunk, chunk.Size(), chunks)
 		} else {
-			results[i] = d.twins[i-1].decodeChecked(share, share.Size(), 1)
+			results[i] = d.workers[i-1].decodeChecked(chunk, chunk.Size(), 1)
 		}
 		return nil
 	})
@@ -52,21 +52,22 @@ func (d *Decoder) Decode(ms *table.Messages) *Result {
 
 func (r *Result) isDeclared() bool { return r.Err == nil && len(r.Parts[0].Sniffed) == 0 }
 
-// merge joins the results of the shares of count messages, as far as they follow
-// on and agree. The caller brings the rest again.
+// merge joins the results of the chunks of a batch of count messages. It stops at a gap, or at a chunk
+// whose columns differ. The caller passes the remaining messages again.
 func (d *Decoder) merge(results []*Result, count int) *Result {
 	all := results[0]
-	d.declared = all.isDeclared()
-	if !d.declared {
-		d.twins = nil
+	d.allDeclared = all.isDeclared()
+	if !d.allDeclared {
+		d.workers = nil
 		return all
 	}
 	part := &all.Parts[0]
 	for i, r := range results[1:] {
 		from := all.Taken
 		if from != count*(i+1)/len(results) || !r.isDeclared() || !slices.Equal(r.Parts[0].Rows.Names, part.Rows.Names) {
-			// What these twins have seen is dropped, so they must forget it.
-			d.declared, d.twins = false, nil
+			// The remaining results are dropped, so drop the workers too, with the columns that they
+			// have learned.
+			d.allDeclared, d.workers = false, nil
 			break
 		}
 		part.Rows.AppendRange(r.Parts[0].Rows, 0, r.Parts[0].Rows.Len())
@@ -80,7 +81,7 @@ func (d *Decoder) merge(results []*Result, count int) *Result {
 			all.Tombstones = append(all.Tombstones, message+from)
 		}
 		for _, key := range r.NewKeys {
-			if d.reports(key.Key) {
+			if d.shouldReport(key.Key) {
 				all.NewKeys = append(all.NewKeys, NewKey{key.Index + from, key.Key})
 			}
 		}
@@ -89,8 +90,8 @@ func (d *Decoder) merge(results []*Result, count int) *Result {
 	return all
 }
 
-// reports notes a key that the target lacks, and says whether to tell of it.
-func (b *batch) reports(key string) bool {
+// shouldReport records a key that the target lacks, and returns true the first time, up to maxNewKeys.
+func (b *batch) shouldReport(key string) bool {
 	if len(b.reported) >= maxNewKeys || b.reported[key] {
 		return false
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/qkafka/qkafka/internal/tape"
 )
 
-// window is the text from the start of a member. It is long enough for all that
-// sprint reads of one, and may run past the end of the message.
+// window is the input from the start of a member or field. It is long enough for all that the inner
+// loops read of one, and may run past the end of the message.
 type window [128]byte
 
 // word returns the eight bytes at i, which is below 64 wherever it is called.
@@ -19,20 +19,20 @@ func (w *window) word(i int) uint64 { return binary.LittleEndian.Uint64(w[i&63:]
 
 func (w *window) at(i int) byte { return w[i&127] }
 
-// sprint is the inner loop of the direct path, where most of a batch's time
-// goes. From src[i:] it lands members for as long as each has a known, short key
-// and a short, plain value, and its column has room. It returns the last field
-// landed, and either the start of the first member that it left alone or, with
-// between unset, the end of the last value, which is -1 for a broken string.
+// appendMembersFast is the inner loop of the fast path, where most of a batch's time goes. From
+// src[i:] it stores members while each has a known, short key, a short value with no escapes, and a
+// column with spare capacity. The caller handles the input that is left.
 //
-// It works by whole words, and for speed alone it spells out what it would
-// otherwise call. It decides nothing: what it leaves is not thereby wrong.
-func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, between bool) {
+// It returns the last field stored and an index. If atMember is set, that is the start of the first
+// member not stored. Otherwise it is the end of the last value, or -1 for a malformed string.
+//
+// For speed, it reads eight bytes at a time and inlines its helpers by hand.
+func (fs *fields) appendMembersFast(prev *field, src []byte, i, row int) (_ *field, _ int, atMember bool) {
 	for i+len(window{}) <= cap(src) {
 		w := (*window)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(src)), i))
 		low, high := w.word(0), w.word(8)
 		f := prev.next
-		if f == nil || !f.isSpelled(low, high) {
+		if f == nil || !f.matchesPrefix(low, high) {
 			if f != nil {
 				prev.misses++
 				prev.next = nil
@@ -46,17 +46,18 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 				f = fs.slots[slot&uint64(len(fs.slots)-1)]
 				if f == nil {
 					return prev, i, true
-				} else if f.isSpelled(low, high) {
+				} else if f.matchesPrefix(low, high) {
 					break
 				}
 			}
-			// Where keys come in no order, wrong guesses cost more than right ones save.
-			if prev.misses < 8+fs.serial/64 {
+			// Stop predicting the next key if keys come in no order: wrong guesses cost more than
+			// right ones save.
+			if prev.misses < 8+fs.objectCount/64 {
 				prev.next = f
 			}
 		}
-		c, start := f.direct, len(f.key)+len(`"":`)
-		if c == nil || f.watched || f.seen == fs.serial || start > 16 && (start > 32 || !f.endsAt(src, i)) {
+		c, start := f.onlyColumn, len(f.key)+len(`"":`)
+		if c == nil || f.inIgnoreList || f.lastObject == fs.objectCount || start > 16 && (start > 32 || !f.matchesLongKey(src, i)) {
 			break
 		}
 		if w.at(start) == ' ' {
@@ -72,13 +73,13 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 			end = start + size + 2
 			if w.at(start) != '"' || w.at(end-1) != '"' || end >= left {
 				if c.shortcut == takesString && w.at(start) == '"' && start < left {
-					f.seen = fs.serial
+					f.lastObject = fs.objectCount
 					return f, c.putQuoted(src, i+start, row), false
 				}
 				break
 			}
 			if c.hidden {
-				goto landed
+				goto appended
 			}
 			text := v
 			if c.shortcut == takesString {
@@ -88,9 +89,9 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 			if c.rows != row || used+17 > cap(text.Data) || len(v.Ends) == cap(v.Ends) {
 				break
 			}
-			room := (*[17]byte)(text.Data[used : used+17])
-			*(*[16]byte)(room[:]) = [16]byte(w[(start+1)&63:])
-			room[size] = 0
+			buf := (*[17]byte)(text.Data[used : used+17])
+			*(*[16]byte)(buf[:]) = [16]byte(w[(start+1)&63:])
+			buf[size] = 0
 			if c.shortcut == takesSymbol {
 				size++
 			}
@@ -117,7 +118,8 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 				case !point && whole < 8:
 					stored, end = tape.Digits(word, whole), start+whole
 				case point && next != 0:
-					// It all lies in one word, which has only to close up over the point.
+					// The whole number is in one word, so remove the point and read the digits
+					// together.
 					size, before := bits.TrailingZeros64(next)>>3, (marks^(marks-1))>>8
 					stored, end = tape.Digits(word&before|word>>8&^before, size-1), start+size
 					scale = tape.Powers[(size-1-whole)&7]
@@ -164,15 +166,15 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 				}
 				end = stop - i
 				if stop < 0 || end >= min(left, len(w)-1) {
-					f.seen = fs.serial
+					f.lastObject = fs.objectCount
 					return f, stop, false
 				}
-				goto landed
+				goto appended
 			}
 			used := 8 * (row - c.first + 1)
-			if end >= left || used > c.nulled && (c.rows != row || used > cap(v.Data)) {
+			if end >= left || used > c.nullsUntil && (c.rows != row || used > cap(v.Data)) {
 				if c.hidden && end < left {
-					goto landed
+					goto appended
 				}
 				break
 			}
@@ -180,8 +182,8 @@ func (fs *fields) sprint(prev *field, src []byte, i, row int) (_ *field, _ int, 
 			binary.LittleEndian.PutUint64(v.Data[used-8:], stored)
 		}
 
-	landed:
-		c.rows, f.seen, prev = row+1, fs.serial, f
+	appended:
+		c.rows, f.lastObject, prev = row+1, fs.objectCount, f
 		if w.at(end) != ',' {
 			return prev, i + end, false
 		}

@@ -18,9 +18,10 @@ type target struct {
 	columns []*column
 	byName  map[string]*column
 	fields  *fields
-	// positions and parents are paths that start at no key of the record.
-	positions, parents []pick
-	// converted is the message columns that are not of their natural type.
+	// positions are the paths into a record that start with no key. parents are the paths of the
+	// option parent, which start at the top-level value.
+	positions, parents []pathColumn
+	// converted is the message columns whose declared type is not their default one.
 	converted []*column
 	records   selector
 }
@@ -116,18 +117,18 @@ func (tg *target) bindMappings() error {
 		case err != nil:
 			return err
 		case option == "parent":
-			tg.parents = append(tg.parents, pick{c, m.path})
+			tg.parents = append(tg.parents, pathColumn{c, m.path})
 		case len(m.path) > 0 && !m.path.positional():
 			tg.fields.bind(c, m.path)
 		default:
-			tg.positions = append(tg.positions, pick{c, m.path})
-			tg.records.probes = append(tg.records.probes, m.path)
+			tg.positions = append(tg.positions, pathColumn{c, m.path})
+			tg.records.indexPaths = append(tg.records.indexPaths, m.path)
 		}
 	}
 	return nil
 }
 
-// bindTemplate gives each column that no option fills the key of its name.
+// bindTemplate fills each column that no option fills from the key of the same name.
 func (tg *target) bindTemplate() {
 	unclaimed := slices.DeleteFunc(slices.Clone(tg.columns), func(c *column) bool {
 		return c.claimed || tg.options.drops(c.name)
@@ -154,8 +155,9 @@ func (tg *target) bindDeclared() {
 	}
 }
 
-// admit returns a field for a key of the record that has not been met before.
-func (tg *target) admit(key []byte) (*field, error) {
+// addField returns a field for a record's key that has not been seen before, adding a column if it
+// needs one.
+func (tg *target) addField(key []byte) (*field, error) {
 	o, name := &tg.options, string(key)
 	if o.drops(name) {
 		f := &field{key: name}
@@ -180,7 +182,7 @@ func (tg *target) admit(key []byte) (*field, error) {
 		}
 		f.column = tg.addColumn(name)
 	}
-	f.direct = f.column
+	f.onlyColumn = f.column
 	if f.column != nil {
 		f.column.claimed = true
 	}

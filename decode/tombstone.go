@@ -16,7 +16,7 @@ func keepsTombstone(rule string) (bool, error) {
 	return rule != "skip", nil
 }
 
-func (d *Decoder) landTombstone() error {
+func (d *Decoder) appendTombstone() error {
 	b := d.builders[0]
 	if d.router != nil {
 		// A tombstone has no record, so only a header or the catch-all can route it.
@@ -31,8 +31,8 @@ func (d *Decoder) landTombstone() error {
 	case !keep || b == nil:
 		return err
 	case d.keyed != nil:
-		return d.keyed.landTombstone(d)
+		return d.keyed.appendTombstone(d)
 	default:
-		return d.enlist(b).endRow()
+		return d.markPending(b).endRow()
 	}
 }

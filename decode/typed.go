@@ -5,8 +5,9 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// schemaShape returns what a node of a Typed tape says of its column beyond its value.
-func schemaShape(n *tape.Node) (s shape) {
+// schemaKinds returns the kinds that a node's schema implies beyond its value, such as the type of a
+// null or of an empty array.
+func schemaKinds(n *tape.Node) (s columnKinds) {
 	switch elem := table.Type(n.Exp); {
 	case n.Kind == tape.Number:
 	case n.Exp == tape.Varied:
@@ -19,7 +20,7 @@ func schemaShape(n *tape.Node) (s shape) {
 		s.values = sawBytes
 	case n.Kind != tape.Null && n.Kind != tape.Array:
 	case elem != table.Mixed:
-		s = shape{values: sawArray, items: 1 << elem}
+		s = columnKinds{values: sawArray, items: 1 << elem}
 	}
 	return s
 }
