@@ -9,7 +9,7 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// maxScale bounds a decimal's scale either way, as its text has that many digits.
+// maxScale limits a decimal's scale in both directions, since its text can have that many digits.
 const maxScale = 16383
 
 // scale is how many of a decimal's digits follow its point.
@@ -56,7 +56,7 @@ func parseScales(set *option.Set) perColumn[scale] {
 	return scales
 }
 
-// checkChanges says how the options about keys and changes contradict the others.
+// checkChanges returns an error if the options for keys and changes contradict the others.
 func (o *Options) checkChanges() error {
 	routed := len(o.Routes) > 0 || len(o.route) > 0
 	switch {

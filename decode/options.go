@@ -12,7 +12,7 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Options says how messages become rows. The zero value sniffs JSON.
+// Options says how messages become rows. The zero value reads JSON and infers its types.
 type Options struct {
 	Format     string // json, csv, q, bytes or string; "" is json
 	Tombstones string // row, skip, reject or delete; "" is row, or delete under CDC
@@ -20,7 +20,7 @@ type Options struct {
 	// Keys names a keyed target's key columns. Nil leaves them to the message key.
 	Keys []string
 
-	// These are for the caller: a Decoder reports every message that fails.
+	// The caller acts on these. A Decoder reports every message that fails.
 	IgnoreErrors, StoreRejects bool
 	RejectsTable               string
 
@@ -32,20 +32,20 @@ type Options struct {
 	// Only, unless nil, names the columns to return beside offset. The others
 	// are checked all the same.
 	Only []string
-	// Undelivered says that no result has reached the user yet, so that a
-	// sniffed type may widen even where that alters earlier rows.
+	// Undelivered says that no result has reached the user yet, so that an
+	// inferred type may widen even where that alters earlier rows.
 	Undelivered bool
 	// AsSent keeps the values of a column that has no declared type as they were
-	// sent, in place of sniffing one. Only the text writers can read such a column.
+	// sent, in place of inferring one. Only the text writers can read such a column.
 	AsSent bool
 	// MaxCells, unless 0, makes Decode stop after the message that brings the
-	// result to so many cells. Result.Taken says how far it came.
+	// result to so many cells. Result.Taken says how many messages it decoded.
 	MaxCells int
 	// Routes sends each record to a part by the value of the `route` option.
 	Routes []Route
 	// Registry, unless nil, has the schemas of framed messages.
 	Registry *registry.Client
-	// Check, unless nil, has the messages rejected whose rows cannot be written.
+	// Check, unless nil, rejects the messages whose rows cannot be written.
 	Check Check
 
 	types           []declaration
@@ -61,20 +61,20 @@ type Options struct {
 	nulls           perColumn[*nullSet]
 	names           []string // of a CSV line's fields; "" drops one
 	delimiter       string   // "" is a comma
-	schema          string   // of bare messages
-	message         string   // the one in schema that they are
-	serializer      string   // whose counting Protobuf frames have, if it is known
+	schema          string   // of messages that have no registry frame
+	message         string   // the Protobuf message's name in schema
+	serializer      string   // java or go, which number the messages in a Protobuf frame differently
 	idHeader        string   // the header that may hold a frame; "" is the value's
 }
 
 // BatchCells is the MaxCells that keeps a batch of wide or sparse rows small.
 const BatchCells = 2 << 20
 
-// Route is where the records with one value go. What its Options leave unsaid
-// about columns, they take from the Options that hold the route.
+// Route is where the records with one value go. Column options that it does
+// not set come from the Options that hold the route.
 type Route struct {
 	Value   string // "" takes every value that no other route does
-	Pass    bool   // count the records and pass them by
+	Pass    bool   // count the records and drop them
 	Options Options
 }
 
@@ -115,7 +115,7 @@ func (p perColumn[T]) or(base perColumn[T]) perColumn[T] {
 	return p
 }
 
-// ParseOptions reads the decoding options. Faults are left in set for set.Err.
+// ParseOptions reads the decoding options. Errors are left in set for set.Err.
 func ParseOptions(set *option.Set) Options {
 	format := option.Decode.ReadOneOf(set, "json", slices.Sorted(maps.Keys(formats)))
 	types := parseTypes(set, option.Types.Option)
@@ -329,7 +329,7 @@ func parsePattern(set *option.Set, o *option.Option, text string) string {
 	return text
 }
 
-// within returns a route's options with what they leave unsaid taken from base.
+// within returns a route's options, taking those that it does not set from base.
 func (o Options) within(base *Options) Options {
 	o.types = slices.Clone(o.types)
 	for _, d := range base.types {
@@ -353,7 +353,7 @@ func (o Options) within(base *Options) Options {
 	return o
 }
 
-// mappingsOr returns own, or else those of shared that the template has room for.
+// mappingsOr returns own, or else those of shared whose column is in the template.
 func (o *Options) mappingsOr(own, shared []mapping) []mapping {
 	if own != nil {
 		return own
@@ -386,7 +386,7 @@ func (o *Options) drops(name string) bool {
 }
 
 // declared returns an empty vector of the column's declared type, or a mixed
-// one if its type is left to the sniff.
+// one if its type is to be inferred.
 func (o *Options) declared(name string) *table.Vector {
 	if letter, ok := o.letterOf(name); ok && letter != dropLetter {
 		return vectorOf(letter)

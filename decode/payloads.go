@@ -57,17 +57,22 @@ func batchesOf(payloads table.Value) ([]*table.Messages, error) {
 	} else {
 		source = &table.Table{}
 	}
-	values, ok := option.ByteList(payloads, option.Payload)
-	if !ok || isTable && len(values) != source.Len() {
+	values, ok := option.ByteListOf(payloads, option.Payload)
+	if !ok || isTable && values.Len() != source.Len() {
 		return nil, table.TypeErrorf("payloads must be a string, bytes, :: or a list of them, got %s", table.Describe(payloads))
 	}
 	topics := readMessageColumn(source, "topic", option.Texts)
 	partitions, offsets := readMessageColumn(source, "partition", option.Wholes), readMessageColumn(source, "offset", option.Wholes)
 	times, headers := readMessageColumn(source, "msgtime", option.Timestamps), readMessageColumn(source, "headers", option.HeaderList)
-	keys := readMessageColumn(source, "msgkey", func(v table.Value) ([][]byte, bool) { return option.ByteList(v, option.Key) })
+	var keys option.ByteList
+	if column := source.Column("msgkey"); column != nil {
+		if list, ok := option.ByteListOf(column, option.Key); ok && list.Len() == source.Len() {
+			keys = list
+		}
+	}
 
 	batches := []*table.Messages{{Topic: option.Pick(topics, 0, "")}}
-	for i, value := range values {
+	for i := range values.Len() {
 		if topic := option.Pick(topics, i, ""); topic != batches[len(batches)-1].Topic {
 			batches = append(batches, &table.Messages{Topic: topic})
 		}
@@ -75,7 +80,7 @@ func batchesOf(payloads table.Value) ([]*table.Messages, error) {
 		if stamp := option.Pick(times, i, table.Timestamp.Null()); stamp != table.Timestamp.Null() {
 			message.Time = table.UnixMillis(stamp)
 		}
-		batches[len(batches)-1].Append(message, option.Pick(keys, i, nil), value, option.Pick(headers, i, nil))
+		batches[len(batches)-1].Append(message, keys.At(i), values.At(i), option.Pick(headers, i, nil))
 	}
 	return batches, nil
 }

@@ -12,25 +12,24 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// leastShare is the fewest rows that are worth another core, or a look at
-// whether they can be streamed.
-const leastShare = 8192
+// largeTable is the fewest rows that are worth encoding in parallel, or streaming.
+const largeTable = 8192
 
-// encoding is a table on its way to being messages.
-type encoding struct {
+// tableEncoder turns the rows of a table into messages.
+type tableEncoder struct {
 	topic     string
 	rows      *table.Table
 	keys      *table.Vector // nil for none
-	envelope  envelope
+	options   sendOptions
 	newWriter func() (rowWriter, error)
-	// bound is a size that no message passes, once streams has found one.
-	bound int64
+	// maxMessageBytes is an upper limit on a message's size. canStream sets it.
+	maxMessageBytes int64
 }
 
-// streams reports whether JSON rows can be encoded as they are queued, in flat
-// memory. That takes knowing beforehand that none will be refused.
-func (e *encoding) streams() bool {
-	if e.rows.Len() < leastShare || e.envelope.wait >= 0 {
+// canStream reports whether JSON rows can be encoded as they are queued, in constant
+// memory. A bad row must stop the whole publish, so it has to be known that none is bad.
+func (e *tableEncoder) canStream() bool {
+	if e.rows.Len() < largeTable || e.options.wait >= 0 {
 		return false
 	}
 	encoder, err := json.NewEncoder(e.rows)
@@ -39,21 +38,21 @@ func (e *encoding) streams() bool {
 	}
 	value, ok := encoder.RowBound()
 	headers := 0
-	for _, h := range e.envelope.headers {
+	for _, h := range e.options.headers {
 		headers = max(headers, len(h))
 	}
-	e.bound = int64(2*value + headers) // the key is one of the row's cells
+	e.maxMessageBytes = int64(2*value + headers) // the key is one of the row's cells
 	return ok
 }
 
-// stream yields the messages a run at a time, each in the memory of the last.
-func (e *encoding) stream(yield func(*table.Messages) bool) {
+// stream yields the messages a run at a time, reusing one buffer.
+func (e *tableEncoder) stream(yield func(*table.Messages) bool) {
 	const runRows = 2048
 	write, err := e.newWriter()
 	run := &table.Messages{Topic: e.topic}
 	for from := 0; err == nil && from < e.rows.Len(); from += run.Len() {
 		run.List, run.Bytes = run.List[:0], run.Bytes[:0]
-		err = e.fill(run, from, min(from+runRows, e.rows.Len()), write)
+		err = e.appendRows(run, from, min(from+runRows, e.rows.Len()), write)
 		if err == nil && !yield(run) {
 			return
 		}
@@ -63,43 +62,44 @@ func (e *encoding) stream(yield func(*table.Messages) bool) {
 	}
 }
 
-// all returns every message. Nothing is queued meanwhile, so all cores help.
-func (e *encoding) all() ([]*table.Messages, error) {
+// encodeAll returns every message, encoding a large table in parallel.
+func (e *tableEncoder) encodeAll() ([]*table.Messages, error) {
 	count := e.rows.Len()
-	if count < leastShare {
-		return e.share(0, count)
+	if count < largeTable {
+		return e.encodeRange(0, count)
 	}
-	shares := make([][]*table.Messages, min(runtime.GOMAXPROCS(0), 1+count/leastShare))
-	err := table.Spread(len(shares), 8*e.rows.Cells(), func(i int) (err error) {
-		shares[i], err = e.share(count*i/len(shares), count*(i+1)/len(shares))
+	parts := make([][]*table.Messages, min(runtime.GOMAXPROCS(0), 1+count/largeTable))
+	err := table.Spread(len(parts), 8*e.rows.Cells(), func(i int) (err error) {
+		parts[i], err = e.encodeRange(count*i/len(parts), count*(i+1)/len(parts))
 		return err
 	})
-	return slices.Concat(shares...), err
+	return slices.Concat(parts...), err
 }
 
-// share encodes rows from to to-1 in runs, so that no buffer grows large.
-func (e *encoding) share(from, to int) (runs []*table.Messages, err error) {
+// encodeRange encodes rows [from, to) in several runs, so that no buffer grows large.
+func (e *tableEncoder) encodeRange(from, to int) (runs []*table.Messages, err error) {
 	write, err := e.newWriter()
-	// A short first run shows how much room the others need.
+	// A short first run shows how large a buffer the others need.
 	const firstRows, cellBytes = 256, 32
-	for count, room := min(to-from, firstRows), cellBytes*len(e.rows.Columns)*min(to-from, 16); err == nil && from < to; {
-		run := &table.Messages{Topic: e.topic, List: make([]table.Message, 0, count), Bytes: make([]byte, 0, room+room/16)}
-		err = e.fill(run, from, from+count, write)
+	count, sizeHint := min(to-from, firstRows), cellBytes*len(e.rows.Columns)*min(to-from, 16)
+	for err == nil && from < to {
+		run := &table.Messages{Topic: e.topic, List: make([]table.Message, 0, count), Bytes: make([]byte, 0, sizeHint+sizeHint/16)}
+		err = e.appendRows(run, from, from+count, write)
 		if err == nil {
 			rowBytes := len(run.Bytes)/run.Len() + 1
 			from += run.Len()
 			count = min(to-from, kafka.RunBytes/rowBytes+1)
-			runs, room = append(runs, run), count*rowBytes
+			runs, sizeHint = append(runs, run), count*rowBytes
 		}
 	}
 	return runs, err
 }
 
-// fill adds rows from to to-1 to a run, or as many as make it full.
-func (e *encoding) fill(run *table.Messages, from, to int, write rowWriter) error {
+// appendRows adds rows [from, to) to a run, and stops early if the run is full.
+func (e *tableEncoder) appendRows(run *table.Messages, from, to int, write rowWriter) error {
 	var formatter cell.Formatter
 	for row := from; row < to && len(run.Bytes) < kafka.RunBytes; row++ {
-		m := e.envelope.place(row)
+		m := e.options.partitionAndTime(row)
 		m.Start, m.KeyLen = int64(len(run.Bytes)), -1
 		if e.keys != nil {
 			present, err := appendKey(&run.Bytes, &formatter, e.keys, row)
@@ -119,7 +119,7 @@ func (e *encoding) fill(run *table.Messages, from, to int, write rowWriter) erro
 		if len(run.Bytes)-int(m.Start) > maxField {
 			return fmt.Errorf("row %d is too large for Kafka; nothing was queued", row)
 		}
-		headers := option.Pick(e.envelope.headers, row, nil)
+		headers := option.Pick(e.options.headers, row, nil)
 		m.ValueLen, m.HeadersLen = int32(len(run.Bytes)-start), int32(len(headers))
 		run.Bytes, run.List = append(run.Bytes, headers...), append(run.List, m)
 	}

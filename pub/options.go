@@ -8,34 +8,35 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// envelope is what a publish puts around its values. Each list has one item for
+// sendOptions is the options that every publish takes. Each list has one item for
 // all messages, one for each, or none.
-type envelope struct {
+type sendOptions struct {
 	partitions []int32
 	times      []int64
 	headers    []table.Headers
 	wait       time.Duration
 }
 
-func (e *envelope) place(i int) table.Message {
-	return table.Message{Partition: option.Pick(e.partitions, i, -1), Time: option.Pick(e.times, i, table.NoTime)}
+// partitionAndTime returns message i with only those two fields set.
+func (opts *sendOptions) partitionAndTime(i int) table.Message {
+	return table.Message{Partition: option.Pick(opts.partitions, i, -1), Time: option.Pick(opts.times, i, table.NoTime)}
 }
 
-// parseEnvelope reads the options that every publish of count messages takes.
-func parseEnvelope(set *option.Set, count int) envelope {
+// parseSendOptions reads the options of a publish of count messages.
+func parseSendOptions(set *option.Set, count int) sendOptions {
 	if set.IsEmpty() {
-		return envelope{wait: -1} // as it mostly is, for one message at a time
+		return sendOptions{wait: -1} // the usual case, which must not allocate
 	}
-	e := envelope{wait: option.Wait.Read(set, -1)}
+	opts := sendOptions{wait: option.Wait.Read(set, -1)}
 	if value, given := option.ToPartition.Get(set); given {
-		e.partitions = parsePartitions(set, value)
+		opts.partitions = parsePartitions(set, value)
 	}
 	if value, given := option.MessageTime.Get(set); given {
-		e.times = parseTimes(set, option.MessageTime.Option, value)
+		opts.times = parseTimes(set, option.MessageTime.Option, value)
 	}
 	if value, given := option.Headers.Get(set); given {
 		var ok bool
-		e.headers, ok = option.HeaderList(value)
+		opts.headers, ok = option.HeaderList(value)
 		if !ok {
 			option.Headers.Want(set, "a dictionary of names to strings, bytes or symbols, or one for each message")
 		}
@@ -45,10 +46,10 @@ func parseEnvelope(set *option.Set, count int) envelope {
 			o.Fail(set, "has %d items for %s", n, messages(count))
 		}
 	}
-	checkCount(option.ToPartition.Option, len(e.partitions))
-	checkCount(option.MessageTime.Option, len(e.times))
-	checkCount(option.Headers.Option, len(e.headers))
-	return e
+	checkCount(option.ToPartition.Option, len(opts.partitions))
+	checkCount(option.MessageTime.Option, len(opts.times))
+	checkCount(option.Headers.Option, len(opts.headers))
+	return opts
 }
 
 func parsePartitions(set *option.Set, value table.Value) []int32 {

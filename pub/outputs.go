@@ -2,15 +2,15 @@ package pub
 
 import "github.com/qkafka/qkafka/kafka"
 
-// counted is the messages of one kafka.Outputs that have had no report yet.
-// They share a ticket, so that those of many small calls are reported together.
-type counted struct {
+// pendingOutputs is the messages of one kafka.Outputs that await a delivery report. They
+// share a ticket, so that one report can cover the messages of many small calls.
+type pendingOutputs struct {
 	outputs *kafka.Outputs
 	pending int
 }
 
-// count adds messages to outputs, and returns the ticket to queue them under.
-func (p *Publisher) count(outputs *kafka.Outputs, messages int) uint64 {
+// addOutputs adds messages to outputs, and returns the ticket to queue them under.
+func (p *Publisher) addOutputs(outputs *kafka.Outputs, messages int) uint64 {
 	outputs.Add(messages)
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -18,23 +18,23 @@ func (p *Publisher) count(outputs *kafka.Outputs, messages int) uint64 {
 	if !known {
 		p.lastTicket++
 		ticket = p.lastTicket
-		p.ticketOf[outputs], p.counted[ticket] = ticket, &counted{outputs: outputs}
+		p.ticketOf[outputs], p.pendingOutputs[ticket] = ticket, &pendingOutputs{outputs: outputs}
 	}
-	p.counted[ticket].pending += messages
+	p.pendingOutputs[ticket].pending += messages
 	return ticket
 }
 
-// uncount tells the outputs behind a ticket, if it has any, what became of some messages.
-func (p *Publisher) uncount(ticket uint64, messages int, failure error) {
+// finishOutputs tells a ticket's Outputs, if it has one, that some messages were delivered or failed.
+func (p *Publisher) finishOutputs(ticket uint64, messages int, failure error) {
 	if ticket == 0 || messages == 0 {
 		return
 	}
 	p.mu.Lock()
-	c := p.counted[ticket]
+	c := p.pendingOutputs[ticket]
 	if c != nil {
 		c.pending -= messages
 		if c.pending == 0 {
-			delete(p.counted, ticket)
+			delete(p.pendingOutputs, ticket)
 			delete(p.ticketOf, c.outputs)
 		}
 	}
@@ -44,11 +44,11 @@ func (p *Publisher) uncount(ticket uint64, messages int, failure error) {
 	}
 }
 
-// failCounted tells all outputs that their pending messages will never be delivered.
-func (p *Publisher) failCounted(failure error) {
+// failOutputs tells all outputs that their pending messages will never be delivered.
+func (p *Publisher) failOutputs(failure error) {
 	p.mu.Lock()
-	dropped := p.counted
-	p.counted, p.ticketOf = nil, nil
+	dropped := p.pendingOutputs
+	p.pendingOutputs, p.ticketOf = nil, nil
 	p.mu.Unlock()
 	for _, c := range dropped {
 		c.outputs.Done(c.pending, failure)

@@ -1,5 +1,5 @@
-// Package pub publishes messages. One that it has accepted is delivered, or the
-// user is told: by the call that waits for it, by flush, by a notice or at close.
+// Package pub publishes messages. If a queued message is not delivered, the user is
+// told: by the call that waits for it, by Flush, by a notice or by Close.
 package pub
 
 import (
@@ -20,41 +20,43 @@ var ErrClosed = errors.New("the producer is closed")
 // recordOverhead is the most that Kafka's framing adds to a message.
 const recordOverhead = 36
 
-// Publisher is an alias's producer and the account of what it was given.
+// Publisher is an alias's producer. It tracks each queued message until its delivery report.
 type Publisher struct {
 	config   *kafka.Config
 	listener kafka.Listener
 	timeout  func() time.Duration
 	producer *kafka.Producer
-	reported chan struct{} // gets a token after each report
+	reported chan struct{} // signalled after each delivery report
 
-	// sending is held while queueing, which keeps the order of calls.
-	sending sync.Mutex
-	// using is held while the producer is in use, and guards closed.
-	using  sync.RWMutex
-	closed bool
+	// queueMu is held while queueing, which keeps the order of calls.
+	queueMu sync.Mutex
+	// producerMu is held while the producer is in use, and guards closed.
+	producerMu sync.RWMutex
+	closed     bool
 
-	mu          sync.Mutex
-	queued      load
-	queuedFor   map[string]int
-	progress    time.Time // the last delivery, or when the queue stopped being empty
-	lastTicket  uint64
-	tickets     map[uint64]*outcome
-	counted     map[uint64]*counted // by ticket
-	ticketOf    map[*kafka.Outputs]uint64
-	unflushed   outcome // failures that no waiting call has signalled
-	undelivered undelivered
-	repeats     kafka.Repeats
+	// mu guards the fields below. A ticket is a number that messages are queued
+	// under, and that comes back in their delivery reports. 0 is no ticket.
+	mu             sync.Mutex
+	queued         queueSize
+	queuedFor      map[string]int // messages, by topic
+	lastProgress   time.Time      // the last delivery, or when the queue stopped being empty
+	lastTicket     uint64
+	waiters        map[uint64]*outcome        // the calls that wait for delivery, by ticket
+	pendingOutputs map[uint64]*pendingOutputs // by ticket
+	ticketOf       map[*kafka.Outputs]uint64
+	unflushed      outcome // failures that no call was waiting for, which the next Flush returns
+	undelivered    undelivered
+	repeats        kafka.Repeats
 }
 
-// load is an amount of messages, as the queue's limits count them.
-type load struct{ messages, bytes int64 }
+// queueSize is an amount of messages, as the queue's limits count them.
+type queueSize struct{ messages, bytes int64 }
 
-// outcome is what has become of some messages so far.
+// outcome counts the messages that await a delivery report, and those that failed.
 type outcome struct {
 	waiting, failed int
 	cause           error
-	tooLarge        *table.Messages // see Batch
+	tooLarge        *table.Messages // see Batch.tooLarge
 }
 
 func (o *outcome) fail(count int, cause error) {
@@ -78,33 +80,33 @@ func messages[N int | int64](n N) string {
 	return fmt.Sprintf("%d messages", n)
 }
 
-// New makes a publisher. Its calls give up after timeout with no delivery.
+// New makes a publisher. Its calls give up once nothing has been delivered for timeout.
 func New(config *kafka.Config, listener kafka.Listener, timeout func() time.Duration) (*Publisher, error) {
 	p := &Publisher{
 		config: config, listener: listener, timeout: timeout,
-		reported: make(chan struct{}, 1), tickets: map[uint64]*outcome{}, queuedFor: map[string]int{},
-		counted: map[uint64]*counted{}, ticketOf: map[*kafka.Outputs]uint64{},
+		reported: make(chan struct{}, 1), waiters: map[uint64]*outcome{}, queuedFor: map[string]int{},
+		pendingOutputs: map[uint64]*pendingOutputs{}, ticketOf: map[*kafka.Outputs]uint64{},
 	}
 	var err error
-	p.producer, err = kafka.NewProducer(config, listener, p.account)
+	p.producer, err = kafka.NewProducer(config, listener, p.onReport)
 	return p, err
 }
 
-// Mode says how long a publish keeps its caller.
+// Mode says how long Publish waits.
 type Mode int
 
 // The modes.
 const (
 	Queued    Mode = iota // until the messages are queued
 	Delivered             // until they are delivered
-	Detached              // as Queued, with no caller to hand back to: failures become notices
+	Detached              // as Queued, but a failure to queue becomes a notice, not an error
 )
 
-// Publish sends a batch. Nothing is queued unless all of it is fit to send.
+// Publish sends a batch. Nothing is queued if any message is too large.
 func (p *Publisher) Publish(batch *Batch, mode Mode) error {
 	err := p.publish(batch, mode)
 	if err != nil && mode == Detached && batch.Outputs != nil {
-		// None of it was queued, and the target that sent it gets no error.
+		// The target that published has already returned, so its Outputs must carry the error.
 		batch.Outputs.Done(0, fmt.Errorf("%s: %w", batch.topic(), err))
 	}
 	return err
@@ -115,20 +117,20 @@ func (p *Publisher) publish(batch *Batch, mode Mode) error {
 	if err != nil || total.messages == 0 {
 		return err
 	}
-	p.using.RLock()
-	defer p.using.RUnlock()
+	p.producerMu.RLock()
+	defer p.producerMu.RUnlock()
 	if p.closed {
 		return ErrClosed
 	}
 	if mode != Delivered {
-		return p.queueCounted(batch, total, mode)
+		return p.queueWithOutputs(batch, total, mode)
 	}
 
 	result := &outcome{waiting: int(total.messages), tooLarge: batch.tooLarge}
 	p.mu.Lock()
 	p.lastTicket++
 	ticket := p.lastTicket
-	p.tickets[ticket] = result
+	p.waiters[ticket] = result
 	p.mu.Unlock()
 	err = p.queue(&call{batch: batch, total: total, ticket: ticket, mode: mode})
 	if err == nil {
@@ -136,9 +138,9 @@ func (p *Publisher) publish(batch *Batch, mode Mode) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	delete(p.tickets, ticket)
+	delete(p.waiters, ticket)
 	if err == nil && result.waiting > 0 {
-		err = p.stillQueued(int64(result.waiting))
+		err = p.stillQueuedError(int64(result.waiting))
 	}
 	return errors.Join(err, result.err())
 }
@@ -149,12 +151,13 @@ func Check(config *kafka.Config, batch *Batch) error {
 	return err
 }
 
-func measure(config *kafka.Config, batch *Batch) (total load, err error) {
+// measure returns the size of a batch, or an error if one of its messages is too large.
+func measure(config *kafka.Config, batch *Batch) (total queueSize, err error) {
 	if e := batch.unencoded; e != nil {
-		if e.bound+recordOverhead <= min(config.MessageBytes, config.QueueBytes) {
-			return load{messages: int64(e.rows.Len())}, nil
+		if e.maxMessageBytes+recordOverhead <= min(config.MessageBytes, config.QueueBytes) {
+			return queueSize{messages: int64(e.rows.Len())}, nil
 		}
-		batch.Runs, err = e.all()
+		batch.Runs, err = e.encodeAll()
 		if err != nil {
 			return total, err
 		}
@@ -178,13 +181,13 @@ func isTooLarge(config *kafka.Config, m *table.Message) bool {
 	return int64(m.Size())+recordOverhead > config.MessageBytes || int64(m.ValueLen) > config.QueueBytes
 }
 
-func (p *Publisher) stillQueued(count int64) error {
-	return p.producer.Explain(fmt.Errorf("%w: %s not delivered yet, and still queued", p.timedOut(), messages(count)))
+func (p *Publisher) stillQueuedError(count int64) error {
+	return p.producer.Explain(fmt.Errorf("%w: %s not delivered yet, and still queued", p.timeoutError(), messages(count)))
 }
 
-// timedOut names the topics that are waiting, as one that does not exist looks
-// like an outage for the first half minute. p.mu is held.
-func (p *Publisher) timedOut() error {
+// timeoutError names the topics with queued messages, because a missing topic looks
+// like an outage for the first 30 seconds. The caller holds p.mu.
+func (p *Publisher) timeoutError() error {
 	var topics []string
 	for topic, count := range p.queuedFor {
 		if count > 0 {
@@ -198,8 +201,8 @@ func (p *Publisher) timedOut() error {
 // Flush waits up to limit for every queued message. It also fails if any has
 // failed since the last flush with no call waiting for it.
 func (p *Publisher) Flush(limit time.Duration) error {
-	p.using.RLock()
-	defer p.using.RUnlock()
+	p.producerMu.RLock()
+	defer p.producerMu.RUnlock()
 	if p.closed {
 		return ErrClosed
 	}
@@ -208,7 +211,7 @@ func (p *Publisher) Flush(limit time.Duration) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.isEmpty() {
-		return p.stillQueued(p.queued.messages)
+		return p.stillQueuedError(p.queued.messages)
 	}
 	err := p.unflushed.err()
 	p.unflushed = outcome{}
@@ -217,29 +220,29 @@ func (p *Publisher) Flush(limit time.Duration) error {
 
 // Settle waits, while deliveries make progress, for what is queued for a topic.
 func (p *Publisher) Settle(topic string) {
-	p.using.RLock()
-	defer p.using.RUnlock()
+	p.producerMu.RLock()
+	defer p.producerMu.RUnlock()
 	if !p.closed {
-		// An outage that is already a timeout old is not waited out again.
+		// Return at once if nothing has been delivered for a whole timeout already.
 		p.await(func() bool { return p.queuedFor[topic] <= 0 }, p.stalledSince(time.Time{}))
 	}
 }
 
-// Close delivers what is queued for as long as that makes progress, and says
-// how many messages it could not.
+// Close delivers what is queued for as long as that makes progress, and
+// returns an error that counts the messages left undelivered.
 func (p *Publisher) Close() error {
 	expired := p.stalledSince(time.Now())
-	p.using.Lock()
-	defer p.using.Unlock()
+	p.producerMu.Lock()
+	defer p.producerMu.Unlock()
 	p.closed = true
 	p.await(p.isEmpty, expired)
 	p.mu.Lock()
-	lost, dropped := p.unflushed, p.producer.Explain(p.timedOut())
+	lost, dropped := p.unflushed, p.producer.Explain(p.timeoutError())
 	if !p.isEmpty() {
 		lost.fail(int(p.queued.messages), dropped)
 	}
 	p.mu.Unlock()
-	p.failCounted(fmt.Errorf("dropped at close: %w", dropped))
+	p.failOutputs(fmt.Errorf("dropped at close: %w", dropped))
 
 	// A thread that is stuck resolving or connecting would hold up the host.
 	kafka.Within(200*time.Millisecond, p.listener, p.producer.Close)

@@ -8,31 +8,32 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// queueCounted queues a batch that no call will wait for, and counts it in its Outputs.
-func (p *Publisher) queueCounted(batch *Batch, total load, mode Mode) error {
+// queueWithOutputs queues a batch that no call will wait for, and counts it in its Outputs.
+func (p *Publisher) queueWithOutputs(batch *Batch, total queueSize, mode Mode) error {
 	c := call{batch: batch, total: total, mode: mode}
 	if batch.Outputs == nil {
 		return p.queue(&c)
 	}
-	c.ticket = p.count(batch.Outputs, int(total.messages))
+	c.ticket = p.addOutputs(batch.Outputs, int(total.messages))
 	err := p.queue(&c)
 	var failure error
 	if mode == Detached && c.err != nil {
 		failure = fmt.Errorf("%s: %w", batch.topic(), c.err)
 	}
-	p.uncount(c.ticket, int(total.messages-c.sent), failure)
+	p.finishOutputs(c.ticket, int(total.messages-c.sent), failure)
 	return err
 }
 
 // queue puts a batch in the producer's queue, waiting for room as its mode allows.
 func (p *Publisher) queue(c *call) error {
-	p.sending.Lock()
-	defer p.sending.Unlock()
+	p.queueMu.Lock()
+	defer p.queueMu.Unlock()
 	batch := c.batch
-	// A bounded call is all or nothing, unless it can wait and never fits whole.
-	if batch.Wait == 0 || batch.Wait > 0 && p.fits(c.total, load{}) {
+	// With the option wait, the batch is queued whole or not at all. The exception is
+	// one that is larger than the queue, which goes in parts if wait is above 0.
+	if batch.Wait == 0 || batch.Wait > 0 && p.fits(c.total, queueSize{}) {
 		if !p.await(func() bool { return p.fits(c.total, p.queued) }, p.expiry(c)) {
-			c.err = p.full(0, c.total)
+			c.err = p.queueFullError(0, c.total)
 			return c.err
 		}
 	}
@@ -53,13 +54,13 @@ func (p *Publisher) queue(c *call) error {
 // call is how far one batch has got in being queued.
 type call struct {
 	batch  *Batch
-	total  load
+	total  queueSize
 	ticket uint64
 	mode   Mode
 
 	sent    int64
 	err     error
-	expired func() bool // made at the first wait, which most calls never come to
+	expired func() bool // set by expiry; most calls never wait, and so never allocate it
 }
 
 // expiry returns the condition on which the call stops waiting for room.
@@ -69,7 +70,7 @@ func (p *Publisher) expiry(c *call) func() bool {
 	case wait >= 0:
 		c.expired = func() bool { return time.Since(start) >= wait }
 	case c.mode == Detached:
-		// Each of a long line of such messages must not wait out the same outage.
+		// Count from the last delivery, or each such call would wait a full timeout in one outage.
 		c.expired = p.stalledSince(time.Time{})
 	default:
 		c.expired = p.stalledSince(start)
@@ -77,7 +78,7 @@ func (p *Publisher) expiry(c *call) func() bool {
 	return c.expired
 }
 
-// queueRun reports whether the call is to go on.
+// queueRun queues one run, and reports whether to go on to the next.
 func (p *Publisher) queueRun(c *call, run *table.Messages) bool {
 	for c.err == nil {
 		var n int
@@ -88,11 +89,11 @@ func (p *Publisher) queueRun(c *call, run *table.Messages) bool {
 		}
 		run = run.Slice(n, run.Len())
 		if c.err == nil && !p.awaitReport(p.expiry(c)) {
-			c.err = p.full(c.sent, c.total)
+			c.err = p.queueFullError(c.sent, c.total)
 		}
 	}
 	if c.mode == Detached {
-		p.abandon(run, c.err)
+		p.failUnqueued(run, c.err)
 	}
 	return c.mode == Detached
 }
@@ -105,9 +106,9 @@ func (p *Publisher) produce(run *table.Messages, ticket uint64) (int, error) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	// Reports can come first and take the count below zero for a moment.
+	// A delivery report can arrive before this line, and briefly make the count negative.
 	if n > 0 && p.queued.messages <= 0 {
-		p.progress = time.Now()
+		p.lastProgress = time.Now()
 	}
 	p.queued.messages += int64(n)
 	p.queued.bytes += bytes
@@ -115,11 +116,11 @@ func (p *Publisher) produce(run *table.Messages, ticket uint64) (int, error) {
 	return n, err
 }
 
-func (p *Publisher) fits(more, queued load) bool {
+func (p *Publisher) fits(more, queued queueSize) bool {
 	return queued.messages+more.messages <= p.config.QueueMessages && queued.bytes+more.bytes <= p.config.QueueBytes
 }
 
-func (p *Publisher) full(sent int64, total load) error {
+func (p *Publisher) queueFullError(sent int64, total queueSize) error {
 	if sent == 0 {
 		return p.producer.Explain(fmt.Errorf("%w: no room for %s; nothing was queued", kafka.ErrQueueFull, messages(total.messages)))
 	}

@@ -19,13 +19,13 @@ type rowWriter func(dst []byte, row int) ([]byte, error)
 // Rows makes a batch with one message for each row of a table. schemas may be nil.
 // The table must stay as it is until the batch has been published.
 func Rows(topic string, rows *table.Table, set *option.Set, schemas *registry.Client) (*Batch, error) {
-	e := parseEnvelope(set, rows.Len())
+	opts := parseSendOptions(set, rows.Len())
 	keys := namedColumn(set, option.KeyColumn, rows)
 	if times := namedColumn(set, option.TimeColumn, rows); times != nil {
 		if option.MessageTime.Given(set) {
 			option.TimeColumn.Fail(set, "cannot go with msgtime")
 		}
-		e.times = parseTimes(set, option.TimeColumn.Option, times)
+		opts.times = parseTimes(set, option.TimeColumn.Option, times)
 	}
 	format := option.Encode.Read(set, "json")
 	subject := parseSubject(set, topic, format, schemas)
@@ -40,12 +40,12 @@ func Rows(topic string, rows *table.Table, set *option.Set, schemas *registry.Cl
 		}
 		newWriter = func() (rowWriter, error) { return newAvroWriter(schema, rows) }
 	}
-	encoded := &encoding{topic: topic, rows: rows, keys: keys, envelope: e, newWriter: newWriter}
-	if format == "json" && encoded.streams() {
-		return &Batch{Wait: e.wait, unencoded: encoded}, nil
+	encoded := &tableEncoder{topic: topic, rows: rows, keys: keys, options: opts, newWriter: newWriter}
+	if format == "json" && encoded.canStream() {
+		return &Batch{Wait: opts.wait, unencoded: encoded}, nil
 	}
-	runs, err := encoded.all()
-	return &Batch{Runs: runs, Wait: e.wait}, err
+	runs, err := encoded.encodeAll()
+	return &Batch{Runs: runs, Wait: opts.wait}, err
 }
 
 func namedColumn(set *option.Set, o option.Text, rows *table.Table) *table.Vector {

@@ -46,7 +46,7 @@ func (u *undelivered) keep(failed *table.Messages, cause error) {
 	}
 }
 
-// Undelivered hands over the messages that have failed since it was last called.
+// Undelivered returns and forgets the messages that have failed since it was last called.
 func (p *Publisher) Undelivered() *table.Table {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -54,14 +54,14 @@ func (p *Publisher) Undelivered() *table.Table {
 	if rows == nil {
 		return NoneUndelivered()
 	}
-	// The user now has them, so neither flush nor close need tell of them.
+	// The user now has them, so Flush and Close need not report them.
 	p.unflushed.failed = max(p.unflushed.failed-rows.Len(), 0)
 	p.undelivered.rows, p.undelivered.bytes = nil, 0
 	return rows
 }
 
 // Counts returns how many messages are queued, how many failed ones are kept,
-// and how many there was ever no room to keep.
+// and how many failed ones have been dropped for lack of room.
 func (p *Publisher) Counts() (queued, kept, dropped int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -71,29 +71,29 @@ func (p *Publisher) Counts() (queued, kept, dropped int64) {
 	return max(p.queued.messages, 0), kept, p.undelivered.dropped
 }
 
-// account takes in a delivery report.
-func (p *Publisher) account(r *kafka.Report) {
-	// Outputs hear first, so that they are settled by the time that a flush returns.
+// onReport updates the counts from a delivery report, and wakes a call that waits for room.
+func (p *Publisher) onReport(r *kafka.Report) {
+	// Update Outputs first, so that they are complete by the time Flush returns.
 	var failure error
 	if r.Err != nil {
 		failure = fmt.Errorf("%s: %w", r.Topic, r.Err)
 	}
-	p.uncount(r.Ticket, r.Count, failure)
+	p.finishOutputs(r.Ticket, r.Count, failure)
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.queued.messages -= int64(r.Count)
 	p.queued.bytes -= int64(r.ValueBytes)
 	p.queuedFor[r.Topic] -= r.Count
-	waiter := p.tickets[r.Ticket]
+	waiter := p.waiters[r.Ticket]
 	if waiter != nil {
 		waiter.waiting -= r.Count
 	}
 	switch {
 	case r.Err == nil:
-		p.progress = time.Now()
+		p.lastProgress = time.Now()
 	case waiter != nil && waiter.tooLarge != nil && kafka.IsTooLarge(r.Err):
-		p.progress = time.Now()
+		p.lastProgress = time.Now()
 		for i := range r.Failed.List {
 			waiter.tooLarge.AppendFrom(&r.Failed, i)
 		}
@@ -106,8 +106,8 @@ func (p *Publisher) account(r *kafka.Report) {
 	}
 }
 
-// abandon records as failed some messages that were never queued.
-func (p *Publisher) abandon(run *table.Messages, cause error) {
+// failUnqueued records as failed some messages that were never queued.
+func (p *Publisher) failUnqueued(run *table.Messages, cause error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.recordFailure(run, cause, nil)
@@ -120,7 +120,7 @@ func (p *Publisher) recordFailure(failed *table.Messages, cause error, waiter *o
 		waiter.fail(failed.Len(), cause)
 		return
 	}
-	// The first failure since a flush is always told; an outage's rest, now and then.
+	// The first failure since a flush always gets a notice. Later ones are rate-limited.
 	first := p.unflushed.failed == 0
 	p.unflushed.fail(failed.Len(), cause)
 	if p.repeats.Due(failed.Topic) || first {

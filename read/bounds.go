@@ -23,18 +23,18 @@ type bounds struct {
 	// since and until are Unix milliseconds, both included.
 	since, until int64
 	limit, tail  int64
-	// ends is where the plan found each partition to end.
+	// ends is the high watermark of each partition when plan ran.
 	ends map[kafka.Partition]int64
 	// topicID and partitionCount are the topic's at that time.
 	topicID        string
 	partitionCount int
 }
 
-// offsetRange is the offsets from from to to-1.
+// offsetRange is the offsets in [from, to).
 type offsetRange struct{ from, to int64 }
 
-func (e offsetRange) within(o offsetRange) offsetRange {
-	return offsetRange{max(e.from, o.from), min(e.to, o.to)}
+func (r offsetRange) within(o offsetRange) offsetRange {
+	return offsetRange{max(r.from, o.from), min(r.to, o.to)}
 }
 
 const (
@@ -87,19 +87,19 @@ func parseRange(set *option.Set, value table.Value) offsetRange {
 		option.Offset.Want(set, "a from-to pair of whole numbers, or a dictionary of partition to such a pair")
 		return offsetRange{}
 	}
-	e := offsetRange{max(pair[0], 0), unbounded}
+	r := offsetRange{max(pair[0], 0), unbounded}
 	if pair[1] != table.Long.Null() {
-		e.to = min(pair[1], unbounded-1) + 1
+		r.to = min(pair[1], unbounded-1) + 1
 	}
 	if slices.ContainsFunc(pair, func(n int64) bool { return n < 0 && n != table.Long.Null() }) {
 		option.Offset.Fail(set, "is below 0; for the last messages use the option tail")
 	}
-	return e
+	return r
 }
 
 func parseRanges(set *option.Set, dict *table.Dict) map[int32]offsetRange {
 	numbers, ok := option.Wholes(dict.Keys)
-	if texts, areText := option.Texts(dict.Keys); !ok && areText { // as JSON's keys are
+	if texts, areText := option.Texts(dict.Keys); !ok && areText { // the keys of a JSON object are text
 		numbers, ok = make([]int64, len(texts)), true
 		for i, text := range texts {
 			var err error
@@ -136,7 +136,7 @@ func (b *bounds) takesOffset(m *table.Message) bool { return m.Offset >= b.offse
 func (b *bounds) takesTime(m *table.Message) bool { return m.Time >= b.since && m.Time <= b.until }
 
 // plan returns the offsets to fetch of each partition, as the topic stands now.
-// narrow, unless nil, says what a select has no use for.
+// narrow, unless nil, is the bounds of a select's where clause, which reduce what is fetched.
 func (b *bounds) plan(cluster kafka.Cluster, topic string, narrow *bounds, deadline time.Time) ([]partitionRange, error) {
 	described, err := kafka.DescribeTopic(cluster, topic, deadline)
 	if err != nil {
@@ -149,7 +149,7 @@ func (b *bounds) plan(cluster kafka.Cluster, topic string, narrow *bounds, deadl
 			return nil, fmt.Errorf("option %s: %s has no partition %d", name, topic, slices.Max(ids))
 		}
 	}
-	// limit and tail count from the ends of the read, which must not move.
+	// limit and tail count from the ends of the unfiltered read, so narrow cannot apply.
 	if narrow == nil || b.limit != unbounded || b.tail != unbounded {
 		narrow = b
 	}
@@ -169,8 +169,8 @@ func (b *bounds) plan(cluster kafka.Cluster, topic string, narrow *bounds, deadl
 	firsts, err := cluster.OffsetsAt(partitions, at, deadline)
 	var ranges []partitionRange
 	for _, p := range partitions {
-		if e := wanted(p.ID).within(offsetRange{firsts[p], highs[p]}); firsts[p] != kafka.NoOffset && e.from < e.to {
-			ranges = append(ranges, partitionRange{Partition: p, offsetRange: e})
+		if r := wanted(p.ID).within(offsetRange{firsts[p], highs[p]}); firsts[p] != kafka.NoOffset && r.from < r.to {
+			ranges = append(ranges, partitionRange{Partition: p, offsetRange: r})
 		}
 	}
 	return ranges, err

@@ -23,7 +23,7 @@ func NewDecoding(options table.Value, template *table.Table, keys []string) *Dec
 // readColumns are the message columns that every read starts with.
 var readColumns = table.New("sijpX", "topic", "partition", "offset", "msgtime", "msgkey")
 
-// readDecoding reads a read's decode options, over those of the subscription.
+// readDecoding reads a read's decode options, with those of the subscription as defaults.
 func readDecoding(set *option.Set, inherited *Decoding, onlyNamedMeta bool) decode.Options {
 	if inherited != nil {
 		inherited.applyDefaults(set)
@@ -56,13 +56,14 @@ func readDecoding(set *option.Set, inherited *Decoding, onlyNamedMeta bool) deco
 	return options
 }
 
+// applyDefaults adds to a read's options those that it inherits from the subscription.
 func (d *Decoding) applyDefaults(set *option.Set) {
 	set.Inherit(d.options, option.All(option.Inherited)...)
 	if format := option.Decode.Read(d.options, "json"); option.Decode.Read(set, format) != format {
-		return // the rest is about another format
+		return // the other options are for another format
 	}
-	// Types merge by column. The target's table lends its types, but a read
-	// has nobody to tell of a key left out, so it keeps them all.
+	// Types merge by column. The target's table gives its types but is not used as
+	// a template, since a read has no way to report the keys that a template drops.
 	types := option.From(nil)
 	if d.template != nil && !option.Template.Given(set) {
 		for i, name := range d.template.Names {

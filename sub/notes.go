@@ -9,8 +9,9 @@ import (
 	"github.com/qkafka/qkafka/internal/option"
 )
 
-// notes say what has been done already with some messages of a held batch. They
-// name each message, since new options can send its neighbours elsewhere.
+// notes record what has been done already with some messages of a held batch, so
+// that a retry does not repeat it. They are kept by message and not as a range,
+// because new options can route the messages in between differently.
 type notes struct {
 	// taken is the records that a route's target took before another target failed.
 	taken map[routedMessage]bool
@@ -18,7 +19,7 @@ type notes struct {
 	deadLetters map[int64]bool
 	// skips are the offsets that the user has sent to the rejects table, and why.
 	skips map[int64]error
-	// end is one past the last offset with a note, and takenEnd the last in taken.
+	// end is one past the last offset with a note, and takenEnd one past the last in taken.
 	end, takenEnd int64
 }
 
@@ -28,6 +29,7 @@ type routedMessage struct {
 	route  string
 }
 
+// note records value under key in one of n's maps, for the message at offset.
 func note[K comparable, V any](n *notes, in *map[K]V, offset int64, key K, value V) {
 	if *in == nil {
 		*in = map[K]V{}
@@ -35,13 +37,14 @@ func note[K comparable, V any](n *notes, in *map[K]V, offset int64, key K, value
 	(*in)[key], n.end = value, max(n.end, offset+1)
 }
 
+// forgetBefore drops the notes once all of them are for messages before offset.
 func (n *notes) forgetBefore(offset int64) {
 	if offset >= n.end {
 		*n = notes{}
 	}
 }
 
-// noteTaken records that a part's target has its rows.
+// noteTaken records that a part's target has accepted its rows.
 func (b *Batch) noteTaken(part *Part) {
 	b.stream.routing = b.sub.spec
 	for _, i := range part.Source {
@@ -63,8 +66,8 @@ func (b *Batch) withoutTaken(part decode.Part, route string) decode.Part {
 	})
 }
 
-// keepNotesFor forgets that a route has taken a message wherever a new spec could
-// give that route other records of it. They then come again, and none is lost.
+// keepNotesFor drops the notes of taken messages wherever next could give a route
+// different records. Those messages are then delivered again, so that none is lost.
 func (st *stream) keepNotesFor(next *spec) {
 	last := st.routing
 	if last == nil {

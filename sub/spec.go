@@ -24,7 +24,7 @@ const (
 	Rows   Kind = iota // a function, given decoded rows
 	Stored             // a table, which rows are upserted into
 	Raw                // a function, given the messages as they are
-	Pass               // nothing: a route whose records are counted and passed by
+	Pass               // nothing: a route whose records are counted and dropped
 )
 
 // Target describes where a subscription's rows go. Running it is the host's job.
@@ -34,7 +34,7 @@ type Target struct {
 	Name string
 	// Route is the value that picks this target, or "" for every other value.
 	Route string
-	// Template is a Stored target's table, if it has a shape to keep.
+	// Template is a Stored target's table, if its columns are fixed.
 	Template *table.Table
 	// Keys are that table's key columns.
 	Keys []string
@@ -53,13 +53,13 @@ type Request struct {
 	Routed  bool
 	Options table.Value
 	// KeepSniff says that the targets hold rows of the last subscription to
-	// Topic, so types that it sniffed can only widen.
+	// Topic, so the types that it inferred can only widen.
 	KeepSniff bool
-	// PreferStored makes the group's offsets, where it has any, outrank the option start.
+	// PreferStored starts from the group's offsets where it has any, whatever the option start says.
 	PreferStored bool
 	// Host is kept for the host, and comes back with each batch.
 	Host any
-	// Check, unless nil, has the messages rejected whose rows cannot be written.
+	// Check, unless nil, rejects the messages whose rows cannot be written.
 	Check decode.Check
 	// Registry is the alias's schema registry, or nil.
 	Registry *registry.Client
@@ -82,7 +82,7 @@ type spec struct {
 	// grace is how long after until a message from before it may take to arrive.
 	grace      time.Duration
 	deadLetter string
-	// caughtUp and reached say that the host wants to hear of these.
+	// caughtUp and reached say that the host wants those callbacks.
 	caughtUp, reached bool
 }
 
@@ -117,8 +117,8 @@ func parseRequest(r Request) (*spec, error) {
 	return s, err
 }
 
-// isGroupedByDefault is false for a table of changes, which stored offsets would leave
-// without its earlier rows after a restart, unless an option needs a group.
+// isGroupedByDefault is false for a table of changes, unless an option needs a group.
+// After a restart that table is empty, and stored offsets would skip its earlier rows.
 func (s *spec) isGroupedByDefault() bool {
 	start, _ := option.Start.Get(s.given)
 	word, _ := table.Text(start)
@@ -158,7 +158,7 @@ func (s *spec) checkCombination() error {
 	return set.Err()
 }
 
-// applyTargets gives the decode options what the targets know.
+// applyTargets completes the decode options from the targets: their columns, keys and routes.
 func (s *spec) applyTargets() error {
 	if len(s.Targets) == 0 {
 		return errors.New("no targets")
@@ -174,7 +174,7 @@ func (s *spec) applyTargets() error {
 		return errors.New("options cdc and tombstones delete need a keyed table, or a function of three arguments")
 	}
 	if !s.Routed {
-		s.Targets[0].shape(&s.decode)
+		s.Targets[0].applyTo(&s.decode)
 		return nil
 	}
 	for i, target := range s.Targets {
@@ -187,7 +187,7 @@ func (s *spec) applyTargets() error {
 		if slices.ContainsFunc(s.Targets[:i], func(t Target) bool { return t.Route == target.Route }) {
 			return fmt.Errorf("route %s is given twice", target.Route)
 		}
-		target.shape(&route.Options)
+		target.applyTo(&route.Options)
 		if err := set.Err(); err != nil {
 			return fmt.Errorf("route %s: %w", target.Route, err)
 		}
@@ -196,7 +196,8 @@ func (s *spec) applyTargets() error {
 	return nil
 }
 
-func (t *Target) shape(options *decode.Options) {
+// applyTo makes options decode into the columns that the target has.
+func (t *Target) applyTo(options *decode.Options) {
 	options.AsSent = t.AsSent
 	if t.Template != nil {
 		options.Template, options.Keys = t.Template, t.Keys
@@ -206,7 +207,7 @@ func (t *Target) shape(options *decode.Options) {
 // wholeRaw reports whether batches go to the host with no decoding at all.
 func (s *spec) wholeRaw() bool { return !s.Routed && s.Targets[0].Kind == Raw }
 
-// strict reports whether a message that does not decode holds its batch.
+// strict reports whether a message that does not decode stops its topic.
 func (s *spec) strict() bool {
 	return !s.decode.IgnoreErrors && !s.decode.StoreRejects && s.deadLetter == ""
 }

@@ -6,16 +6,16 @@ import (
 	"sync/atomic"
 )
 
-// Spread runs work for 0 to n-1, on several cores if it covers enough cells to
-// pay for them. It returns the error of the lowest that failed.
+// Spread calls work(i) for each i below n. cells is the size of the whole job, and a
+// small job stays on one core. It returns the error of the lowest i that failed.
 func Spread(n, cells int, work func(i int) error) error {
-	const worthwhile = 256 << 10
+	const cellsPerCore = 256 << 10
 	errs := make([]error, n)
 	var next atomic.Int64
 	var group sync.WaitGroup
 	var failure atomic.Pointer[any]
 	run := func() {
-		// A panic must reach the caller's guard, whichever goroutine it is on.
+		// A panic is raised again on the caller's goroutine, where it can be recovered.
 		defer func() {
 			if cause := recover(); cause != nil {
 				failure.Store(&cause)
@@ -28,7 +28,7 @@ func Spread(n, cells int, work func(i int) error) error {
 			}
 		}
 	}
-	for extra := min(runtime.GOMAXPROCS(0), n, 1+cells/worthwhile) - 1; extra > 0; extra-- {
+	for extra := min(runtime.GOMAXPROCS(0), n, 1+cells/cellsPerCore) - 1; extra > 0; extra-- {
 		group.Go(run)
 	}
 	run()
@@ -61,7 +61,7 @@ func Concat(tables []*Table) *Table {
 }
 
 // Pieces is a column in one or more parts of the same type. A large result is
-// written out from these, as joining it first would hold its rows once more.
+// written out from these, as joining it first would need a second copy of its rows.
 type Pieces []*Vector
 
 // PiecesOf returns column c of each table.
@@ -85,20 +85,20 @@ func (p Pieces) Len() (n int) {
 func (p Pieces) Joined() *Vector {
 	data, ends := 0, 0
 	for _, v := range p {
-		data, ends = data+len(v.bottom().Data), ends+len(v.Ends)
+		data, ends = data+len(v.innermost().Data), ends+len(v.Ends)
 	}
 	all := p[0].Empty()
-	all.bottom().Data, all.Ends = make([]byte, 0, data), make([]int, 0, ends)
+	all.innermost().Data, all.Ends = make([]byte, 0, data), make([]int, 0, ends)
 	for _, v := range p {
 		all.AppendRange(v, 0, v.Len())
 	}
 	return all
 }
 
-// bottom returns the vector that holds v's Data.
-func (v *Vector) bottom() *Vector {
+// innermost returns the vector that holds the Data of a nested List.
+func (v *Vector) innermost() *Vector {
 	if v.Type == List {
-		return v.Elem.bottom()
+		return v.Elem.innermost()
 	}
 	return v
 }

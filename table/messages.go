@@ -8,7 +8,7 @@ import (
 // NoTime is the Time of a message that has none.
 const NoTime = -1
 
-// Message places one message in Messages.Bytes, where its key, value and
+// Message locates one message in Messages.Bytes, where its key, value and
 // headers lie end to end. It holds no pointer, because C fills and reads it.
 type Message struct {
 	Offset     int64
@@ -20,7 +20,7 @@ type Message struct {
 	HeadersLen int32
 }
 
-// Messages is a run of one topic's messages in one buffer.
+// Messages is some messages of one topic in one buffer. Other packages call it a run.
 type Messages struct {
 	Topic string
 	List  []Message
@@ -62,22 +62,22 @@ func (ms *Messages) Len() int { return len(ms.List) }
 // Key returns the key of message i: nil where it is null, never where it is empty.
 func (ms *Messages) Key(i int) []byte {
 	m := &ms.List[i]
-	return span(ms.Bytes, m.Start, m.KeyLen)
+	return nullableSlice(ms.Bytes, m.Start, m.KeyLen)
 }
 
 // Value returns the value of message i: nil where it is null, never where it is empty.
 func (ms *Messages) Value(i int) []byte {
 	m := &ms.List[i]
-	return span(ms.Bytes, m.Start+int64(max(m.KeyLen, 0)), m.ValueLen)
+	return nullableSlice(ms.Bytes, m.Start+int64(max(m.KeyLen, 0)), m.ValueLen)
 }
 
 // Headers returns the headers of message i.
 func (ms *Messages) Headers(i int) Headers {
 	m := &ms.List[i]
-	return span(ms.Bytes, m.Start+int64(m.Size())-int64(m.HeadersLen), m.HeadersLen)
+	return nullableSlice(ms.Bytes, m.Start+int64(m.Size())-int64(m.HeadersLen), m.HeadersLen)
 }
 
-func span[N int | int32](b []byte, start int64, n N) []byte {
+func nullableSlice[N int | int32](b []byte, start int64, n N) []byte {
 	switch {
 	case n < 0:
 		return nil
@@ -89,13 +89,13 @@ func span[N int | int32](b []byte, start int64, n N) []byte {
 	}
 }
 
-// Append adds a message with the offset, time and partition of place. A nil key
+// Append adds a message with the offset, time and partition of m. A nil key
 // or value is a null one.
-func (ms *Messages) Append(place Message, key, value []byte, headers Headers) {
-	place.Start = int64(len(ms.Bytes))
-	place.KeyLen, place.ValueLen, place.HeadersLen = nullableLen(key), nullableLen(value), int32(len(headers))
+func (ms *Messages) Append(m Message, key, value []byte, headers Headers) {
+	m.Start = int64(len(ms.Bytes))
+	m.KeyLen, m.ValueLen, m.HeadersLen = nullableLen(key), nullableLen(value), int32(len(headers))
 	ms.Bytes = append(append(append(ms.Bytes, key...), value...), headers...)
-	ms.List = append(ms.List, place)
+	ms.List = append(ms.List, m)
 }
 
 // AppendFrom adds a copy of message i of src.
@@ -134,7 +134,7 @@ func (ms *Messages) AppendAll(src *Messages) {
 	}
 }
 
-// Slice returns messages from to to-1, sharing the buffer.
+// Slice returns messages [from, to), sharing the buffer.
 func (ms *Messages) Slice(from, to int) *Messages {
 	return &Messages{ms.Topic, ms.List[from:to:to], ms.Bytes}
 }
@@ -182,7 +182,7 @@ func (h Headers) All() iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
 		for len(h) > 0 {
 			nameLen, valueLen := readInt(h[:4]), int32(readInt(h[4:8]))
-			if !yield(h[8:8+nameLen], span(h, 8+nameLen, valueLen)) {
+			if !yield(h[8:8+nameLen], nullableSlice(h, 8+nameLen, valueLen)) {
 				return
 			}
 			h = h[8+nameLen+int64(max(valueLen, 0)):]

@@ -7,8 +7,8 @@ func NewMasked(t Type) *Vector { return &Vector{Type: t, Masked: t.nullIsAValue(
 // nullIsAValue reports whether q's null of the type is a value to other programs.
 func (t Type) nullIsAValue() bool { return t == Symbol || t == GUID || t == Char }
 
-// IsNull reports whether item i is null outside q. It leaves out the nulls of
-// numbers and times, which their bits tell, and the items of a Mixed vector.
+// IsNull reports whether item i is null outside q. It does not detect a null
+// number or time, which has its own bit pattern, or a null in a Mixed vector.
 func (v *Vector) IsNull(i int) bool {
 	if i < len(v.Nulls) && v.Nulls[i] || v.IsAbsent(i) {
 		return true
@@ -16,7 +16,7 @@ func (v *Vector) IsNull(i int) bool {
 	return !v.Masked && v.Type.nullIsAValue() && string(v.Bytes(i)) == nulls[v.Type]
 }
 
-// MarkNull makes items from to to-1 null outside q.
+// MarkNull makes items [from, to) null outside q.
 func (v *Vector) MarkNull(from, to int) {
 	if from == to {
 		return
@@ -27,7 +27,7 @@ func (v *Vector) MarkNull(from, to int) {
 	}
 }
 
-// appendNullsOf marks the nulls among items from to to-1 of src, which are about to be added.
+// appendNullsOf marks the nulls among items [from, to) of src, which are about to be added.
 func (v *Vector) appendNullsOf(src *Vector, from, to int) {
 	start := v.Len()
 	if src.Masked && !v.Masked {

@@ -9,7 +9,7 @@ type Table struct {
 }
 
 // New returns an empty table with a column for each name, typed by the q type
-// letter at the same place in letters.
+// letter at the same index in letters.
 func New(letters string, names ...string) *Table {
 	t := &Table{Names: names}
 	for _, letter := range []byte(letters) {
@@ -95,14 +95,14 @@ func (t *Table) AppendRow(cells ...any) {
 	}
 }
 
-// AppendRange adds rows from to to-1 of src, which must have the same columns.
+// AppendRange adds rows [from, to) of src, which must have the same columns.
 func (t *Table) AppendRange(src *Table, from, to int) {
 	for c, column := range t.Columns {
 		column.AppendRange(src.Columns[c], from, to)
 	}
 }
 
-// Slice returns a copy of rows from to to-1.
+// Slice returns a copy of rows [from, to).
 func (t *Table) Slice(from, to int) *Table {
 	out := &Table{Names: slices.Clip(t.Names)}
 	for _, column := range t.Columns {

@@ -1,5 +1,5 @@
 // Package table holds typed columns and the values inside them, laid out as q
-// lays them out. It and its subpackages know nothing of Kafka clients.
+// lays them out. It knows nothing of Kafka clients.
 package table
 
 import (

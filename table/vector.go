@@ -25,7 +25,8 @@ type Vector struct {
 	// Nulls marks the items that are null outside q, which has no null boolean,
 	// byte or list and sees false, 0 or an empty list. Items past its end are unmarked.
 	Nulls []bool
-	// Masked says that Nulls alone tells which symbols, guids or chars are null.
+	// Masked says that only Nulls marks a null. An empty symbol, a zero guid or
+	// a space is then a value outside q.
 	Masked bool
 	// AsSent says that a List of chars holds values as their messages had them.
 	// Each is SentText and then a string's bytes, or else the value's JSON.
@@ -123,7 +124,7 @@ func (v *Vector) NullableBytes(i int) []byte {
 	if v.IsAbsent(i) {
 		return nil
 	}
-	return span(v.Elem.Data, int64(v.Start(i)), v.Ends[i]-v.Start(i))
+	return nullableSlice(v.Elem.Data, int64(v.Start(i)), v.Ends[i]-v.Start(i))
 }
 
 // Int returns item i of a vector that is stored as integers.
@@ -173,7 +174,7 @@ func (v *Vector) AppendText(text []byte) {
 	}
 }
 
-// EndItem closes an item of a List: all that Elem gained since the last one.
+// EndItem ends an item of a List. The item is all that was added to Elem since the previous one.
 func (v *Vector) EndItem() { v.Ends = append(v.Ends, v.Elem.Len()) }
 
 // AppendAbsent adds (::) to a List.
@@ -229,7 +230,7 @@ func (v *Vector) Append(item Value) {
 	}
 }
 
-// AppendRange adds items from to to-1 of src, which must be of the same type.
+// AppendRange adds items [from, to) of src, which must be of the same type.
 func (v *Vector) AppendRange(src *Vector, from, to int) {
 	if len(src.Nulls) > from || v.Masked != src.Masked {
 		v.appendNullsOf(src, from, to)
@@ -283,7 +284,7 @@ func (v *Vector) Empty() *Vector {
 	return &Vector{Type: v.Type, Masked: v.Masked}
 }
 
-// Slice returns a copy of items from to to-1.
+// Slice returns a copy of items [from, to).
 func (v *Vector) Slice(from, to int) *Vector {
 	out := v.Empty()
 	out.AppendRange(v, from, to)

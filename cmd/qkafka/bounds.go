@@ -15,14 +15,14 @@ import (
 // addBoundFlags returns a function that puts in a read's options which messages to take.
 func addBoundFlags(cmd *cobra.Command) func(*option.Set) error {
 	flags := cmd.Flags()
-	partitions := flags.StringP("partition", "p", "", "only these partitions, as a `list` such as 0,2,5-7")
-	offsets := flags.StringArrayP("offset", "o", nil, "`where`: FROM, FROM-TO, -N for the last N, beginning, end, or s@MS and e@MS as in kcat")
-	flags.String("msgtime", "", "only messages at or after this `time`, such as 2026-01-05T09:30:00Z")
-	flags.String("until", "", "only messages at or before this `time`")
-	flags.Int64("tail", 0, "only the last `n` messages of each partition")
-	flags.Int64P("limit", "c", 0, "stop after `n` messages in all")
+	partitions := flags.StringP(option.Partition.Name, "p", "", option.Partition.Help)
+	offsets := flags.StringArrayP(option.Offset.Name, "o", nil, option.Offset.Help)
+	flags.String(option.Since.Name, "", option.Since.Help)
+	flags.String(option.Until.Name, "", option.Until.Help)
+	flags.Int64(option.Tail.Name, 0, option.Tail.Help)
+	flags.Int64P(option.Limit.Name, "c", 0, option.Limit.Help)
 	return func(set *option.Set) error {
-		for _, name := range []string{"msgtime", "until", "tail", "limit"} {
+		for _, name := range []string{option.Since.Name, option.Until.Name, option.Tail.Name, option.Limit.Name} {
 			if flag := flags.Lookup(name); flag.Changed {
 				set.Put(name, numberOrText(flag.Value.String()))
 			}
@@ -37,11 +37,11 @@ func addBoundFlags(cmd *cobra.Command) func(*option.Set) error {
 			}
 			set.Put(name, value)
 		}
-		if !flags.Changed("partition") {
+		if !flags.Changed(option.Partition.Name) {
 			return nil
 		}
 		ids, err := partitionList(*partitions)
-		set.Put("partition", ids)
+		set.Apply(option.Partition.IsValue(ids))
 		return err
 	}
 }
@@ -53,23 +53,23 @@ func offsetOption(where string) (name string, value table.Value, ok bool) {
 	case where == "beginning":
 		return offsetOption("0")
 	case where == "end":
-		return "tail", long(0), true
+		return option.Tail.Name, long(0), true
 	case strings.HasPrefix(where, "-"):
 		n, ok := naturalNumber(where[1:])
-		return "tail", long(n), ok
+		return option.Tail.Name, long(n), ok
 	case strings.HasPrefix(where, "s@"):
 		millis, ok := naturalNumber(where[2:])
-		return "msgtime", timeOfMillis(millis), ok
+		return option.Since.Name, timeOfMillis(millis), ok
 	case strings.HasPrefix(where, "e@"):
 		// kcat stops before this time, and until includes its own.
 		millis, ok := naturalNumber(where[2:])
-		return "until", timeOfMillis(millis - 1), ok
+		return option.Until.Name, timeOfMillis(millis - 1), ok
 	}
 	if from, ok := naturalNumber(where); ok {
-		return "offset", table.Of(long(from), long(table.Long.Null())), true
+		return option.Offset.Name, table.Of(long(from), long(table.Long.Null())), true
 	}
 	from, to, ok := numberRange(where)
-	return "offset", table.Of(long(from), long(to)), ok
+	return option.Offset.Name, table.Of(long(from), long(to)), ok
 }
 
 func timeOfMillis(millis int64) table.Value {

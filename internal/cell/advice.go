@@ -5,7 +5,7 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// explain says why v refused the value at. Where it advises another type, it has tried that type.
+// explain says why node at cannot go in v. It advises another type only after trying it.
 func (c *Converter) explain(why refusal, v *table.Vector, t *tape.Tape, at int) string {
 	typ := v.Type
 	if typ == table.List {

@@ -7,7 +7,7 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Kafka Connect describes a table in JSON or in Avro. Both take their types from here.
+// Kafka Connect sends its schemas in JSON or in Avro. Both formats map them to q types here.
 
 // The names of Connect's and Debezium's decimals, and of the parameter that counts their digits.
 const (
@@ -44,8 +44,8 @@ var ConnectTypes = map[string]ConnectType{
 	"io.debezium.data.Uuid":                   {table.GUID, 0},
 }
 
-// DecimalType returns the column of a decimal. Whole ones are mostly identifiers, which
-// a float would merge, so those that may be too wide for a long are strings.
+// DecimalType returns the column type for a decimal. One with no fraction is often an
+// identifier, which a float would round, so it is a string if it may not fit a long.
 func DecimalType(precision string, places int) (column, elem table.Type) {
 	const longDigits = 18
 	switch digits, err := strconv.Atoi(precision); {
@@ -59,7 +59,7 @@ func DecimalType(precision string, places int) (column, elem table.Type) {
 }
 
 // WholeNode returns n as a Short or an Int. Where q would take it for a null or
-// an infinity at that width, it is of a wider type, to which a sniffed column widens.
+// an infinity at that width, the node gets a wider type, and an inferred column widens with it.
 func WholeNode(t table.Type, n int64) tape.Node {
 	for t < table.Long && (n >= t.Infinity() || n <= -t.Infinity()) {
 		t++

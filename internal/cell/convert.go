@@ -15,8 +15,8 @@ import (
 // Mismatch says that a value is not one of a type.
 type Mismatch struct {
 	Want string
-	Got  string // cut short
-	Why  string // the reason or the option that would cure it, if either is known
+	Got  string // truncated if long
+	Why  string // the reason or the option that would fix it, if either is known
 }
 
 func (m *Mismatch) Error() string {
@@ -38,7 +38,7 @@ const (
 	losesDigits
 	holdsNUL
 	notMidnight
-	notFirstDay // from outOfRange to here, another type is the cure
+	notFirstDay // from outOfRange to here, another type could hold the value
 	noSuchDate
 	unknownZone
 	needsEpoch
@@ -90,7 +90,7 @@ func (c *Converter) Append(v *table.Vector, t *tape.Tape, at int) error {
 	return &Mismatch{Want: TypeName(want), Got: Show(t, refused), Why: c.explain(why, v, t, at)}
 }
 
-// append returns the place of the value or item that it refuses, and why.
+// append returns accepted, or the index of the node that it refuses and why.
 func (c *Converter) append(v *table.Vector, t *tape.Tape, at int) (int, refusal) {
 	n := &t.Nodes[at]
 	why := wrongKind
@@ -139,7 +139,7 @@ func TypeName(v *table.Vector) string {
 	}
 }
 
-// Show returns a value as an error shows it, cut short.
+// Show returns a value as text for an error, truncated if it is long.
 func Show(t *tape.Tape, at int) string {
 	const most = 60
 	n, text, more := &t.Nodes[at], t.Text(at), ""
@@ -179,8 +179,8 @@ func AppendNodeText(dst []byte, n *tape.Node, text []byte) []byte {
 	}
 }
 
-// atom converts a value that has a q type already. One of another type goes by
-// way of its text, so that it meets the rules that text meets.
+// atom converts a value that has a q type already. If the column's type differs,
+// the value is formatted and parsed again, so that the rules for text apply.
 func (c *Converter) atom(v *table.Vector, n *tape.Node, text []byte) refusal {
 	from := n.Type()
 	switch {
@@ -235,15 +235,15 @@ func (c *Converter) scalar(v *table.Vector, n *tape.Node, text []byte) refusal {
 		v.Data = append(v.Data, id[:]...)
 		return accepted
 	}
-	stored, why := c.stored(v.Type, n, text)
+	stored, why := c.toBits(v.Type, n, text)
 	if why == accepted {
 		v.AppendInt(stored)
 	}
 	return why
 }
 
-// stored returns the bits that a type of up to eight bytes stores for a value.
-func (c *Converter) stored(t table.Type, n *tape.Node, text []byte) (int64, refusal) {
+// toBits returns the bits that a type of up to eight bytes stores for a value.
+func (c *Converter) toBits(t table.Type, n *tape.Node, text []byte) (int64, refusal) {
 	switch {
 	case t == table.Bool:
 		return parseBool(text)
@@ -266,9 +266,9 @@ func (c *Converter) stored(t table.Type, n *tape.Node, text []byte) (int64, refu
 		return 0, wrongKind
 	}
 	if t.IsFloat() {
-		return storedFloat(t, n, text)
+		return floatBits(t, n, text)
 	}
-	return storedInt(t, n)
+	return intBits(t, n)
 }
 
 func parseBool(text []byte) (int64, refusal) {

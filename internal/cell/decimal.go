@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// MaxDecimalBytes keeps time linear, which printing a long number is not.
+	// MaxDecimalBytes limits the size of a decimal, as printing one takes more than linear time.
 	MaxDecimalBytes = 1024
-	// maxPlaces keeps a scale that lies from costing its zeros.
+	// maxPlaces keeps a huge scale in a bad message from being written out as zeros.
 	maxPlaces = 100
 )
 
@@ -29,10 +29,10 @@ func AppendDecimal(dst, unscaled []byte, places int) []byte {
 	return strconv.AppendInt(append(dst, 'e'), -int64(places), 10)
 }
 
-// AppendPlainDecimal is AppendDecimal with zeros for an exponent, so the caller must bound places.
+// AppendPlainDecimal is AppendDecimal but writes zeros in place of an exponent. The caller must limit places.
 func AppendPlainDecimal(dst, unscaled []byte, places int) []byte {
 	start := len(dst)
-	// Fixed widths pad with the sign, and without it most values fit a word.
+	// Strip the sign padding of fixed-width values. Most then fit in 64 bits.
 	for len(unscaled) > 8 && int8(unscaled[0]) == int8(unscaled[1])>>7 {
 		unscaled = unscaled[1:]
 	}

@@ -40,19 +40,19 @@ func AppendWhole(dst []byte, n int64) []byte {
 		dst, size = append(dst, '-'), -size
 	}
 	if size < 1e8 {
-		return appendShort(dst, size)
+		return appendSmall(dst, size)
 	}
-	return appendWord(appendShort(dst, size/1e8), eightDigits(size%1e8)|zeros, 8)
+	return appendWord(appendSmall(dst, size/1e8), eightDigits(size%1e8)|zeros, 8)
 }
 
-// appendShort appends a number below 1e8.
-func appendShort(dst []byte, n uint64) []byte {
+// appendSmall appends a number below 1e8.
+func appendSmall(dst []byte, n uint64) []byte {
 	word := eightDigits(n)
 	leading := bits.TrailingZeros64(word|1<<56) &^ 7
 	return appendWord(dst, (word|zeros)>>leading, 8-leading>>3)
 }
 
-// appendMillionths appends a point and up to six places, of which only the first may be a last zero.
+// appendMillionths appends a point and up to six places, without trailing zeros but with at least one digit.
 func appendMillionths(dst []byte, millionths uint64) []byte {
 	word := eightDigits(millionths) >> 8
 	return appendWord(dst, (word|zeros)&^0xff|'.', 8-bits.LeadingZeros64(word|1<<8)>>3)

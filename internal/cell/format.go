@@ -10,7 +10,7 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Class sets a type's null and infinities apart from its other values.
+// Class says whether a value is null, infinite or neither.
 type Class uint8
 
 // The classes of value.
@@ -109,7 +109,7 @@ func (f *Formatter) Append(dst []byte, t table.Type, bits uint64) []byte {
 		years, month := floorDivide(n, 12)
 		return appendYearMonth(dst, 2000+years, month+1)
 	case table.Timespan, table.Minute, table.Second, table.Time:
-		return appendSpan(dst, t, n)
+		return appendDuration(dst, t, n)
 	default:
 		return AppendWhole(dst, n)
 	}
@@ -131,7 +131,7 @@ func AppendFloat(dst []byte, f float64, width int) []byte {
 			dst = append(dst, '-')
 		}
 		whole := uint64(micros) / 1e6
-		return appendMillionths(appendShort(dst, whole), uint64(micros)-whole*1e6)
+		return appendMillionths(appendSmall(dst, whole), uint64(micros)-whole*1e6)
 	}
 	if size != 0 && size < 1e-6 || size >= 1e16 {
 		return strconv.AppendFloat(dst, f, 'e', -1, width)
@@ -144,7 +144,7 @@ func AppendFloat(dst []byte, f float64, width int) []byte {
 	return dst
 }
 
-func appendPair(dst []byte, n int64) []byte {
+func appendTwoDigits(dst []byte, n int64) []byte {
 	tens := uint32(n) / 10
 	return append(dst, '0'+byte(tens), '0'+byte(uint32(n)-10*tens))
 }
@@ -163,7 +163,7 @@ func appendYearMonth(dst []byte, year, month int64) []byte {
 	} else if year > 9999 {
 		dst = append(dst, '+')
 	}
-	return appendPair(append(appendPadded(dst, year, 4), '-'), month)
+	return appendTwoDigits(append(appendPadded(dst, year, 4), '-'), month)
 }
 
 func (f *Formatter) appendDate(dst []byte, days int64) []byte {
@@ -171,8 +171,8 @@ func (f *Formatter) appendDate(dst []byte, days int64) []byte {
 		return appendWord(appendWord(dst, binary.LittleEndian.Uint64(f.lastDate[:]), 8), uint64(binary.LittleEndian.Uint16(f.lastDate[8:])), 2)
 	}
 	start := len(dst)
-	year, month, day := civil(days)
-	dst = appendPair(append(appendYearMonth(dst, year, month), '-'), day)
+	year, month, day := calendarDate(days)
+	dst = appendTwoDigits(append(appendYearMonth(dst, year, month), '-'), day)
 	if len(dst)-start == dateLen {
 		f.lastDate, f.lastDays = [dateLen]byte(dst[start:]), days
 	}
@@ -205,13 +205,13 @@ func appendClock(dst []byte, seconds, nanos int64, places int) []byte {
 	return dst
 }
 
-func appendSpan(dst []byte, t table.Type, n int64) []byte {
+func appendDuration(dst []byte, t table.Type, n int64) []byte {
 	if n < 0 {
 		dst, n = append(dst, '-'), -n
 	}
 	switch t {
 	case table.Minute:
-		return appendPair(append(appendPadded(dst, n/60, 2), ':'), n%60)
+		return appendTwoDigits(append(appendPadded(dst, n/60, 2), ':'), n%60)
 	case table.Second:
 		return appendClock(appendPadded(dst, n/3600, 2), n%3600, 0, 0)
 	case table.Time:
@@ -219,6 +219,6 @@ func appendSpan(dst []byte, t table.Type, n int64) []byte {
 	default:
 		seconds := n / 1e9
 		dst = append(strconv.AppendInt(dst, seconds/daySeconds, 10), 'D')
-		return appendClock(appendPair(dst, seconds/3600%24), seconds%3600, n%1e9, 9)
+		return appendClock(appendTwoDigits(dst, seconds/3600%24), seconds%3600, n%1e9, 9)
 	}
 }

@@ -18,8 +18,8 @@ var powers = &tape.Powers
 var floatPowers = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10,
 	1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22}
 
-// asNumber returns n if it is a number, quoted (filled in) if its text is one,
-// and otherwise nil.
+// asNumber returns n if it is a Number. If n is text that spells a number, it parses
+// that into quoted and returns quoted. Otherwise it returns nil.
 func asNumber(n *tape.Node, text []byte, quoted *tape.Node) *tape.Node {
 	if n.Kind == tape.Number {
 		return n
@@ -65,15 +65,15 @@ func Long(n *tape.Node) (int64, bool) {
 	return int64(n.Bits), true
 }
 
-func storedFloat(t table.Type, n *tape.Node, text []byte) (int64, refusal) {
+func floatBits(t table.Type, n *tape.Node, text []byte) (int64, refusal) {
 	f, ok := ShortFloat(n)
-	// Rounding twice is harmless only where the operands are exact as reals too.
+	// Rounding to a float and then to a real is safe only if both operands are exact as reals.
 	ok = ok && (t != table.Real || n.Bits <= 1<<24 && n.Exp >= -10)
 	if n.Flags&tape.NonFinite != 0 {
 		f = math.Float64frombits(n.Bits)
 	} else if !ok {
 		var err error
-		text = withEarlyPoint(text)
+		text = shortenWholePart(text)
 		f, err = strconv.ParseFloat(unsafe.String(unsafe.SliceData(text), len(text)), 8*t.Width())
 		if err != nil {
 			return 0, outOfRange
@@ -85,9 +85,9 @@ func storedFloat(t table.Type, n *tape.Node, text []byte) (int64, refusal) {
 	return int64(math.Float64bits(f)), accepted
 }
 
-// withEarlyPoint returns a number with few digits before its point. ParseFloat
+// shortenWholePart returns a number with few digits before its point. ParseFloat
 // can lose count of those beyond 800, and then gives a value that is far too small.
-func withEarlyPoint(text []byte) []byte {
+func shortenWholePart(text []byte) []byte {
 	const safe = 700
 	if len(text) <= safe {
 		return text
@@ -101,11 +101,11 @@ func withEarlyPoint(text []byte) []byte {
 	return fmt.Appendf(nil, "%s.%s%se%d", whole[:safe], whole[safe:], fraction, exp+int64(len(whole)-safe))
 }
 
-func storedInt(t table.Type, n *tape.Node) (int64, refusal) {
+func intBits(t table.Type, n *tape.Node) (int64, refusal) {
 	if n.Flags&tape.NonFinite != 0 {
-		return storedInfinity(t, n)
+		return nonFiniteBits(t, n)
 	}
-	whole, fraction, _, why := split(n)
+	whole, fraction, _, why := splitNumber(n)
 	negative := n.Flags&tape.Negative != 0 && whole != 0
 	switch limit := uint64(t.Infinity()); {
 	case why == losesDigits || fraction != 0:
@@ -127,7 +127,7 @@ func storedInt(t table.Type, n *tape.Node) (int64, refusal) {
 	return int64(whole), accepted
 }
 
-func storedInfinity(t table.Type, n *tape.Node) (int64, refusal) {
+func nonFiniteBits(t table.Type, n *tape.Node) (int64, refusal) {
 	switch f := math.Float64frombits(n.Bits); {
 	case math.IsNaN(f) || t == table.Byte:
 		return 0, wrongKind
@@ -140,8 +140,8 @@ func storedInfinity(t table.Type, n *tape.Node) (int64, refusal) {
 	}
 }
 
-// split returns the size of a finite Number as whole + fraction/scale.
-func split(n *tape.Node) (whole, fraction, scale uint64, why refusal) {
+// splitNumber returns the absolute value of a finite Number as whole + fraction/scale.
+func splitNumber(n *tape.Node) (whole, fraction, scale uint64, why refusal) {
 	mantissa, exp := n.Bits, int(n.Exp)
 	for exp <= -len(powers) && mantissa%10 == 0 {
 		mantissa, exp = mantissa/10, exp+1

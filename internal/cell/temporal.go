@@ -10,7 +10,7 @@ import (
 )
 
 // Unit is the nanoseconds that a number counts in a temporal column. Zero is no
-// unit: a timestamp's is then told by its number of digits.
+// unit: a timestamp's unit is then inferred from its number of digits.
 type Unit int64
 
 // Daytime makes a time column take the time of day of a timestamp.
@@ -49,18 +49,18 @@ func (c *Converter) temporal(t table.Type, n *tape.Node, text []byte) (int64, re
 	var quoted tape.Node
 	number := asNumber(n, text, &quoted)
 	if number != nil && number.Flags&tape.NonFinite != 0 {
-		return storedInfinity(t, number)
+		return nonFiniteBits(t, number)
 	}
 	if number != nil && t < table.Timespan {
 		if sign := numberSign(number, c.Epoch); sign != 0 {
-			return storedInfinite(t, sign), accepted
+			return infinityBits(t, sign), accepted
 		}
 	}
 	var m moment
 	var why refusal
 	switch {
 	case t >= table.Timespan:
-		m, why = c.span(number, text)
+		m, why = c.duration(number, text)
 	case t == table.Date || t == table.Month:
 		m, why = c.date(t, number, text)
 	default:
@@ -68,13 +68,13 @@ func (c *Converter) temporal(t table.Type, n *tape.Node, text []byte) (int64, re
 	}
 	switch {
 	case why != accepted && isZeroDate(text):
-		return storedNull(t), accepted
+		return nullBits(t), accepted
 	case why != accepted:
 		return 0, why
 	case t >= table.Timespan:
-		return m.stored(t)
+		return m.toBits(t)
 	default:
-		return m.storedInstant(t, text)
+		return m.instantBits(t, text)
 	}
 }
 
@@ -118,11 +118,11 @@ func (c *Converter) date(t table.Type, number *tape.Node, text []byte) (moment, 
 	return m, why
 }
 
-func (c *Converter) span(number *tape.Node, text []byte) (moment, refusal) {
+func (c *Converter) duration(number *tape.Node, text []byte) (moment, refusal) {
 	if number != nil && c.Epoch > 0 {
-		return count(number, c.Epoch)
+		return durationOf(number, c.Epoch)
 	}
-	if m, why := parseSpan(text); why != wrongKind {
+	if m, why := parseDuration(text); why != wrongKind {
 		return m, why
 	}
 	m, why := c.instant(number, text)
@@ -142,7 +142,7 @@ func (c *Converter) span(number *tape.Node, text []byte) (moment, refusal) {
 // unixTime reads a number of units since 1970.
 func unixTime(n *tape.Node, unit Unit) (moment, refusal) {
 	if unit == 0 {
-		switch whole, fraction, _, why := split(n); {
+		switch whole, fraction, _, why := splitNumber(n); {
 		case why != accepted:
 			return moment{}, why
 		case whole >= 1e9 && whole < 1e10, whole == 0 && fraction == 0:
@@ -157,14 +157,14 @@ func unixTime(n *tape.Node, unit Unit) (moment, refusal) {
 			return moment{}, needsEpoch
 		}
 	}
-	m, why := count(n, unit)
+	m, why := durationOf(n, unit)
 	m.seconds -= epochSeconds
 	return m, why
 }
 
-// count reads a number of units as a span, in integers so that a fraction is exact.
-func count(n *tape.Node, unit Unit) (moment, refusal) {
-	whole, fraction, scale, why := split(n)
+// durationOf reads a number of units as a duration. It uses integers, so a fraction is exact.
+func durationOf(n *tape.Node, unit Unit) (moment, refusal) {
+	whole, fraction, scale, why := splitNumber(n)
 	if why != accepted {
 		return moment{}, why
 	}
@@ -191,8 +191,8 @@ func count(n *tape.Node, unit Unit) (moment, refusal) {
 	return m, accepted
 }
 
-// stored returns the bits that a temporal type stores for the moment.
-func (m moment) stored(t table.Type) (int64, refusal) {
+// toBits returns the bits that a temporal type stores for the moment.
+func (m moment) toBits(t table.Type) (int64, refusal) {
 	n, rest := m.seconds, m.nanos
 	switch t {
 	case table.Timestamp, table.Timespan:
@@ -208,7 +208,7 @@ func (m moment) stored(t table.Type) (int64, refusal) {
 			return 0, notMidnight
 		}
 		if t == table.Month {
-			year, month, day := civil(n)
+			year, month, day := calendarDate(n)
 			n = (year-2000)*12 + month - 1
 			if day != 1 {
 				return 0, notFirstDay
@@ -251,7 +251,7 @@ func (m moment) datetime() float64 {
 }
 
 // Timestamp reads text in a usual layout as a timestamp, as Append would. It
-// reports false for whatever needs more than that. It may read past text, within
+// reports false for any other text, which is left to Append. It may read past text, within
 // its capacity.
 func (c *Converter) Timestamp(text []byte) (int64, bool) {
 	if cap(text) >= 32 {
@@ -268,8 +268,8 @@ func (c *Converter) Timestamp(text []byte) (int64, bool) {
 }
 
 // Sniff returns Date, Timestamp or GUID for text that can only be that, and Char
-// for any other. narrow is set for a date that no timestamp can hold.
-func (c *Converter) Sniff(text []byte) (t table.Type, narrow bool) {
+// for any other. dateOnly is set for a date that no timestamp can hold.
+func (c *Converter) Sniff(text []byte) (t table.Type, dateOnly bool) {
 	if _, ok := ParseGUID(text); ok && len(text) == 36 {
 		return table.GUID, false
 	}
@@ -290,8 +290,8 @@ func (c *Converter) Sniff(text []byte) (t table.Type, narrow bool) {
 	case why != accepted:
 		return table.Timestamp, false
 	}
-	_, asTimestamp := m.storedInstant(table.Timestamp, text)
-	if _, asDate := m.stored(table.Date); isDate && asDate == accepted {
+	_, asTimestamp := m.instantBits(table.Timestamp, text)
+	if _, asDate := m.toBits(table.Date); isDate && asDate == accepted {
 		return table.Date, asTimestamp != accepted
 	}
 	if asTimestamp == accepted {

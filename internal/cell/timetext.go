@@ -24,18 +24,18 @@ func digits(text []byte, i, most int) (n int64, end int) {
 	return n, end
 }
 
-// pair returns the two digits at text[i:] as a number, or -1.
-func pair(text []byte, i int) int64 {
+// twoDigits returns the two digits at text[i:] as a number, or -1.
+func twoDigits(text []byte, i int) int64 {
 	if i+1 >= len(text) || text[i]-'0' > 9 || text[i+1]-'0' > 9 {
 		return -1
 	}
 	return int64(text[i]-'0')*10 + int64(text[i+1]-'0')
 }
 
-func has(text []byte, i int, c byte) bool { return i < len(text) && text[i] == c }
+func hasByteAt(text []byte, i int, c byte) bool { return i < len(text) && text[i] == c }
 
-// civil returns the calendar date of a day counted from 2000.
-func civil(days int64) (year, month, day int64) {
+// calendarDate returns the calendar date of a day counted from 2000.
+func calendarDate(days int64) (year, month, day int64) {
 	y, m, d := time.Unix(days*daySeconds+epochSeconds, 0).UTC().Date()
 	return int64(y), int64(m), int64(d)
 }
@@ -52,11 +52,11 @@ func daysOf(year, month, day int64) (int64, refusal) {
 // a sign may be longer. end is 0 if there is none of these.
 func parseYearMonth(text []byte) (year, month int64, end int) {
 	start, most := 0, 4
-	if has(text, 0, '-') || has(text, 0, '+') {
+	if hasByteAt(text, 0, '-') || hasByteAt(text, 0, '+') {
 		start, most = 1, 9
 	}
 	year, end = digits(text, start, most)
-	month = pair(text, end+1)
+	month = twoDigits(text, end+1)
 	if end-start < 4 || month < 0 || strings.IndexByte("-./", text[end]) < 0 {
 		return 0, 0, 0
 	}
@@ -83,12 +83,12 @@ func parseShortDate(text []byte, months bool) (moment, refusal) {
 const fixDateLen = len("20240102")
 
 func (c *Converter) parseDate(text []byte) (days int64, end int, why refusal) {
-	if n, last := digits(text, 0, fixDateLen); last == fixDateLen && has(text, last, '-') && has(text, last+3, ':') {
+	if n, last := digits(text, 0, fixDateLen); last == fixDateLen && hasByteAt(text, last, '-') && hasByteAt(text, last+3, ':') {
 		days, why = daysOf(n/10000, n/100%100, n%100)
 		return days, last, why
 	}
 	year, month, end := parseYearMonth(text)
-	day := pair(text, end+1)
+	day := twoDigits(text, end+1)
 	if end == 0 || day < 0 || text[end] != text[end-3] {
 		return 0, 0, wrongKind
 	}
@@ -115,7 +115,7 @@ func (c *Converter) parseInstant(text []byte) (moment, refusal) {
 	if sep := text[i]; sep != 'T' && sep != 'D' && sep != ' ' && sep != 't' && i != fixDateLen {
 		return moment{}, wrongKind
 	}
-	hour := pair(text, i+1)
+	hour := twoDigits(text, i+1)
 	if hour < 0 {
 		return moment{}, wrongKind
 	}
@@ -137,18 +137,18 @@ func (c *Converter) parseInstant(text []byte) (moment, refusal) {
 
 // parseClock reads what follows the hours: :mm, :mm:ss or :mm:ss.fraction.
 func parseClock(text []byte, i int) (m moment, end int, why refusal) {
-	minute, second := pair(text, i+1), int64(0)
+	minute, second := twoDigits(text, i+1), int64(0)
 	if minute < 0 || text[i] != ':' {
 		return m, 0, wrongKind
 	}
 	i += 3
-	if has(text, i, ':') {
-		second = pair(text, i+1)
+	if hasByteAt(text, i, ':') {
+		second = twoDigits(text, i+1)
 		if second < 0 {
 			return m, 0, wrongKind
 		}
 		i += 3
-		if has(text, i, '.') || has(text, i, ',') {
+		if hasByteAt(text, i, '.') || hasByteAt(text, i, ',') {
 			m.nanos, i, why = parseNanos(text, i+1)
 			if why != accepted {
 				return m, 0, why
@@ -179,7 +179,7 @@ func parseNanos(text []byte, start int) (nanos int64, end int, why refusal) {
 
 // LeadingTimestamp is Timestamp for the commonest layout, at the start of text:
 // the date last read, hh:mm:ss, and perhaps a fraction and a Z. It returns the
-// length of that, or 0. The caller must see that nothing more follows.
+// length of that, or 0. The caller must check that nothing more follows.
 func (c *Converter) LeadingTimestamp(text *[32]byte) (stored int64, length int) {
 	const colons, zeros, safeDays = 0x0000ff0000ff0000, 0x30303a30303a3030, 106_000
 	clock := binary.LittleEndian.Uint64(text[11:]) ^ zeros
@@ -212,16 +212,17 @@ func parseZone(zone []byte) (int64, refusal) {
 	if open := bytes.IndexByte(zone, '['); open > 0 && bytes.IndexByte(zone, ']') == len(zone)-1 {
 		zone = zone[:open]
 	}
-	switch zone = bytes.TrimPrefix(zone, []byte(" ")); string(zone) {
+	zone = bytes.TrimPrefix(zone, []byte(" "))
+	switch string(zone) {
 	case "Z", "z", "UTC":
 		return 0, accepted
 	}
-	hours, minutes := pair(zone, 1), int64(-1)
+	hours, minutes := twoDigits(zone, 1), int64(-1)
 	switch {
 	case len(zone) == 3:
 		minutes = 0
 	case len(zone) == 5 || len(zone) == 6 && zone[3] == ':':
-		minutes = pair(zone, len(zone)-2)
+		minutes = twoDigits(zone, len(zone)-2)
 	}
 	if hours < 0 || hours > 23 || minutes < 0 || minutes > 59 || zone[0] != '+' && zone[0] != '-' {
 		return 0, unknownZone
@@ -232,16 +233,16 @@ func parseZone(zone []byte) (int64, refusal) {
 	return hours*3600 + minutes*60, accepted
 }
 
-// parseSpan reads a time of day or a length of time, such as 10:57 or -1D02:03:04.5.
+// parseDuration reads a time of day or a length of time, such as 10:57 or -1D02:03:04.5.
 // A time of day with a zone becomes that of UTC.
-func parseSpan(text []byte) (moment, refusal) {
+func parseDuration(text []byte) (moment, refusal) {
 	text, negative := bytes.CutPrefix(text, []byte("-"))
 	hours, i := digits(text, 0, 9)
 	if i == 0 {
 		return moment{}, wrongKind
 	}
-	if has(text, i, 'D') {
-		hour := pair(text, i+1)
+	if hasByteAt(text, i, 'D') {
+		hour := twoDigits(text, i+1)
 		if hour < 0 || hour > 23 {
 			return moment{}, wrongKind
 		}
@@ -250,8 +251,8 @@ func parseSpan(text []byte) (moment, refusal) {
 	m, i, why := parseClock(text, i)
 	m.seconds += hours * 3600
 	if why == accepted && i < len(text) {
-		offset, zoneFault := parseZone(text[i:])
-		if zoneFault != accepted || negative || m.seconds > daySeconds {
+		offset, zoneRefusal := parseZone(text[i:])
+		if zoneRefusal != accepted || negative || m.seconds > daySeconds {
 			return m, wrongKind
 		}
 		if offset != 0 {
@@ -273,15 +274,15 @@ func parsePattern(text []byte, pattern string) (moment, refusal) {
 	if err != nil {
 		return moment{}, wrongKind
 	}
-	// The library rolls 30 February and second 60 forward. Read again as January
-	// and second 0, which cannot roll, they show what was written.
+	// timefmt turns 30 February into March, and second 60 into the next minute. To detect
+	// that, parse again with the month forced to January and the second to 0, and compare.
 	if t.Day() <= 3 || t.Second() == 0 {
 		written, err := timefmt.ParseInLocation(string(text)+"|01|00", pattern+"|%m|%S", time.UTC)
 		if err == nil && (written.Day() != t.Day() || written.Minute() != t.Minute()) {
 			return moment{}, noSuchDate
 		}
 	}
-	// It also takes a zone name that it does not know for UTC.
+	// timefmt also takes a zone name that it does not know for UTC.
 	if name, offset := t.Zone(); offset == 0 && name != "" && name != "UTC" && name != "GMT" && !strings.Contains(pattern, "z") {
 		return moment{}, unknownZone
 	}

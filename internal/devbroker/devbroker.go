@@ -69,7 +69,7 @@ func (cfg Config) options() []kfake.Opt {
 		// Tests of eviction should not have to wait out Kafka's 6 s minimum.
 		kfake.GroupMinSessionTimeout(0),
 		// KIP-848 members learn of a rebalance by heartbeat, by default every 5 s. One
-		// that closes during its join never leaves, and holds its partitions for a session.
+		// that closes during its join never leaves, and holds its partitions until its session times out.
 		kfake.BrokerConfigs(map[string]string{"group.consumer.heartbeat.interval.ms": "100", "group.consumer.session.timeout.ms": "15000"}),
 	}
 	if cfg.AutoCreate {
@@ -82,7 +82,7 @@ func (cfg Config) options() []kfake.Opt {
 }
 
 // versionsWithoutTelemetry leaves client telemetry off, as Kafka does by default.
-// Offered it, every librdkafka client logs a line to its host's stderr.
+// If it is offered, every librdkafka client logs a line to its host's stderr.
 func versionsWithoutTelemetry() *kversion.Versions {
 	const unsupported = -1
 	versions := kversion.Stable()

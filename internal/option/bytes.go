@@ -41,24 +41,55 @@ func Payload(v table.Value) ([]byte, bool) {
 	return Key(v)
 }
 
-// ByteList reads v as one item, or else as a list of them.
-func ByteList(v table.Value, item func(table.Value) ([]byte, bool)) ([][]byte, bool) {
-	if one, ok := item(v); ok {
-		return [][]byte{one}, true
+// ByteList is the keys or the values of some messages.
+type ByteList struct {
+	// IsSingle says that one item was given, and no list. It goes with every message.
+	IsSingle bool
+	single   []byte
+	column   *table.Vector // a list that holds bytes already, which is not copied
+	items    [][]byte      // any other list
+}
+
+// ByteListOf reads v as one item, or else as a list of them. item is Key or Payload.
+func ByteListOf(v table.Value, item func(table.Value) ([]byte, bool)) (ByteList, bool) {
+	if single, ok := item(v); ok {
+		return ByteList{IsSingle: true, single: single}, true
 	}
 	list, ok := v.(*table.Vector)
 	if !ok {
-		return nil, false
+		return ByteList{}, false
 	}
-	all := make([][]byte, list.Len())
-	for i := 0; ok && i < len(all); i++ {
-		if !list.HoldsBytes() {
-			all[i], ok = item(list.At(i))
-		} else {
-			all[i] = list.NullableBytes(i)
+	if list.HoldsBytes() {
+		return ByteList{column: list}, true
+	}
+	items := make([][]byte, list.Len())
+	for i := range items {
+		items[i], ok = item(list.At(i))
+		if !ok {
+			return ByteList{}, false
 		}
 	}
-	return all, ok
+	return ByteList{items: items}, true
+}
+
+// Len returns the number of items.
+func (l *ByteList) Len() int {
+	switch {
+	case l.IsSingle:
+		return 1
+	case l.column != nil:
+		return l.column.Len()
+	default:
+		return len(l.items)
+	}
+}
+
+// At returns the item for message i. It is nil for a null, and in the zero ByteList.
+func (l *ByteList) At(i int) []byte {
+	if l.column != nil {
+		return l.column.NullableBytes(i)
+	}
+	return Pick(l.items, i, l.single)
 }
 
 // HeaderList reads a dictionary of names to text or bytes, or a list of them.

@@ -76,7 +76,7 @@ func Types() (types []table.Type) {
 	return types
 }
 
-// Samples returns named values of every type and shape but functions. Each is in
+// Samples returns named values of every type and structure, except functions. Each is in
 // the form that decoding it from q IPC gives.
 func Samples() map[string]table.Value {
 	longs, names := Ints(table.Long, 1, 2), table.Symbols("a", "b")
@@ -107,7 +107,7 @@ func Samples() map[string]table.Value {
 	return samples
 }
 
-// Trades returns a table of n rows, shaped like those of the benchmarks.
+// Trades returns a table of n rows, with the columns of the benchmarks.
 func Trades(n int) *table.Table {
 	t := table.New("psfjsbC", "time", "sym", "px", "size", "side", "odd", "id")
 	for i := range n {

@@ -2,8 +2,8 @@ package tape
 
 import "github.com/qkafka/qkafka/table"
 
-// MaxOriginals is how many a tape can keep: a container's Flags and Exp, which
-// it has no other use for, hold the number of its own.
+// MaxOriginals is the most q values that a tape can keep. A container node
+// stores the number of its q value in the 24 bits of Flags and Exp.
 const MaxOriginals = 1<<24 - 1
 
 // AddOriginal is Add for an array or object that stands for a q value. Items

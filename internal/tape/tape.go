@@ -1,5 +1,5 @@
 // Package tape holds one parsed message as a flat list of nodes. Every format
-// parses into a Tape, so the code that lands values in columns is written once.
+// parses into a Tape, so the code that appends values to columns is written once.
 // A Tape is reused from message to message, and its nodes hold no pointers.
 package tape
 
@@ -16,7 +16,7 @@ const (
 	Null   Kind = iota
 	Bool        // Bits is 0 or 1
 	Number      // a decimal as ScanNumber reads it; Text is how it was written
-	Text        // text from a format without types, which the sniff may take for a date or guid
+	Text        // text from a format without types, which may be inferred to be a date or guid
 	String      // text that a schema calls text
 	Bytes       // binary data in Text
 	Atom        // a q value of Type: stored bits in Bits, or a symbol's or guid's bytes in Text
@@ -24,7 +24,7 @@ const (
 	Object      // as Array, and each item has a Key
 )
 
-// Span places bytes in a tape's Source or Scratch.
+// Span locates bytes in a tape's Source or Scratch.
 type Span struct{ Start, End uint32 }
 
 const inScratch = 1 << 31
@@ -60,13 +60,13 @@ type Tape struct {
 	Nodes   []Node
 	Source  []byte // the message, borrowed
 	Scratch []byte // text that is not in Source as it stands
-	names   int    // bytes of Scratch that outlive Reset
+	names   int    // the first bytes of Scratch, stored by Name, which Reset keeps
 
 	// BareText says that text need not be quoted, so a Number may be meant as text.
 	BareText bool
 	// Typed says that the values came with a schema: see TypedNull.
 	Typed bool
-	// Exact says that the values came with q types, which the sniff must keep.
+	// Exact says that the values came with q types, which type inference must keep.
 	Exact     bool
 	Originals []table.Value // see AddOriginal
 }
@@ -117,7 +117,7 @@ func (t *Tape) Text(at int) []byte { return t.Bytes(t.Nodes[at].Text) }
 // Key returns the Key of node at.
 func (t *Tape) Key(at int) []byte { return t.Bytes(t.Nodes[at].Key) }
 
-// Add appends a node and returns its place. An array or object is then given
+// Add appends a node and returns its index. An array or object is then given
 // its items, and closed.
 func (t *Tape) Add(n Node) int {
 	n.Size = 1
@@ -131,11 +131,11 @@ func (t *Tape) Close(at, count int) {
 	n.Size, n.Bits = int32(len(t.Nodes)-at), uint64(count)
 }
 
-// Next returns the place after the value at. The items of a container are
+// Next returns the index after the value at. The items of a container are
 // walked by: for i := at + 1; i < t.Next(at); i = t.Next(i).
 func (t *Tape) Next(at int) int { return at + int(t.Nodes[at].Size) }
 
-// Member returns the place of an object's value for key, or -1.
+// Member returns the index of an object's value for key, or -1.
 func (t *Tape) Member(at int, key string) int {
 	if t.Nodes[at].Kind == Object {
 		for i, end := at+1, t.Next(at); i < end; i = t.Next(i) {
@@ -147,7 +147,7 @@ func (t *Tape) Member(at int, key string) int {
 	return -1
 }
 
-// Item returns the place of an array's item, or -1. A negative index counts
+// Item returns the node that is item index of an array, or -1. A negative index counts
 // from the end.
 func (t *Tape) Item(at, index int) int {
 	n := &t.Nodes[at]

@@ -2,11 +2,11 @@ package tape
 
 import "github.com/qkafka/qkafka/table"
 
-// On a Typed tape, nodes say what their schema does where the value alone
-// cannot. So a column has its type however a path or a route leads to it.
+// A null or an empty array does not show its type, so on a Typed tape the node carries
+// the type from the schema. A column then gets that type by any path or route.
 
 // Varied is an Exp for any node but a Number. It says that the schema allows
-// several types in its place, which makes a general list.
+// several types here, so the column is a general list.
 const Varied = -1
 
 // TypedNull returns a null of a type. For List, elem is the items' type: Char
@@ -18,9 +18,8 @@ func TypedNull(typ, elem table.Type) Node {
 // TypedArray returns an array whose items are atoms of elem, even if it has none.
 func TypedArray(elem table.Type) Node { return Node{Kind: Array, Exp: int16(elem)} }
 
-// TypedText returns a value of a type, given as text. It suits one that the
-// type may not hold: the column then rejects it, unless it is declared as
-// another type that can.
+// TypedText returns a value of a type, given as text. Use it for a value that may
+// not fit the type: the column rejects it, unless declared as a type that it fits.
 func TypedText(typ table.Type, text Span) Node {
 	return Node{Kind: String, Flags: Flags(typ), Size: 1, Text: text}
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Sources have their own ways to say "never", "for ever" and "none".
+// Databases and languages send infinity and null as special words, numbers and dates.
+// This file recognises them.
 
 // nonFiniteWords holds PostgreSQL's and Debezium's spellings, each with the one that ScanNumber reads.
 var nonFiniteWords = map[string][]byte{
@@ -55,7 +56,7 @@ func numberSign(n *tape.Node, unit Unit) int64 {
 	}
 }
 
-// infinitySign knows the driver's infinities where they were written as dates.
+// infinitySign is InfinitySign for PostgreSQL's infinities when they come as date text.
 func (m moment) infinitySign() int64 {
 	switch m.seconds + epochSeconds {
 	case lastMillis / 1000, LastDay * daySeconds:
@@ -67,14 +68,14 @@ func (m moment) infinitySign() int64 {
 	}
 }
 
-func storedInfinite(t table.Type, sign int64) int64 {
+func infinityBits(t table.Type, sign int64) int64 {
 	if t == table.Datetime {
 		return int64(math.Float64bits(math.Inf(int(sign))))
 	}
 	return sign * t.Infinity()
 }
 
-func storedNull(t table.Type) int64 {
+func nullBits(t table.Type) int64 {
 	if t == table.Datetime {
 		return int64(math.Float64bits(math.Float64frombits(table.NullFloatBits)))
 	}
@@ -100,17 +101,17 @@ func isZeroDate(text []byte) bool {
 	return ok && len(bytes.Trim(rest, "0 T:.Z+")) == 0
 }
 
-// storedInstant is stored for a date or time since 1970, whose text is given.
-// Where the type cannot hold them, the first instant is null and the last day is infinity.
-func (m moment) storedInstant(t table.Type, text []byte) (int64, refusal) {
+// instantBits is toBits for a date or timestamp that was parsed from text. If the
+// type cannot hold them, 0001-01-01 becomes null and 9999-12-31 becomes infinity.
+func (m moment) instantBits(t table.Type, text []byte) (int64, refusal) {
 	if sign := m.infinitySign(); sign != 0 {
-		return storedInfinite(t, sign), accepted
+		return infinityBits(t, sign), accepted
 	}
-	switch stored, why := m.stored(t); {
+	switch stored, why := m.toBits(t); {
 	case why != accepted && m.isFirstInstant(text):
-		return storedNull(t), accepted
+		return nullBits(t), accepted
 	case why != accepted && m.isLastDay(text):
-		return storedInfinite(t, 1), accepted
+		return infinityBits(t, 1), accepted
 	default:
 		return stored, why
 	}
