@@ -12,7 +12,7 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Options says how messages become rows. The zero value reads JSON and infers its types.
+// Options says how messages become rows. The zero value reads JSON and sniffs its types.
 type Options struct {
 	Format     string // json, csv, q, bytes or string; "" is json
 	Tombstones string // row, skip, reject or delete; "" is row, or delete under CDC
@@ -32,11 +32,11 @@ type Options struct {
 	// Only, unless nil, names the columns to return beside offset. The others
 	// are checked all the same.
 	Only []string
-	// Undelivered says that no result has reached the user yet, so that an
-	// inferred type may widen even where that alters earlier rows.
+	// Undelivered says that no result has reached the user yet, so that a
+	// sniffed type may widen even where that alters earlier rows.
 	Undelivered bool
 	// AsSent keeps the values of a column that has no declared type as they were
-	// sent, in place of inferring one. Only the text writers can read such a column.
+	// sent, in place of sniffing one. Only the text writers can read such a column.
 	AsSent bool
 	// MaxCells, unless 0, makes Decode stop after the message that brings the
 	// result to so many cells. Result.Taken says how many messages it decoded.
@@ -386,7 +386,7 @@ func (o *Options) drops(name string) bool {
 }
 
 // declared returns an empty vector of the column's declared type, or a mixed
-// one if its type is to be inferred.
+// one if its type is to be sniffed.
 func (o *Options) declared(name string) *table.Vector {
 	if letter, ok := o.letterOf(name); ok && letter != dropLetter {
 		return vectorOf(letter)

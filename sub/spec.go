@@ -53,7 +53,7 @@ type Request struct {
 	Routed  bool
 	Options table.Value
 	// KeepSniff says that the targets hold rows of the last subscription to
-	// Topic, so the types that it inferred can only widen.
+	// Topic, so the types that it sniffed can only widen.
 	KeepSniff bool
 	// PreferStored starts from the group's offsets where it has any, whatever the option start says.
 	PreferStored bool

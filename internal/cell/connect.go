@@ -59,7 +59,7 @@ func DecimalType(precision string, places int) (column, elem table.Type) {
 }
 
 // WholeNode returns n as a Short or an Int. Where q would take it for a null or
-// an infinity at that width, the node gets a wider type, and an inferred column widens with it.
+// an infinity at that width, the node gets a wider type, and a sniffed column widens with it.
 func WholeNode(t table.Type, n int64) tape.Node {
 	for t < table.Long && (n >= t.Infinity() || n <= -t.Infinity()) {
 		t++

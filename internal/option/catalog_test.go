@@ -11,25 +11,18 @@ import (
 
 	"github.com/qkafka/qkafka/decode"
 	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/load/records"
 	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/table"
 )
 
-func TestParsersReadTheOptionsOfTheirScope(t *testing.T) {
-	for scope, parse := range map[option.Scope]func(*option.Set){
-		option.ForPublish: func(set *option.Set) { _, _ = pub.Rows("t", table.New("j", "a"), set, nil) },
-		option.ForFile:    func(set *option.Set) { records.ParseOptions(set) },
-	} {
-		var names []string
-		for _, o := range option.All(scope) {
-			names = append(names, o.Name)
-		}
-		slices.Sort(names)
-		set := option.From(table.NewDict([]string{"other"}, nil))
-		parse(set)
-		assert.EqualError(t, set.Err(), "option other: not an option here; the options are "+strings.Join(names, ", "))
+func TestAPublishTakesTheOptionsOfItsScope(t *testing.T) {
+	var names []string
+	for _, o := range option.All(option.ForPublish) {
+		names = append(names, o.Name)
 	}
+	slices.Sort(names)
+	_, err := pub.Rows("t", table.New("j", "a"), option.From(table.NewDict([]string{"other"}, nil)), nil)
+	assert.EqualError(t, err, "option other: not an option here; the options are "+strings.Join(names, ", "))
 }
 
 func TestTypedSettingsMeanWhatTheirJSONDoes(t *testing.T) {

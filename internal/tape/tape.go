@@ -16,7 +16,7 @@ const (
 	Null   Kind = iota
 	Bool        // Bits is 0 or 1
 	Number      // a decimal as ScanNumber reads it; Text is how it was written
-	Text        // text from a format without types, which may be inferred to be a date or guid
+	Text        // text from a format without types, which may be sniffed as a date or guid
 	String      // text that a schema calls text
 	Bytes       // binary data in Text
 	Atom        // a q value of Type: stored bits in Bits, or a symbol's or guid's bytes in Text
@@ -66,7 +66,7 @@ type Tape struct {
 	BareText bool
 	// Typed says that the values came with a schema: see TypedNull.
 	Typed bool
-	// Exact says that the values came with q types, which type inference must keep.
+	// Exact says that the values came with q types, which sniffing must keep.
 	Exact     bool
 	Originals []table.Value // see AddOriginal
 }
