@@ -24,114 +24,83 @@ linters:
         - name: indent-error-flow
         - name: package-comments
         - name: receiver-naming
-    # Imports point one way: cmd, then ingest and load, q, capi, handle, sub and pub, kafka, table.
-    # Each rule names a layer, and the folders beneath it that may not import it.
+    # The layers of docs/architecture.md, lowest first. Each rule denies all of the
+    # project but what it allows. A package's path is written once, at its first use.
     depguard:
       rules:
-        ingest:
-          files:
-            - "$all"
-            - "!${base-path}/cmd/**"
-            - "!${base-path}/ingest/**"
-            - "!${base-path}/tests/**"
-          deny:
-            - pkg: github.com/qkafka/qkafka/ingest
-              desc: imports point down the layers, never up
-        load:
-          files:
-            - "$all"
-            - "!${base-path}/cmd/**"
-            - "!${base-path}/load/**"
-            - "!${base-path}/tests/**"
-          deny:
-            - pkg: github.com/qkafka/qkafka/load
-              desc: imports point down the layers, never up
-        q:
-          files:
-            - "$all"
-            - "!${base-path}/cmd/**"
-            - "!${base-path}/ingest/**"
-            - "!${base-path}/tests/**"
-          deny:
-            - pkg: github.com/qkafka/qkafka/q$
-              desc: imports point down the layers, never up
-        capi:
-          files:
-            - "${base-path}/ingest/**"
-            - "${base-path}/load/**"
-            - "${base-path}/handle/**"
-            - "${base-path}/sub/**"
-            - "${base-path}/pub/**"
-            - "${base-path}/kafka/**"
-            - "${base-path}/table/**"
-            - "${base-path}/devbroker/**"
-          deny:
-            - pkg: github.com/qkafka/qkafka/capi
-              desc: imports point down the layers, never up
-            - pkg: github.com/qkafka/qkafka/cshim
-              desc: imports point down the layers, never up
-        handle:
-          files:
-            - "${base-path}/sub/**"
-            - "${base-path}/pub/**"
-            - "${base-path}/kafka/**"
-            - "${base-path}/table/**"
-            - "${base-path}/devbroker/**"
-          deny:
-            - pkg: github.com/qkafka/qkafka/handle
-              desc: imports point down the layers, never up
-        sub-and-pub:
-          files:
-            - "${base-path}/kafka/**"
-            - "${base-path}/table/**"
-            - "${base-path}/devbroker/**"
-          deny:
-            - pkg: github.com/qkafka/qkafka/sub
-              desc: imports point down the layers, never up
-            - pkg: github.com/qkafka/qkafka/pub
-              desc: imports point down the layers, never up
+        table:
+          list-mode: lax
+          files: ["${base-path}/table/**", "!$test"]
+          deny: &project [{pkg: github.com/qkafka/qkafka, desc: "imports point down the layers, and those above handle use only handle"}]
+          allow: [&table github.com/qkafka/qkafka/table]
+        internal:
+          list-mode: lax
+          files: ["${base-path}/internal/**", "!$test"]
+          deny: *project
+          allow: [*table, github.com/qkafka/qkafka/format/json,
+            &internal github.com/qkafka/qkafka/internal]
+        format: # check.go implements decode.Check
+          list-mode: lax
+          files: ["${base-path}/format/**", "!$test", "!${base-path}/format/text/check.go"]
+          deny: *project
+          allow: [*table, *internal, &format github.com/qkafka/qkafka/format]
+        decode:
+          list-mode: lax
+          files: ["${base-path}/decode/**", "!$test"]
+          deny: *project
+          allow: [*table, *internal, *format,
+            &decode github.com/qkafka/qkafka/decode]
         kafka:
-          files:
-            - "${base-path}/table/**"
-            - "${base-path}/devbroker/**"
-          deny:
-            - pkg: github.com/qkafka/qkafka/kafka
-              desc: imports point down the layers, never up
-        librdkafka:
-          files:
-            - "$all"
-            - "!$test"
-            - "!${base-path}/kafka/**"
-            - "!${base-path}/tests/**"
-          deny:
-            - pkg: github.com/confluentinc/confluent-kafka-go
-              desc: only kafka/ touches the Kafka client
+          list-mode: lax
+          files: ["${base-path}/kafka/**", "!$test"]
+          deny: *project
+          allow: [*table, *internal, *format, *decode,
+            &kafka github.com/qkafka/qkafka/kafka]
+        sub-read-pub:
+          list-mode: lax
+          files: ["${base-path}/{sub,read,pub}/**", "!$test"]
+          deny: *project
+          allow: [*table, *internal, *format, *decode, *kafka]
+        handle:
+          list-mode: lax
+          files: ["${base-path}/handle/**", "!$test"]
+          deny: *project
+          allow: [*table, *internal, *format, *decode, *kafka,
+            &sub github.com/qkafka/qkafka/sub,
+            &read github.com/qkafka/qkafka/read,
+            &pub github.com/qkafka/qkafka/pub]
+        hosts:
+          list-mode: lax
+          files: ["${base-path}/{q,cshim,capi}/**", "!$test"]
+          deny: *project
+          allow: [*table, *internal, *format,
+            &handle github.com/qkafka/qkafka/handle,
+            &capi github.com/qkafka/qkafka/capi,
+            &cshim github.com/qkafka/qkafka/cshim]
+        ingest-load:
+          list-mode: lax
+          files: ["${base-path}/{ingest,load}/**", "!$test"]
+          deny: *project
+          allow: [*table, *internal, *format, *handle,
+            &q github.com/qkafka/qkafka/q$,
+            &ingest github.com/qkafka/qkafka/ingest,
+            &load github.com/qkafka/qkafka/load]
+        cmd:
+          list-mode: lax
+          files: ["${base-path}/cmd/**", "!$test"]
+          deny: *project
+          allow: [*table, *internal, *format, *handle, *ingest, *load]
+        confluent:
+          files: [$all, "!$test", "!${base-path}/{kafka,tests}/**"]
+          deny: [{pkg: github.com/confluentinc/confluent-kafka-go, desc: only kafka/ touches a Kafka client}]
         franz-go:
-          files:
-            - "$all"
-            - "!$test"
-            - "!${base-path}/devbroker/**"
-            - "!${base-path}/tests/**"
-          deny:
-            - pkg: github.com/twmb/franz-go
-              desc: the product has one Kafka client
+          files: [$all, "!$test", "!${base-path}/{kafka,internal/devbroker,tests}/**"]
+          deny: [{pkg: github.com/twmb/franz-go, desc: only kafka/ and the development broker use it}]
         devbroker:
-          files:
-            - "$all"
-            - "!$test"
-            - "!${base-path}/cmd/**"
-            - "!${base-path}/tests/**"
-          deny:
-            - pkg: github.com/qkafka/qkafka/devbroker
-              desc: the library carries no broker
-        fixtures:
-          files:
-            - "$all"
-            - "!$test"
-            - "!${base-path}/tests/**"
-          deny:
-            - pkg: github.com/qkafka/qkafka/tests
-              desc: fixtures are for tests
+          files: [$all, "!$test", "!${base-path}/{cmd,tests}/**"]
+          deny: [{pkg: github.com/qkafka/qkafka/internal/devbroker, desc: the library carries no broker}]
+        json:
+          deny: [{pkg: encoding/json, desc: use github.com/goccy/go-json}]
 
 issues:
   max-issues-per-linter: 0

@@ -1,9 +1,21 @@
 package handle
 
-import "context"
+import (
+	"context"
+
+	"github.com/qkafka/qkafka/internal/option"
+)
 
 // batchFunc is the Host of a subscription that SubscribeFunc made.
 type batchFunc func(*Batch) error
+
+// SubscribeFunc subscribes process to a topic, or to a pattern that starts with ^.
+// Run and Dispatch call it with each batch. If it returns nil the batch is accepted,
+// and may be committed. Otherwise the batch is held, with a Notice, until Resume.
+// What process publishes with the batch's Outputs is delivered before the commit.
+func (a *Alias) SubscribeFunc(topic string, process func(*Batch) error, settings ...option.Setting) error {
+	return a.Subscribe(SubscribeRequest{Topic: topic, Targets: []Target{{}}, Options: option.Of(settings...).Dict(), Host: batchFunc(process)})
+}
 
 // Ready returns a channel that gets a token when Dispatch may have events.
 func (a *Alias) Ready() <-chan struct{} { return a.events.ready }

@@ -43,7 +43,7 @@ type offset struct {
 func openCheckpoint(path string, readOnly bool) (c *checkpoint, err error) {
 	c = &checkpoint{path: path}
 	if !readOnly {
-		err = c.claim()
+		err = c.acquireLock()
 	}
 	if err == nil {
 		err = c.read()
@@ -55,8 +55,8 @@ func openCheckpoint(path string, readOnly bool) (c *checkpoint, err error) {
 	return c, nil
 }
 
-// claim locks the file under its real name, which every link to it shares.
-func (c *checkpoint) claim() (err error) {
+// acquireLock locks the file under its real name, which every link to it shares.
+func (c *checkpoint) acquireLock() (err error) {
 	c.path, err = realPath(c.path)
 	if err != nil {
 		return err
@@ -73,9 +73,9 @@ func (c *checkpoint) claim() (err error) {
 
 // realPath is filepath.EvalSymlinks for a file that may not exist yet.
 func realPath(path string) (string, error) {
-	const mostLinks = 40
-	for range mostLinks {
-		// Split, unlike Dir and Join, leaves a .. to be taken after the link before it.
+	const maxLinks = 40
+	for range maxLinks {
+		// Split, unlike Dir and Join, keeps a "..", which must be applied after the link before it is resolved.
 		folder, name := filepath.Split(path)
 		folder, err := filepath.EvalSymlinks(folder + ".")
 		if err != nil {
@@ -120,12 +120,12 @@ func (c *checkpoint) read() error {
 	}
 }
 
-// startFor returns the value of the option start for a topic or pattern, or nil
-// if it has never been started. What the value leaves out starts at its beginning.
-func (c *checkpoint) startFor(topic string) table.Value {
-	rows, takes := table.New("sijs", "topic", "partition", "offset", "topicid"), matcher(topic)
+// startFor returns the saved offsets of a topic or pattern, or nil if it has never
+// been started. A partition that they leave out starts at its beginning.
+func (c *checkpoint) startFor(topic string) *table.Table {
+	rows, matches := table.New("sijs", "topic", "partition", "offset", "topicid"), matcher(topic)
 	for _, o := range c.Offsets {
-		if takes(o.Topic) {
+		if matches(o.Topic) {
 			rows.AppendRow(o.Topic, *o.Partition, *o.Offset, o.TopicID)
 		}
 	}
@@ -137,7 +137,7 @@ func (c *checkpoint) startFor(topic string) table.Value {
 	return nil
 }
 
-// save replaces the file in one step. Topics that this run does not follow keep their entries.
+// save replaces the file atomically. Topics that this run does not read keep their entries.
 func (c *checkpoint) save(started []string, positions *table.Table) error {
 	offsets, followed := []offset{}, map[string]bool{}
 	for i := range positions.Len() {

@@ -14,25 +14,25 @@ import (
 // The wait before trying a destination again doubles between these.
 const (
 	firstBackoff = 100 * time.Millisecond
-	mostBackoff  = 10 * time.Second
+	maxBackoff   = 10 * time.Second
 )
 
 // deliver writes a batch and accepts it. After an error it is left unfinished,
 // and so uncommitted.
 func (r *run) deliver(ctx context.Context, b *handle.Batch) error {
 	if r.StopAfter > 0 && r.totals.Messages+int64(b.Len()) > r.StopAfter {
-		return r.sendBack(b)
+		return r.redeliver(b)
 	}
 	rejects, _ := option.Texts(b.Rejects().Column("error"))
-	if room := r.MaxRejects - r.totals.Rejects; r.MaxRejects >= 0 && int64(len(rejects)) > room {
-		return fmt.Errorf("more than %d messages are bad: %s", r.MaxRejects, rejects[room])
+	if allowed := r.MaxRejects - r.totals.Rejects; r.MaxRejects >= 0 && int64(len(rejects)) > allowed {
+		return fmt.Errorf("more than %d messages are bad: %s", r.MaxRejects, rejects[allowed])
 	}
 	started := time.Now()
 	done := Totals{Messages: int64(b.Len()), Bytes: int64(b.Bytes()), Rejects: int64(len(rejects))}
 	for i := range b.Parts {
 		switch err := r.write(ctx, b, &b.Parts[i]); {
-		case errors.Is(err, errReshaped):
-			return r.sendBack(b)
+		case errors.Is(err, errColumnsChanged):
+			return r.redeliver(b)
 		case errors.Is(err, destination.ErrLate):
 			r.Log.Warn(fmt.Sprintf("%s: %v; it comes again if its partitions are still this member's", b.Topic, err), "code", "late")
 			r.retype(b)
@@ -40,10 +40,10 @@ func (r *run) deliver(ctx context.Context, b *handle.Batch) error {
 		case errors.Is(err, context.Canceled):
 			r.unfinished = true
 			return err
-		case err != nil && r.passesRejects() && r.To.IsRowsFault(ctx, &b.Parts[i], err):
-			return r.narrow(b, err)
+		case err != nil && r.allowsRejects() && r.To.IsCausedByRows(ctx, &b.Parts[i], err):
+			return r.bisect(b, err)
 		case err != nil:
-			return held(b, err)
+			return heldError(b, err)
 		}
 		done.Rows += int64(b.Parts[i].Rows.Len())
 	}
@@ -57,11 +57,11 @@ func (r *run) deliver(ctx context.Context, b *handle.Batch) error {
 	if err := r.saveCheckpoint(ctx); err != nil {
 		return err
 	}
-	return r.advanceSearch(done.Messages)
+	return r.advanceBisection(done.Messages)
 }
 
-// sendBack has a batch come again, cut and decoded for things as they are now.
-func (r *run) sendBack(b *handle.Batch) error {
+// redeliver has a batch delivered again, with the current batch size and destination columns.
+func (r *run) redeliver(b *handle.Batch) error {
 	if err := r.subscribe(); err != nil {
 		return err
 	}
@@ -71,10 +71,10 @@ func (r *run) sendBack(b *handle.Batch) error {
 
 func (r *run) retype(b *handle.Batch) {
 	r.alias.Retype(b, []handle.Target{r.target})
-	r.lastBatch = time.Now() // or a long outage would pass for an idle topic
+	r.lastBatch = time.Now() // so that time spent on an outage does not count towards StopIdle
 }
 
-var errReshaped = errors.New("the destination has come back with a table of another shape")
+var errColumnsChanged = errors.New("the destination has come back with different columns")
 
 // write tries until the destination has the part, or the part's partitions may
 // have gone to another member.
@@ -94,23 +94,23 @@ func (r *run) write(ctx context.Context, b *handle.Batch, part *handle.Part) err
 		if !errors.Is(err, destination.ErrDown) {
 			return err
 		}
-		r.noteDown(err)
+		r.logDown(err)
 		before := r.target
 		r.target, err = r.connect(ctx, failures)
 		if err != nil {
 			return err
 		}
-		if !destination.SameShape(before, r.target) {
-			return errReshaped
+		if !destination.SameColumns(before, r.target) {
+			return errColumnsChanged
 		}
 	}
 }
 
-// connect tries until the destination answers, having failed so many times already.
+// connect retries until the destination answers. failures counts earlier attempts, and sets the first delay.
 func (r *run) connect(ctx context.Context, failures int) (handle.Target, error) {
 	for ; ; failures++ {
 		if failures > 0 {
-			pause(ctx, min(firstBackoff<<min(failures-1, 10), mostBackoff))
+			sleep(ctx, min(firstBackoff<<min(failures-1, 10), maxBackoff))
 		}
 		target, err := r.To.Connect(ctx)
 		if ctx.Err() != nil {
@@ -120,11 +120,11 @@ func (r *run) connect(ctx context.Context, failures int) (handle.Target, error) 
 			r.metrics.healthy.Store(err == nil)
 			return target, err
 		}
-		r.noteDown(err)
+		r.logDown(err)
 	}
 }
 
-func (r *run) noteDown(err error) {
+func (r *run) logDown(err error) {
 	r.metrics.healthy.Store(false)
 	r.metrics.errors.WithLabelValues("destination").Inc()
 	r.Log.Warn(err.Error(), "code", "destination")
@@ -134,7 +134,7 @@ func (r *run) saveCheckpoint(ctx context.Context) error {
 	if r.checkpoint == nil || r.DryRun {
 		return nil
 	}
-	return r.awaitBroker(ctx, func() error {
+	return r.retryOnTimeout(ctx, func() error {
 		// A batch that has been written is recorded, even once the run has been told to stop.
 		positions, err := r.alias.Checkpoint(context.WithoutCancel(ctx))
 		if err != nil {

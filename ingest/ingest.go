@@ -23,11 +23,11 @@ type Job struct {
 	To     destination.Destination
 	// Options are those of a subscription.
 	Options *option.Set
-	// Raw lands each payload whole, beside its message columns.
+	// Raw writes each payload whole, beside its message columns.
 	Raw       bool
 	BatchSize int64
 	BatchWait time.Duration
-	// Checkpoint, unless empty, is the file that keeps the offsets in place of a group.
+	// Checkpoint, unless empty, is the file that stores the offsets instead of a consumer group.
 	Checkpoint string
 	// DryRun decodes to the end of the topics, and writes and commits nothing.
 	DryRun bool
@@ -35,7 +35,7 @@ type Job struct {
 	StopAfter int64 // messages; 0 for no limit
 	StopAtEnd bool
 	StopIdle  time.Duration // 0 for never
-	// MaxRejects is how many bad messages may be passed; below 0, Options alone decide.
+	// MaxRejects is how many bad messages may be skipped. Below 0, Options alone decide.
 	MaxRejects int64
 
 	// Metrics, unless empty, is the address at which to serve them and a health check.
@@ -56,12 +56,12 @@ type run struct {
 	target     handle.Target
 	totals     Totals
 	behind     []string // topics not yet at the end that they had at the start
-	resumed    []string // patterns that the group has stored offsets for, so that any other topic of theirs is new
+	resumed    []string // patterns with committed offsets: a matching topic that has none is new, and starts at its beginning
 	lastBatch  time.Time
 	rebalances int
-	search     search
+	bisection  bisection
 	unfinished bool   // the run was stopped in the middle of a batch
-	firstGap   string // the notice, if there has been one
+	firstGap   string // the text of the first gap notice, or ""
 }
 
 // Run does a job until it is done, a batch is held or ctx ends, and closes the

@@ -28,7 +28,7 @@ func (*reshaping) Close() error   { return nil }
 
 func (*reshaping) Check() handle.RowCheck { return nil }
 
-func (*reshaping) IsRowsFault(context.Context, *handle.Part, error) bool { return false }
+func (*reshaping) IsCausedByRows(context.Context, *handle.Part, error) bool { return false }
 
 func (d *reshaping) Connect(context.Context) (handle.Target, error) {
 	if !d.wasDown {

@@ -15,7 +15,7 @@ import (
 
 func (r *run) start(ctx context.Context) error {
 	for _, topic := range r.Topics {
-		// A service waits for its topic, but a run that is to end would wait for ever.
+		// A subscription waits for a missing topic, so a run that must end checks that it exists.
 		if r.StopAtEnd && !isPattern(topic) {
 			read, err := r.alias.Read(ctx, handle.ReadRequest{Topic: topic})
 			if err != nil {
@@ -25,14 +25,14 @@ func (r *run) start(ctx context.Context) error {
 		}
 	}
 	if r.usesGroup() && r.startsAtEnd() {
-		if err := r.awaitBroker(ctx, func() error { return r.checkEnds(ctx) }); err != nil {
+		if err := r.retryOnTimeout(ctx, func() error { return r.checkEnds(ctx) }); err != nil {
 			return err
 		}
 	}
 	if err := r.subscribe(); err != nil {
 		return err
 	}
-	// Where a time or the end fell must be kept, or a restart would choose anew.
+	// Save the offsets that a start at a time or at the end resolved to, or a restart would resolve it again.
 	return r.saveCheckpoint(ctx)
 }
 
@@ -44,16 +44,17 @@ func (r *run) startsAtEnd() bool {
 	return word == "end" || (word == "stored" || !given) && r.alias.ResetsToEnd()
 }
 
-// checkEnds keeps a start at the end from passing over a topic that appears while
-// the service is stopped. A group can store nothing for a topic that is not there.
+// checkEnds refuses to start at the end of a topic that does not exist. The group
+// could commit nothing for it, so a restart would skip what was written meanwhile.
+// It also records the patterns that already have committed offsets.
 func (r *run) checkEnds(ctx context.Context) error {
 	existing, err := r.alias.Topics(ctx)
 	if err != nil {
 		return err
 	}
 	for _, topic := range r.Topics {
-		takes := matcher(topic)
-		matched := slices.DeleteFunc(slices.Clone(existing), func(name string) bool { return !takes(name) })
+		matches := matcher(topic)
+		matched := slices.DeleteFunc(slices.Clone(existing), func(name string) bool { return !matches(name) })
 		if len(matched) == 0 {
 			return fmt.Errorf("%s: %w, so the group cannot store its end: give --start beginning, which waits for it, or create it first", topic, handle.ErrNoTopic)
 		}
@@ -71,8 +72,8 @@ func (r *run) checkEnds(ctx context.Context) error {
 	return nil
 }
 
-// awaitBroker tries again while the broker is silent, unless the run is one that must end.
-func (r *run) awaitBroker(ctx context.Context, try func() error) error {
+// retryOnTimeout retries while the broker does not answer, unless the run must end by itself.
+func (r *run) retryOnTimeout(ctx context.Context, try func() error) error {
 	for {
 		err := try()
 		if !errors.Is(err, handle.ErrTimedOut) || r.StopAtEnd || r.StopIdle > 0 {
@@ -94,7 +95,7 @@ func matcher(topic string) func(name string) bool {
 	}
 	pattern, err := regexp.Compile(topic)
 	if err != nil {
-		return func(string) bool { return true } // subscribing says what is wrong with it
+		return func(string) bool { return true } // Subscribe reports the bad pattern
 	}
 	return pattern.MatchString
 }

@@ -28,17 +28,18 @@ type brokerWatch struct {
 
 func (w *brokerWatch) run(ctx context.Context, alias *handle.Alias) {
 	for ctx.Err() == nil {
-		offsets, err := askOffsets(ctx, alias)
+		offsets, err := fetchOffsets(ctx, alias)
 		if err == nil {
 			w.offsets.Store(offsets)
 		}
 		w.up.Store(err == nil)
-		pause(ctx, watchInterval)
+		sleep(ctx, watchInterval)
 	}
 }
 
-// askOffsets asks the broker something even when there is no partition to ask about.
-func askOffsets(ctx context.Context, alias *handle.Alias) (*table.Table, error) {
+// fetchOffsets returns the assigned partitions' offsets. With none assigned it still
+// makes a request, to learn whether the broker is up.
+func fetchOffsets(ctx context.Context, alias *handle.Alias) (*table.Table, error) {
 	if partitions, _ := alias.Assignment(); len(partitions) > 0 {
 		offsets, err := alias.Offsets(ctx)
 		if err != nil || offsets.Len() > 0 {
@@ -67,7 +68,7 @@ func (w *brokerWatch) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func pause(ctx context.Context, length time.Duration) {
+func sleep(ctx context.Context, length time.Duration) {
 	select {
 	case <-time.After(length):
 	case <-ctx.Done():

@@ -77,11 +77,11 @@ func timeOfMillis(millis int64) table.Value {
 }
 
 func partitionList(list string) (*table.Vector, error) {
-	const mostPartitions = 1 << 20
+	const maxPartitions = 1 << 20
 	ids := table.NewVector(table.Long)
 	for item := range strings.SplitSeq(list, ",") {
 		from, to, ok := numberRange(item)
-		if !ok || to >= mostPartitions {
+		if !ok || to >= maxPartitions {
 			return nil, fmt.Errorf("--partition %s: want partitions and ranges of them, such as 0,2,5-7", list)
 		}
 		for id := from; id <= to; id++ {

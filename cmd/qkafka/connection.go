@@ -16,7 +16,7 @@ type connection struct {
 	brokers, group, properties string
 	pairs                      []string
 	timeout                    time.Duration
-	defaults                   map[string]string // a command's own, which -F and -X override
+	defaults                   map[string]string // cfg that the subcommand sets, which -F and -X override
 }
 
 func addConnectionFlags(cmd *cobra.Command) *connection {

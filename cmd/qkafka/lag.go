@@ -19,7 +19,7 @@ With no topic, show those that it has committed to.`,
 	conn.addGroupFlag(cmd)
 	cmd.ValidArgsFunction = conn.completeTopics
 	cmd.RunE = func(cmd *cobra.Command, topics []string) error {
-		return conn.show(cmd.Context(), out, func(alias *handle.Alias) (*table.Table, error) { return alias.Lag(cmd.Context(), topics) })
+		return conn.printTable(cmd.Context(), out, func(alias *handle.Alias) (*table.Table, error) { return alias.Lag(cmd.Context(), topics) })
 	}
 	return cmd
 }

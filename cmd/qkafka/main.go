@@ -36,7 +36,7 @@ func rootCommand() *cobra.Command {
 		Version:           version,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: settle,
+		PersistentPreRunE: applyDefaults,
 		Long: `Kafka as tables: look at a topic, load a file, or run ingestion as a service.
 
 A flag that is not given is taken from its QKAFKA_ variable (QKAFKA_BROKERS for
@@ -46,8 +46,15 @@ A flag that is not given is taken from its QKAFKA_ variable (QKAFKA_BROKERS for
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
 	root.PersistentFlags().String("config", "", "a YAML `file` of flag: value")
-	root.SetGlobalNormalizationFunc(dashed)
+	root.SetGlobalNormalizationFunc(normalizeFlagName)
 	root.AddCommand(brokerCommand(), pubCommand(), ingestCommand(), seekCommand())
 	root.AddCommand(topicsCommand(), lagCommand(), metaCommand(), readCommand())
 	return root
+}
+
+func oneTopic(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("want one topic, got %d (see %s --help)", len(args), cmd.CommandPath())
+	}
+	return nil
 }

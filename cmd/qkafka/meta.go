@@ -31,7 +31,7 @@ func metaCommand() *cobra.Command {
 		if *sample < 1 {
 			return errors.New("--sample must be at least 1")
 		}
-		return conn.look(cmd.Context(), func(alias *handle.Alias) error {
+		return conn.runInterruptibly(cmd.Context(), func(alias *handle.Alias) error {
 			return printDefinition(cmd.Context(), alias, handle.ReadRequest{Topic: args[0], Options: options.Dict(), Sample: *sample, OnlyNamedMeta: true})
 		})
 	}

@@ -17,7 +17,7 @@ import (
 // gives the options whose flags were set. The library checks them, as it does for q and C.
 func addOptionFlags(cmd *cobra.Command, scope option.Scope) func() (*option.Set, error) {
 	options := option.All(scope)
-	cmd.Flags().SetNormalizeFunc(dashed)
+	cmd.Flags().SetNormalizeFunc(normalizeFlagName)
 	for _, o := range options {
 		if o.Form == option.Switch {
 			cmd.Flags().Bool(o.Name, false, o.Help)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 	"os/signal"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/qkafka/qkafka/format/text"
+	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -26,12 +28,12 @@ func addOutputFlag(cmd *cobra.Command, formats ...string) *output {
 }
 
 func (o *output) writer() (text.Writer, error) {
-	// A closed pipe then comes as an error, for unlessPipeClosed.
+	// A closed pipe is then a write error, which unlessPipeClosed drops.
 	signal.Ignore(syscall.SIGPIPE)
-	return text.NewWriter(o.chosen(), os.Stdout)
+	return text.NewWriter(o.effectiveFormat(), os.Stdout)
 }
 
-func (o *output) chosen() string {
+func (o *output) effectiveFormat() string {
 	if isTerminal(os.Stdout) {
 		return cmp.Or(o.format, "table")
 	}
@@ -46,7 +48,7 @@ func (o *output) print(rows *table.Table) error {
 	return unlessPipeClosed(cmp.Or(w.Write(rows), w.Flush()))
 }
 
-// unlessPipeClosed drops the error of a reader that has had enough, such as head.
+// unlessPipeClosed drops the error of writing to a program that has stopped reading, such as head.
 func unlessPipeClosed(err error) error {
 	if errors.Is(err, syscall.EPIPE) {
 		return nil
@@ -57,4 +59,15 @@ func unlessPipeClosed(err error) error {
 func isTerminal(f *os.File) bool {
 	_, err := unix.IoctlGetWinsize(int(f.Fd()), unix.TIOCGWINSZ)
 	return err == nil
+}
+
+// printTable opens an alias, and prints the table that query returns.
+func (c *connection) printTable(ctx context.Context, out *output, query func(*handle.Alias) (*table.Table, error)) error {
+	return c.runInterruptibly(ctx, func(alias *handle.Alias) error {
+		rows, err := query(alias)
+		if err != nil {
+			return err
+		}
+		return out.print(rows)
+	})
 }

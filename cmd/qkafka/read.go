@@ -52,8 +52,8 @@ others, or none. --format raw prints each payload undecoded, on a line.`,
 		if err := putBounds(options); err != nil {
 			return err
 		}
-		request.Topic, request.Options, request.Check = args[0], options.Dict(), text.CheckFor(out.chosen())
-		return conn.look(cmd.Context(), func(alias *handle.Alias) error { return printRead(cmd.Context(), alias, request, out) })
+		request.Topic, request.Options, request.Check = args[0], options.Dict(), text.CheckFor(out.effectiveFormat())
+		return conn.runInterruptibly(cmd.Context(), func(alias *handle.Alias) error { return printRead(cmd.Context(), alias, request, out) })
 	}
 	return cmd
 }
@@ -64,7 +64,7 @@ func putMessageColumns(options *option.Set, headers bool) {
 		var ok bool
 		names, ok = option.Texts(value)
 		if !ok {
-			return // the library says why
+			return // the read reports the bad value
 		}
 	} else if option.Template.Given(options) {
 		names = nil
@@ -93,7 +93,7 @@ func printRead(ctx context.Context, alias *handle.Alias, request handle.ReadRequ
 	case errors.Is(err, text.ErrColumnsChanged):
 		return fmt.Errorf("%w; declare it with --types COLUMN=LETTER, fix the columns with --template, or use --format json", err)
 	case errors.Is(err, context.Canceled) && request.Follow:
-		return nil // this is how following ends
+		return nil // an interrupt is the normal end of --follow
 	default:
 		return unlessPipeClosed(err)
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // redacted returns an error's text without the user part of any address that the
-// command was given. One in the wrong place is quoted as a bad file, number or name.
+// command was given. An address given to the wrong flag would otherwise be quoted, password and all.
 func redacted(cmd *cobra.Command, err error) string {
 	text := err.Error()
 	hide := func(value string) {

@@ -35,7 +35,7 @@ and where it is now. A group that has members is refused: stop them first.`,
 		if _, err := out.writer(); err != nil {
 			return fmt.Errorf("nothing was moved: %w", err)
 		}
-		return conn.show(cmd.Context(), out, func(alias *handle.Alias) (*table.Table, error) {
+		return conn.printTable(cmd.Context(), out, func(alias *handle.Alias) (*table.Table, error) {
 			if !alias.HasGroup() {
 				return nil, errors.New("no group is named: give --group")
 			}

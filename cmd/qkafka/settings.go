@@ -18,22 +18,22 @@ import (
 	"github.com/qkafka/qkafka/handle"
 )
 
-// dashed lets a flag be spelled as its option is, with underscores.
-func dashed(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+// normalizeFlagName lets a flag be spelled as its option is, with underscores.
+func normalizeFlagName(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 	return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 }
 
-func variableOf(flag string) string {
+func envVariable(flag string) string {
 	return "QKAFKA_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
-// settle gives each flag that is not on the command line the value of its
+// applyDefaults gives each flag that is not on the command line the value of its
 // variable, or else its value in the config file.
-func settle(cmd *cobra.Command, _ []string) (err error) {
+func applyDefaults(cmd *cobra.Command, _ []string) (err error) {
 	flags := cmd.Flags()
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if value, set := os.LookupEnv(variableOf(flag.Name)); set && !flag.Changed && flag.Name != "version" {
-			err = errors.Join(err, setFlag(flags, flag.Name, variableOf(flag.Name), value))
+		if value, set := os.LookupEnv(envVariable(flag.Name)); set && !flag.Changed && flag.Name != "version" {
+			err = errors.Join(err, setFlag(flags, flag.Name, envVariable(flag.Name), value))
 		}
 	})
 	path, _ := flags.GetString("config")
@@ -43,13 +43,13 @@ func settle(cmd *cobra.Command, _ []string) (err error) {
 	return applyConfig(cmd, path)
 }
 
-// applyConfig's errors quote nothing of the file but known flags, since a slip
-// of syntax can make a password part of any key.
+// applyConfig's errors quote nothing of the file but known flags, since a syntax
+// error can make a password part of any key.
 func applyConfig(cmd *cobra.Command, path string) error {
 	entries, err := readConfig(path)
 	flags, seen := cmd.Flags(), map[string]bool{}
 	for i := 0; err == nil && i < len(entries); i += 2 {
-		name := string(dashed(nil, entries[i].Value))
+		name := string(normalizeFlagName(nil, entries[i].Value))
 		origin := fmt.Sprintf("%s line %d", path, entries[i].Line)
 		switch flag := flags.Lookup(name); {
 		case flag == nil && !slices.ContainsFunc(cmd.Root().Commands(), func(c *cobra.Command) bool { return c.Flags().Lookup(name) != nil }):
@@ -58,7 +58,7 @@ func applyConfig(cmd *cobra.Command, path string) error {
 			err = fmt.Errorf("%s: %s is given twice", origin, name)
 		case flag == nil:
 		case name == "set":
-			err = setUnder(flag, origin, entries[i+1])
+			err = prependSetFlags(flag, origin, entries[i+1])
 		case !flag.Changed:
 			err = setFlag(flags, name, origin, textOfNode(entries[i+1]))
 		}
@@ -75,8 +75,8 @@ func setFlag(flags *pflag.FlagSet, name, origin, value string) error {
 	return nil
 }
 
-// setUnder puts the config file's librdkafka keys before those of -X, which then win one by one.
-func setUnder(flag *pflag.Flag, origin string, node *yaml.Node) error {
+// prependSetFlags puts the config file's librdkafka keys before those of -X, so that -X overrides each key that it repeats.
+func prependSetFlags(flag *pflag.Flag, origin string, node *yaml.Node) error {
 	if node.Kind != yaml.MappingNode {
 		return fmt.Errorf("%s: set must map librdkafka's keys to values", origin)
 	}
@@ -94,7 +94,7 @@ func setUnder(flag *pflag.Flag, origin string, node *yaml.Node) error {
 	return list.Replace(append(pairs, list.GetSlice()...))
 }
 
-// readConfig returns the keys and values of a YAML or JSON mapping, by turns.
+// readConfig returns the keys and values of a YAML or JSON mapping, alternately.
 func readConfig(path string) ([]*yaml.Node, error) {
 	text, err := readText(path, maxSettingsBytes)
 	if err != nil {
@@ -105,7 +105,7 @@ func readConfig(path string) ([]*yaml.Node, error) {
 	for _, node := range []*yaml.Node{&document, &second} {
 		switch err := decoder.Decode(node); {
 		case err == nil || errors.Is(err, io.EOF):
-		case strings.Contains(err.Error(), "anchor"): // which it quotes, and could be a password
+		case strings.Contains(err.Error(), "anchor"): // the parser's error quotes the value, which could be a password
 			return nil, fmt.Errorf("%s: a value that starts with * needs quotes", path)
 		default:
 			return nil, fmt.Errorf("%s: %w", path, err)
@@ -126,7 +126,7 @@ func readConfig(path string) ([]*yaml.Node, error) {
 	return document.Content[0].Content, nil
 }
 
-var gluedPair = regexp.MustCompile(`[^,] [\w.-]+:\S+$`)
+var pairWithoutSpace = regexp.MustCompile(`[^,] [\w.-]+:\S+$`)
 
 // lineLackingSpace finds a key:value that YAML has taken for one key, or for
 // more of the value above it. It returns 0 if there is none.
@@ -141,7 +141,7 @@ func lineLackingSpace(node *yaml.Node, lines []string) int {
 		case child.Style != 0:
 		case isKey && strings.Contains(child.Value, ":") && node.Content[i+1].Tag == "!!null":
 			return child.Line
-		case node.Style != yaml.FlowStyle && gluedPair.MatchString(child.Value) && !strings.Contains(lines[min(child.Line, len(lines))-1], child.Value):
+		case node.Style != yaml.FlowStyle && pairWithoutSpace.MatchString(child.Value) && !strings.Contains(lines[min(child.Line, len(lines))-1], child.Value):
 			return child.Line
 		}
 	}

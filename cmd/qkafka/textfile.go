@@ -10,7 +10,7 @@ import (
 	"github.com/qkafka/qkafka/load/records"
 )
 
-// The most text that is read from a file of settings, and from a schema's.
+// The largest settings file and schema file that are read.
 const (
 	maxSettingsBytes = 1 << 20
 	maxSchemaBytes   = 16 << 20

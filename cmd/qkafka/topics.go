@@ -20,7 +20,7 @@ func topicsCommand() *cobra.Command {
 	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd, "table", "csv", "json")
 	byPartition := cmd.Flags().Bool("partitions", false, "a row for each partition: leader, replicas, low and high")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return conn.show(cmd.Context(), out, func(alias *handle.Alias) (*table.Table, error) {
+		return conn.printTable(cmd.Context(), out, func(alias *handle.Alias) (*table.Table, error) {
 			metadata, err := alias.Metadata(cmd.Context())
 			if err != nil || *byPartition {
 				return metadata, err
@@ -34,7 +34,7 @@ func topicsCommand() *cobra.Command {
 // completeTopics is a command's ValidArgsFunction. A shell is waiting, so a
 // failure only gives no names.
 func (c *connection) completeTopics(cmd *cobra.Command, _ []string, prefix string) (names []string, _ cobra.ShellCompDirective) {
-	if settle(cmd, nil) != nil {
+	if applyDefaults(cmd, nil) != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	c.timeout = min(c.timeout, 2*time.Second)

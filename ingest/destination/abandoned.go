@@ -10,7 +10,7 @@ import (
 	"syscall"
 )
 
-// openName matches the open files of this package, and nobody else's.
+// openName matches only the unfinished files that this package writes.
 var openName = regexp.MustCompile(`-\d{8}T\d{6}\.\d{6}Z-\w{8}(\.\w+)` + regexp.QuoteMeta(openSuffix) + `$`)
 
 // finishAbandoned finishes the files whose writers died: they hold committed rows.
@@ -47,7 +47,7 @@ func finishIfAbandoned(path string, isCSV bool) error {
 }
 
 // wholeRecords returns the length up to the end of the last record. In CSV a
-// line end inside quotes is not one.
+// newline inside quotes does not end a record.
 func wholeRecords(file io.Reader, isCSV bool) (length int64, err error) {
 	reader, quoted := bufio.NewReaderSize(file, 1<<20), false
 	for read := int64(1); ; read++ {

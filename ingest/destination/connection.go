@@ -38,7 +38,7 @@ type connection struct {
 }
 
 // dial connects and logs in. q refuses a login by hanging up, as it also does
-// when it dies, so only a second hang-up is taken for a refusal.
+// when it dies, so only a second hang-up counts as a refusal.
 func (e endpoint) dial(ctx context.Context) (*connection, error) {
 	c, err := e.dialOnce(ctx)
 	if errors.Is(err, errLoginRefused) {
@@ -75,13 +75,13 @@ func (e endpoint) open(ctx context.Context) (net.Conn, error) {
 	}
 	socket, err := dial(ctx, "tcp", e.address)
 	if err != nil {
-		return nil, networkFault(err)
+		return nil, networkError(err)
 	}
 	return socket, nil
 }
 
-// networkFault takes every failure for an outage, but a disagreement over TLS.
-func networkFault(err error) error {
+// networkError marks an error as an outage, unless it is a TLS failure that a retry cannot fix.
+func networkError(err error) error {
 	var unverified *tls.CertificateVerificationError
 	var notTLS tls.RecordHeaderError
 	var operation *net.OpError
@@ -108,7 +108,7 @@ func (c *connection) call(ctx context.Context, items ...table.Value) (response [
 	return response, err
 }
 
-// callForSignal takes any result but a signal for success, even one that cannot be decoded here.
+// callForSignal makes a call, and fails if q signals. Any other result is a success, even one that cannot be decoded.
 func (c *connection) callForSignal(ctx context.Context, items []table.Value) error {
 	response, err := c.call(ctx, items...)
 	if err != nil {
@@ -136,7 +136,7 @@ func (c *connection) exchange(ctx context.Context, request []byte, receive func(
 	case ctx.Err() != nil:
 		return down(fmt.Errorf("no answer: %w", ctx.Err()))
 	}
-	return networkFault(err)
+	return networkError(err)
 }
 
 func (c *connection) awaitResponse() ([]byte, error) {

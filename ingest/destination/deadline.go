@@ -11,13 +11,13 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// unlessLate makes a call only before a deadline. It gives whether it did, and then its clock.
+// unlessLate makes a call only before a deadline. It returns whether it did, and the remote's time.
 //
 //go:embed unless_late.q
 var unlessLate string
 
-// clockLife is how long two clocks are trusted not to drift apart.
-const clockLife = 10 * time.Second
+// clockMaxAge is how long two clocks are trusted not to drift apart.
+const clockMaxAge = 10 * time.Second
 
 // remoteClock is a reading of the remote's .z.p, and when it arrived here.
 type remoteClock struct {
@@ -25,7 +25,7 @@ type remoteClock struct {
 	arrived time.Time
 }
 
-// at returns the least that the remote's clock can show at a time of ours. The
+// at returns the earliest time that the remote's clock can show at a local time. The
 // reading was taken before it arrived, so any delay makes the result earlier.
 func (c remoteClock) at(local time.Time) table.Value {
 	return table.IntAtom(table.Timestamp, c.stamp+int64(local.Sub(c.arrived)))
@@ -34,8 +34,8 @@ func (c remoteClock) at(local time.Time) table.Value {
 // callBefore makes a call that the remote refuses after until, and also after the
 // timeout: by then the rows may have been sent again, and newer ones after them.
 func (c *connection) callBefore(ctx context.Context, until time.Time, items []table.Value) error {
-	if time.Since(c.clock.arrived) > clockLife {
-		// The null is before any time, so this only reads the clock.
+	if time.Since(c.clock.arrived) > clockMaxAge {
+		// A null deadline is before any time, so this only reads the clock.
 		err := c.callUnlessLate(ctx, table.Timestamp.NullAtom(), nil)
 		if !errors.Is(err, ErrLate) {
 			return err

@@ -21,7 +21,7 @@ type Config struct {
 	// Function is .u.upd, upsert or a name. If empty, it is upsert for a keyed
 	// table and .u.upd for any other.
 	Function string
-	// User and Password stand in for those that the URL leaves out.
+	// User and Password are used where the URL has none.
 	User, Password string
 	TLS            bool
 	// CAFile replaces the system's roots, and implies TLS.
@@ -41,19 +41,19 @@ type Config struct {
 type Destination interface {
 	// Connect (re)connects, and says what the rows must look like now.
 	Connect(ctx context.Context) (handle.Target, error)
-	// Check returns what finds the rows that Write cannot take, or nil if only Write can tell.
+	// Check returns a function that finds the rows that Write cannot take, or nil if only Write can tell.
 	Check() handle.RowCheck
 	// Write returns once the part is safe: answered by the remote, or synced to disk.
-	// Where rows replace others, it is ErrLate if they arrive after until. Zero is no limit.
+	// For a keyed table, it returns ErrLate if the rows arrive after until. Zero is no limit.
 	Write(ctx context.Context, topic string, part *handle.Part, until time.Time) error
-	// IsRowsFault reports whether an error of Write was caused by what the rows hold.
-	IsRowsFault(ctx context.Context, part *handle.Part, err error) bool
+	// IsCausedByRows reports whether an error of Write was caused by what the rows hold.
+	IsCausedByRows(ctx context.Context, part *handle.Part, err error) bool
 	Close() error
 	// String names the destination, with no secret.
 	String() string
 }
 
-// ErrDown is wrapped by faults that Connect and another Write may cure. Any other is final.
+// ErrDown is wrapped by errors that may go away after Connect and another Write. Any other is final.
 var ErrDown = errors.New("the destination is down")
 
 // ErrLate is wrapped by the error of a write that the destination did not begin in time.
@@ -61,8 +61,8 @@ var ErrLate = errors.New("the batch came too late, and was not written")
 
 func down(cause error) error { return fmt.Errorf("%w: %w", ErrDown, cause) }
 
-// SameShape reports whether rows decoded for one target fit the other.
-func SameShape(a, b handle.Target) bool {
+// SameColumns reports whether rows decoded for one target fit the other.
+func SameColumns(a, b handle.Target) bool {
 	if a.Template == nil || b.Template == nil {
 		return a.Template == b.Template
 	}

@@ -23,10 +23,10 @@ import (
 const (
 	defaultRollBytes = 256 << 20
 	defaultRollEvery = time.Hour
-	// longestTopic leaves room for the rest of a name in the 255 bytes that file systems allow.
-	longestTopic = 200
-	csvExtension = ".csv"
-	stampLayout  = "20060102T150405.000000Z"
+	// maxTopicLength leaves room for the rest of a name in the 255 bytes that file systems allow.
+	maxTopicLength = 200
+	csvExtension   = ".csv"
+	stampLayout    = "20060102T150405.000000Z"
 )
 
 var extensions = map[string]string{"csv": csvExtension, "json": ".jsonl"}
@@ -42,7 +42,7 @@ type files struct {
 	mu        sync.Mutex // timers finish files too
 	open      map[string]*openFile
 	lastStamp time.Time
-	lateFault error // a timer's, for the next Write or Close to report
+	timerErr  error // from finishing an expired file; the next Write or Close returns it
 }
 
 func newFiles(folder string, c Config) (Destination, error) {
@@ -65,8 +65,8 @@ func (f *files) String() string { return "file://" + f.folder }
 
 func (f *files) Check() handle.RowCheck { return text.CheckFor(f.format) }
 
-// IsRowsFault is false, since Check has kept such rows away.
-func (*files) IsRowsFault(context.Context, *handle.Part, error) bool { return false }
+// IsCausedByRows is false, since Check has already rejected the rows that a file cannot hold.
+func (*files) IsCausedByRows(context.Context, *handle.Part, error) bool { return false }
 
 func (f *files) Connect(context.Context) (handle.Target, error) {
 	if f.dryRun {
@@ -74,7 +74,7 @@ func (f *files) Connect(context.Context) (handle.Target, error) {
 		if errors.Is(err, os.ErrNotExist) {
 			err = nil // a real run makes it
 		}
-		return handle.Target{Kind: handle.RowsTarget, AsSent: true}, f.fault(err)
+		return handle.Target{Kind: handle.RowsTarget, AsSent: true}, f.wrapError(err)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -82,18 +82,18 @@ func (f *files) Connect(context.Context) (handle.Target, error) {
 	if err == nil {
 		err = finishAbandoned(f.folder)
 	}
-	return handle.Target{Kind: handle.RowsTarget, AsSent: true}, f.fault(err)
+	return handle.Target{Kind: handle.RowsTarget, AsSent: true}, f.wrapError(err)
 }
 
 func (f *files) Write(_ context.Context, topic string, part *handle.Part, _ time.Time) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err := f.lateFault; err != nil {
-		f.lateFault = nil
-		return f.fault(err)
+	if err := f.timerErr; err != nil {
+		f.timerErr = nil
+		return f.wrapError(err)
 	}
 	if part.Changes != nil {
-		return f.fault(errors.New("files cannot take deletes or change events: send them to a keyed table"))
+		return f.wrapError(errors.New("files cannot take deletes or change events: send them to a keyed table"))
 	}
 	if part.Rows.Len() == 0 {
 		return nil
@@ -108,17 +108,17 @@ func (f *files) Write(_ context.Context, topic string, part *handle.Part, _ time
 	if err != nil || f.open[topic].synced >= f.rollBytes {
 		err = cmp.Or(err, f.finish(topic))
 	}
-	return f.fault(err)
+	return f.wrapError(err)
 }
 
 func (f *files) Close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	err := f.lateFault
+	err := f.timerErr
 	for topic := range f.open {
 		err = errors.Join(err, f.finish(topic))
 	}
-	return f.fault(err)
+	return f.wrapError(err)
 }
 
 func (f *files) append(topic string, rows *table.Table) error {
@@ -136,7 +136,7 @@ func (f *files) append(topic string, rows *table.Table) error {
 // nextPath sorts after every earlier one, even if the clock steps back.
 func (f *files) nextPath(topic string) string {
 	f.lastStamp = time.UnixMicro(max(time.Now().UnixMicro(), f.lastStamp.UnixMicro()+1)).UTC()
-	name := fmt.Sprintf("%.*s-%s-%.8s", longestTopic, url.PathEscape(topic), f.lastStamp.Format(stampLayout), strings.ToLower(rand.Text()))
+	name := fmt.Sprintf("%.*s-%s-%.8s", maxTopicLength, url.PathEscape(topic), f.lastStamp.Format(stampLayout), strings.ToLower(rand.Text()))
 	return filepath.Join(f.folder, name+extensions[f.format])
 }
 
@@ -144,7 +144,7 @@ func (f *files) expire(topic string, file *openFile) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.open[topic] == file {
-		f.lateFault = errors.Join(f.lateFault, f.finish(topic))
+		f.timerErr = errors.Join(f.timerErr, f.finish(topic))
 	}
 }
 
@@ -158,14 +158,14 @@ func (f *files) finish(topic string) error {
 	return finishFile(file.File, file.synced)
 }
 
-// passingFaults are those that an operator can cure while the service waits.
-var passingFaults = []error{syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.ESTALE, syscall.EMFILE, syscall.ENFILE, os.ErrNotExist}
+// temporaryErrors can be fixed by an operator while the service retries.
+var temporaryErrors = []error{syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.ESTALE, syscall.EMFILE, syscall.ENFILE, os.ErrNotExist}
 
-func (f *files) fault(err error) error {
+func (f *files) wrapError(err error) error {
 	if err == nil {
 		return nil
 	}
-	if slices.ContainsFunc(passingFaults, func(fault error) bool { return errors.Is(err, fault) }) {
+	if slices.ContainsFunc(temporaryErrors, func(fault error) bool { return errors.Is(err, fault) }) {
 		err = down(err)
 	}
 	return fmt.Errorf("%s: %w", f, err)

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/qkafka/qkafka/decode"
 	"github.com/qkafka/qkafka/format/qipc"
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/q"
@@ -23,7 +22,8 @@ const (
 
 // The lambdas need nothing loaded on the remote, and define nothing there.
 var (
-	// firstRow shows a table's columns, keys and the types in its lists, or gives ::.
+	// firstRow returns a table's first row, which shows its columns, keys and nested types.
+	// It returns :: if there is no such table.
 	//go:embed first_row.q
 	firstRow string
 	// allOrNothing applies changes and upserts, and on a signal puts the table back as it was.
@@ -43,9 +43,9 @@ func qText(source string) table.Value { return table.String(strings.Join(strings
 
 // kdb is a table in a remote q process.
 type kdb struct {
-	endpoint endpoint
-	table    string
-	chosen   string // Config.Function
+	endpoint   endpoint
+	table      string
+	configured string // Config.Function
 
 	connection *connection // nil until Connect, and after an outage
 	target     handle.Target
@@ -97,8 +97,8 @@ func (k *kdb) describe(ctx context.Context) (handle.Target, error) {
 
 func (k *kdb) function() string {
 	switch {
-	case k.chosen != "":
-		return k.chosen
+	case k.configured != "":
+		return k.configured
 	case len(k.target.Keys) > 0:
 		return upsert
 	}
@@ -108,22 +108,23 @@ func (k *kdb) function() string {
 // Check is nil: q IPC carries every value that the decoder gives.
 func (*kdb) Check() handle.RowCheck { return nil }
 
-// remoteFaults are the signals that speak of the remote's own state.
-var remoteFaults = []string{"wsfull", "-w abort", "stop", "stack", "limit", "noupdate", "access", "threadview", "conn", "close", "timeout"}
+// remoteSignals are the signals that report the remote's own state, not a bad row.
+var remoteSignals = []string{"wsfull", "-w abort", "stop", "stack", "limit", "noupdate", "access", "threadview", "conn", "close", "timeout"}
 
-// IsRowsFault blames the rows for a signal only if the same call succeeds with
-// none, or a remote that is broken would have every message rejected.
-func (k *kdb) IsRowsFault(ctx context.Context, part *handle.Part, err error) bool {
+// IsCausedByRows blames the rows for a signal only if the same call succeeds with
+// no rows. Otherwise a broken remote would have every message rejected.
+func (k *kdb) IsCausedByRows(ctx context.Context, part *handle.Part, err error) bool {
 	signal, signalled := errors.AsType[qipc.Error](err)
-	if !signalled || k.connection == nil || slices.Contains(remoteFaults, string(signal)) || strings.Contains(string(signal), "OS reports") {
+	if !signalled || k.connection == nil || slices.Contains(remoteSignals, string(signal)) || strings.Contains(string(signal), "OS reports") {
 		return false
 	}
 	if k.function() == upsert {
-		// An upsert of no rows checks little, so the table itself is looked at.
+		// An upsert of no rows checks little, so check that the table is unchanged.
 		now, err := k.describe(ctx)
-		return err == nil && SameShape(k.target, now)
+		return err == nil && SameColumns(k.target, now)
 	}
-	none := &handle.Part{Part: decode.Part{Rows: part.Rows.Slice(0, 0)}}
+	none := &handle.Part{}
+	none.Rows = part.Rows.Slice(0, 0)
 	if c := part.Changes; c != nil {
 		none.Changes = &handle.Changes{Keys: c.Keys, Deletes: c.Deletes.Slice(0, 0)}
 	}
@@ -136,7 +137,7 @@ func (k *kdb) Write(ctx context.Context, _ string, part *handle.Part, until time
 		return nil
 	}
 	if errors.Is(err, ErrDown) {
-		_ = k.Close() // a late answer must not pass for that of the next call
+		_ = k.Close() // a late answer must not be taken as the answer to the next call
 	}
 	return fmt.Errorf("%s: %w", k, err)
 }
@@ -160,7 +161,7 @@ func (k *kdb) update(ctx context.Context, part *handle.Part, until time.Time) er
 	if part.Changes != nil {
 		return errors.New(".u.upd cannot take deletes or change events: use upsert on a keyed table, or a function of your own")
 	}
-	// The columns go without their names, so the remote could not tell.
+	// .u.upd takes columns without names, so the remote could not detect a mismatch.
 	if want := k.target.Template.Names; !slices.Equal(part.Rows.Names, want) {
 		return fmt.Errorf("the table has columns %v, and the batch %v", want, part.Rows.Names)
 	}
@@ -221,7 +222,7 @@ func doesMoreThanUpsert(part *handle.Part) bool {
 	return c != nil && (c.Truncate || c.Deletes.Len() > 0 || len(c.Unchanged) > 0 || len(c.Dropped) > 0)
 }
 
-// changesOf has the keys that an in-process function finds in misc. It is nil if there are none.
+// changesOf returns a part's changes as the dictionary that a q subscriber gets in misc, or nil if it has none.
 func changesOf(part *handle.Part) table.Value {
 	c := part.Changes
 	if c == nil {

@@ -16,7 +16,7 @@ import (
 
 const defaultTimeout = 5 * time.Minute
 
-// globalName leaves out the likes of `:file, which q would take for a handle.
+// globalName excludes names such as `:file, which q would treat as a handle.
 var globalName = regexp.MustCompile(`^\.?[a-zA-Z]\w*(\.\w+)*$`)
 
 func newKdb(c Config) (Destination, error) {
@@ -30,7 +30,7 @@ func newKdb(c Config) (Destination, error) {
 	if c.Format != "" {
 		return nil, errors.New("a format is for file:// destinations")
 	}
-	k := &kdb{table: u.Path[1:], chosen: c.Function}
+	k := &kdb{table: u.Path[1:], configured: c.Function}
 	k.endpoint = endpoint{address: u.Host, timeout: cmp.Or(c.Timeout, defaultTimeout)}
 	k.endpoint.credentials, err = credentials(u.User, c)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// openSuffix marks a file that may end in a torn line. Its writer holds a lock on it.
+// openSuffix marks a file that may end in an incomplete line. Its writer holds a lock on it.
 const openSuffix = ".open"
 
 // openFile is a file that rows are still being added to.
@@ -52,7 +52,7 @@ func (f *openFile) append(rows *table.Table) error {
 	if err := f.Sync(); err != nil {
 		return err
 	}
-	// Asking by name also finds out if the file was removed, which writing does not.
+	// Stat by name also detects that the file was removed, which a write does not.
 	info, err := os.Stat(f.Name())
 	if err == nil {
 		f.synced = info.Size()

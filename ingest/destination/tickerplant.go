@@ -8,7 +8,7 @@ import (
 )
 
 // tickerplantRuns yields rows, in order, as the tables whose columns .u.upd takes.
-// A run of rows whose leading time is null goes without it, to be stamped.
+// A run of rows whose leading time is null is sent without that column, so that the tickerplant adds the time.
 func tickerplantRuns(rows *table.Table) iter.Seq[*table.Table] {
 	return func(yield func(*table.Table) bool) {
 		times, count := rows.Columns[0], rows.Len()
