@@ -30,7 +30,7 @@ type Options struct {
 	// Template fixes the columns, their order and their types.
 	Template *table.Table
 	// Only, unless nil, names the columns to return beside offset. The others
-	// are checked all the same.
+	// are still checked.
 	Only []string
 	// Undelivered says that no result has reached the user yet, so that a
 	// sniffed type may widen even where that alters earlier rows.
@@ -49,7 +49,7 @@ type Options struct {
 	Check Check
 
 	types           []declaration
-	letters         map[string]byte // those of types, by column
+	letters         map[string]byte // the letters in types, by column
 	path, route     path
 	columns, parent []mapping
 	ignore          ignoreList
@@ -323,14 +323,16 @@ func parseUnit(set *option.Set, o *option.Option, text string) cell.Unit {
 func parsePattern(set *option.Set, o *option.Option, text string) string {
 	if !strings.Contains(text, "%") {
 		o.Fail(set, "want a strptime pattern such as %%d/%%m/%%Y, got %q", text)
-	} else if err := cell.CheckPattern(text); err != nil {
+		return text
+	}
+	if err := cell.CheckPattern(text); err != nil {
 		o.Fail(set, "%w", err)
 	}
 	return text
 }
 
-// within returns a route's options, taking those that it does not set from base.
-func (o Options) within(base *Options) Options {
+// withDefaults returns a route's options, taking those that it does not set from base.
+func (o Options) withDefaults(base *Options) Options {
 	o.types = slices.Clone(o.types)
 	for _, d := range base.types {
 		if _, ok := o.letterOf(d.name); !ok {

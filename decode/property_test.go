@@ -171,7 +171,12 @@ var variedOptions = []dict{
 	{"columns", dict{"x", list{"a", "b"}, "y", list{"b", nil, "a"}}, "types", dict{"x", "j"}},
 }
 
-func TestScannerAgreesWithStandardLibrary(t *testing.T) {
+func TestScannerAgreesWithGoccy(t *testing.T) {
+	// JSON parsers often disagree about these, and the generator rarely makes them.
+	for _, payload := range []string{`01`, `-`, `1.`, `-.5`, `1e999`, `[1,]`, `{"a":1,}`, `1 2`, `{}}`, `[]]`, `tru`, "1\x00", "\x00",
+		"\"a\tb\"", "\"\x00\"", `"\x"`, `"\u12g4"`, `"\u0000"`, `{"\q":1}`, `,1`, `1,`, ``} {
+		t.Run(payload, func(t *testing.T) { requireScannerAgrees(t, []byte(payload)) })
+	}
 	g := newGenerator()
 	for range 20000 {
 		requireScannerAgrees(t, []byte(g.damaged(g.value(3))))

@@ -32,7 +32,7 @@ func (d *Decoder) addRoutes() error {
 		var b *builder
 		if !route.Pass {
 			var err error
-			b, err = newBuilder(route.Options.within(o), &d.batch)
+			b, err = newBuilder(route.Options.withDefaults(o), &d.batch)
 			if err != nil {
 				return fmt.Errorf("route %q: %w", route.Value, err)
 			}
