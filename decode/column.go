@@ -197,7 +197,7 @@ func (c *column) put(t *tape.Tape, at, row int, log *undoLog) error {
 			return nil
 		}
 	case tape.Number, tape.Bool:
-		if (n.Kind == tape.Number || !t.Typed || n.Exp != tape.Varied) && c.putScalar(n, row) {
+		if (n.Kind == tape.Number || !t.Typed || n.Exp != tape.Union) && c.putScalar(n, row) {
 			return nil
 		}
 	case tape.Text:

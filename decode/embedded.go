@@ -37,7 +37,7 @@ func openEmbedded(t *tape.Tape, at int) (int, error) {
 	if p.tape.Next(0) < len(p.tape.Nodes) {
 		return -1, fmt.Errorf("the string %s holds more than one JSON value", cell.Show(t, at))
 	}
-	return t.Graft(&p.tape), nil
+	return t.AppendTape(&p.tape), nil
 }
 
 // openContainer returns the tape index of the object or array that a path steps into, parsing it first

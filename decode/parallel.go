@@ -38,7 +38,7 @@ func (d *Decoder) Decode(ms *table.Messages) *Result {
 		d.workers = append(d.workers, worker)
 	}
 	results := make([]*Result, chunks)
-	_ = table.Spread(chunks, size, func(i int) error {
+	_ = table.Parallel(chunks, size, func(i int) error {
 		chunk := ms.Slice(ms.Len()*i/chunks, ms.Len()*(i+1)/chunks)
 		if i == 0 {
 			results[i] = d.decodeChecked(chunk, chunk.Size(), chunks)

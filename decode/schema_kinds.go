@@ -10,7 +10,7 @@ import (
 func schemaKinds(n *tape.Node) (s columnKinds) {
 	switch elem := table.Type(n.Exp); {
 	case n.Kind == tape.Number:
-	case n.Exp == tape.Varied:
+	case n.Exp == tape.Union:
 		s.values = sawObject // which only a general list holds
 	case n.Kind == tape.Null && n.Type() != table.List && n.Type() != table.Mixed:
 		s.values = 1 << n.Type()

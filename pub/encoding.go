@@ -69,7 +69,7 @@ func (e *tableEncoder) encodeAll() ([]*table.Messages, error) {
 		return e.encodeRange(0, count)
 	}
 	parts := make([][]*table.Messages, min(runtime.GOMAXPROCS(0), 1+count/largeTable))
-	err := table.Spread(len(parts), 8*e.rows.Cells(), func(i int) (err error) {
+	err := table.Parallel(len(parts), 8*e.rows.Cells(), func(i int) (err error) {
 		parts[i], err = e.encodeRange(count*i/len(parts), count*(i+1)/len(parts))
 		return err
 	})

@@ -20,7 +20,7 @@ func (b *backlog) isFull() bool { return b.messages >= kafka.RunMessages || b.by
 
 func (b *backlog) count(run *kafka.Run, sign int) {
 	b.messages += sign * run.Len()
-	b.bytes += sign * run.Extent()
+	b.bytes += sign * run.SizeWithGaps()
 }
 
 func (b *backlog) push(run *kafka.Run) {
@@ -56,7 +56,7 @@ func (b *backlog) popJoined(most int) *kafka.Run {
 	var joined *kafka.Run
 	for len(b.runs) > 0 && run.Len() < most {
 		n := min(b.runs[0].Len(), most-run.Len())
-		if run.Extent()+b.runs[0].Slice(0, n).Extent() > kafka.RunBytes {
+		if run.SizeWithGaps()+b.runs[0].Slice(0, n).SizeWithGaps() > kafka.RunBytes {
 			break
 		}
 		if joined == nil {

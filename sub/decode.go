@@ -34,7 +34,7 @@ func (s *Subscriber) decodeNext(st *stream, hasRoom bool) {
 	}
 	run, skipped := st.cut(min(sub.perWake, kafka.RunMessages))
 	s.batches++
-	b := &Batch{Topic: st.topic, Host: sub.Host, stream: st, sub: sub, feed: st.feed, order: s.batches, run: run, memory: run.Extent()}
+	b := &Batch{Topic: st.topic, Host: sub.Host, stream: st, sub: sub, feed: st.feed, order: s.batches, run: run, memory: run.SizeWithGaps()}
 	st.ready, st.decoding, st.backlog.since = append(st.ready, b), b, time.Now()
 	sub.decoder.busy = true
 

@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 )
 
-// Spread calls work(i) for each i below n. cells is the size of the whole job, and a
+// Parallel calls work(i) for each i below n. cells is the size of the whole job, and a
 // small job stays on one core. It returns the error of the lowest i that failed.
-func Spread(n, cells int, work func(i int) error) error {
+func Parallel(n, cells int, work func(i int) error) error {
 	const cellsPerCore = 256 << 10
 	errs := make([]error, n)
 	var next atomic.Int64
@@ -53,7 +53,7 @@ func Concat(tables []*Table) *Table {
 		return tables[0]
 	}
 	all := tables[0].Slice(0, 0)
-	_ = Spread(len(all.Columns), len(tables)*tables[0].Cells(), func(c int) error {
+	_ = Parallel(len(all.Columns), len(tables)*tables[0].Cells(), func(c int) error {
 		all.Columns[c] = PiecesOf(tables, c).Joined()
 		return nil
 	})

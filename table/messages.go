@@ -111,8 +111,8 @@ func (ms *Messages) Size() (size int) {
 	return size
 }
 
-// Extent returns the bytes from the first message's start to the last one's end.
-func (ms *Messages) Extent() int {
+// SizeWithGaps returns the bytes from the first message's start to the last one's end.
+func (ms *Messages) SizeWithGaps() int {
 	if ms.Len() == 0 {
 		return 0
 	}
@@ -127,7 +127,7 @@ func (ms *Messages) AppendAll(src *Messages) {
 	}
 	first := src.List[0].Start
 	shift, from := int64(len(ms.Bytes))-first, ms.Len()
-	ms.Bytes = append(ms.Bytes, src.Bytes[first:][:src.Extent()]...)
+	ms.Bytes = append(ms.Bytes, src.Bytes[first:][:src.SizeWithGaps()]...)
 	ms.List = append(ms.List, src.List...)
 	for i := from; i < ms.Len(); i++ {
 		ms.List[i].Start += shift

@@ -91,7 +91,7 @@ func prepareTable(tables ...*table.Table) (*pendingArray, error) {
 	p := newPendingArray("+s", validity{length: rows})
 	p.tag = tagTable
 	p.children = make([]*pendingArray, len(names))
-	return p, table.Spread(len(names), rows*len(names), func(c int) error {
+	return p, table.Parallel(len(names), rows*len(names), func(c int) error {
 		name, column := names[c], table.PiecesOf(tables, c)
 		if strings.Contains(name, "\x00") {
 			return fmt.Errorf("column %q: an Arrow name cannot hold a NUL", name)
@@ -174,5 +174,5 @@ func (p *pendingArray) writeArray(out *cArray) error {
 	out.n_buffers, out.buffers = cInt64(len(buffers)), unsafe.SliceData(buffers)
 	children := takeChildren[cArray](&memory, len(p.children))
 	out.n_children, out.children = cInt64(len(children)), unsafe.SliceData(children)
-	return table.Spread(len(children), p.length*len(children), func(i int) error { return p.children[i].writeArray(children[i]) })
+	return table.Parallel(len(children), p.length*len(children), func(i int) error { return p.children[i].writeArray(children[i]) })
 }

@@ -140,7 +140,7 @@ func (f *fields) table(from, to int) (*table.Table, error) {
 		}
 	}
 	t := &table.Table{Names: slices.Clip(f.names), Columns: make([]*table.Vector, len(f.readers))}
-	err := table.Spread(len(f.readers), (to-from)*len(f.readers), func(c int) error {
+	err := table.Parallel(len(f.readers), (to-from)*len(f.readers), func(c int) error {
 		r := f.readers[c]
 		t.Columns[c] = r.empty.Empty()
 		if failed, err := r.add(t.Columns[c], from, to); err != nil {

@@ -254,7 +254,7 @@ func (r *Reader) addBranch(t *Type, key tape.Span, depth int) {
 		r.add(branch, key, depth)
 	}
 	if t.mixed && r.err == nil && r.tape.Nodes[at].Kind != tape.Number {
-		r.tape.Nodes[at].Exp = tape.Varied
+		r.tape.Nodes[at].Exp = tape.Union
 	}
 }
 

@@ -118,7 +118,7 @@ func (r *Reader) addAnyValue(m *message, key tape.Span, slots []slot) (err error
 			return err
 		}
 	}
-	r.tape.Nodes[at].Exp = tape.Varied
+	r.tape.Nodes[at].Exp = tape.Union
 	return nil
 }
 

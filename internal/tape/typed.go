@@ -5,9 +5,9 @@ import "github.com/qkafka/qkafka/table"
 // A null or an empty array does not show its type, so on a Typed tape the node carries
 // the type from the schema. A column then gets that type by any path or route.
 
-// Varied is an Exp for any node but a Number. It says that the schema allows
+// Union is an Exp for any node but a Number. It says that the schema allows
 // several types here, so the column is a general list.
-const Varied = -1
+const Union = -1
 
 // TypedNull returns a null of a type. For List, elem is the items' type: Char
 // for a string. Mixed stands for a record or anything else in a general list.

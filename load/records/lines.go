@@ -50,7 +50,7 @@ func (p *jsonParser) takeLines(w *window, into *Batch) bool {
 func areObjects(records *table.Vector) bool {
 	text, count := records.Elem.Data, records.Len()
 	valid := make([]bool, 4*runtime.GOMAXPROCS(0))
-	_ = table.Spread(len(valid), len(text), func(worker int) error {
+	_ = table.Parallel(len(valid), len(text), func(worker int) error {
 		var scanner json.Scanner
 		var t tape.Tape
 		from, to := count*worker/len(valid), count*(worker+1)/len(valid)

@@ -1,7 +1,7 @@
 package tape
 
-// Graft adds all the values of another tape, with their text, and returns the index of the first.
-func (t *Tape) Graft(from *Tape) int {
+// AppendTape adds all the values of another tape, with their text, and returns the index of the first.
+func (t *Tape) AppendTape(from *Tape) int {
 	at, source, scratch := len(t.Nodes), t.Store(from.Source), t.Store(from.Scratch)
 	moved := func(s Span) Span {
 		base := source.Start
