@@ -12,6 +12,8 @@ import (
 // repeated here so that a host or a command imports this package alone.
 
 // Types of subscriptions.
+//
+//nolint:revive // each type is documented where it is declared
 type (
 	SubscribeRequest = sub.Request
 	Target           = sub.Target
@@ -35,6 +37,8 @@ const (
 const MaxBatchMessages = kafka.RunMessages
 
 // Types of reading and decoding.
+//
+//nolint:revive // each type is documented where it is declared
 type (
 	ReadRequest = read.Request
 	Chunk       = read.Chunk
@@ -44,6 +48,8 @@ type (
 )
 
 // Types of publishing.
+//
+//nolint:revive // each type is documented where it is declared
 type (
 	Outgoing    = pub.Batch
 	PublishMode = pub.Mode
@@ -57,6 +63,8 @@ const (
 )
 
 // Types of notices, which report errors that no call can return.
+//
+//nolint:revive // each type is documented where it is declared
 type (
 	Notice    = kafka.Notice
 	Position  = kafka.Position
