@@ -39,9 +39,9 @@ linters:
           deny: *project
           allow: [*table, github.com/qkafka/qkafka/format/json,
             &internal github.com/qkafka/qkafka/internal]
-        format: # check.go implements decode.Check
+        format:
           list-mode: lax
-          files: ["${base-path}/format/**", "!$test", "!${base-path}/format/text/check.go"]
+          files: ["${base-path}/format/**", "!$test"]
           deny: *project
           allow: [*table, *internal, &format github.com/qkafka/qkafka/format]
         decode:

@@ -70,8 +70,8 @@ func kindOf(route C.qk_route) handle.TargetKind {
 	}
 }
 
-// withMilestones turns "caughtup":true and "reached":true, which is all that JSON
-// can say, into the functions that those options are in q.
+// withMilestones checks "caughtup" and "reached", which are true or false in JSON,
+// and turns on each that is true and has its callback set.
 func (c *conn) withMilestones(options table.Value) (table.Value, error) {
 	names, values, _ := option.Entries(options)
 	set := option.From(nil)
@@ -85,8 +85,10 @@ func (c *conn) withMilestones(options table.Value) (table.Value, error) {
 			return nil, fmt.Errorf("option %s: want true or false, got %s", name, table.Describe(values[i]))
 		case cb.function == nil:
 			return nil, fmt.Errorf("option %s: call qk_set_%[1]scb first", name)
+		case name == option.CaughtUp.Name:
+			set.Apply(option.CaughtUp.Is(true))
 		default:
-			set.Put(name, table.Function{})
+			set.Apply(option.Reached.Is(true))
 		}
 	}
 	return set.Dict(), nil

@@ -7,19 +7,8 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// Check returns the cells of rows that their destination cannot write. Several
-// goroutines may call it at once.
-type Check func(rows *table.Table) []Unwritable
-
-// Unwritable is a cell that a destination cannot write, or the name of a column.
-type Unwritable struct {
-	Row    int // NameRow if the column's name is at fault
-	Column string
-	Err    error
-}
-
-// NameRow is the Row of an Unwritable column name.
-const NameRow = -1
+// Check is the type of Options.Check.
+type Check = table.Check
 
 // checkNewColumns checks the names of the columns that the current message has added.
 func (d *Decoder) checkNewColumns() error {
@@ -45,7 +34,7 @@ func (d *Decoder) unwritable(ms *table.Messages, parts []Part) (rejects []Reject
 		}
 		for _, bad := range d.options.Check(part.Rows) {
 			// Names from messages were checked as they came, so this one is from the options.
-			if bad.Row != NameRow {
+			if bad.Row != table.NameRow {
 				i := int(part.Source[bad.Row])
 				rejects = append(rejects, Reject{i, locate(&Error{Column: bad.Column, Err: bad.Err}, ms, i)})
 			}

@@ -46,7 +46,7 @@ type Options struct {
 	// Registry, unless nil, has the schemas of framed messages.
 	Registry *registry.Client
 	// Check, unless nil, rejects the messages whose rows cannot be written.
-	Check Check
+	Check table.Check
 
 	types           []declaration
 	letters         map[string]byte // the letters in types, by column

@@ -6,6 +6,7 @@ import (
 	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/sub"
+	"github.com/qkafka/qkafka/table"
 )
 
 // The names below belong to lower layers, where they are documented. They are
@@ -44,7 +45,7 @@ type (
 	Chunk       = read.Chunk
 	Decoder     = decode.Decoder
 	Changes     = decode.Changes
-	RowCheck    = decode.Check
+	RowCheck    = table.Check
 )
 
 // Types of publishing.

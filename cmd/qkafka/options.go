@@ -68,11 +68,12 @@ func parseFlag(f option.Form, text string) (table.Value, error) {
 			return nil, fmt.Errorf("want column=value, but item %d has no =", len(names)+1)
 		}
 		names = append(names, strings.TrimSpace(name))
-		if f == option.PathPairs {
+		switch f {
+		case option.PathPairs:
 			values = append(values, pathOf(value))
-		} else if f == option.TextPairs {
+		case option.TextPairs:
 			values = append(values, table.String(value))
-		} else {
+		default:
 			values = append(values, numberOrText(value))
 		}
 	}

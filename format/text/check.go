@@ -5,14 +5,13 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/qkafka/qkafka/decode"
 	"github.com/qkafka/qkafka/format/json"
 	"github.com/qkafka/qkafka/table"
 )
 
 // CheckFor returns a function that finds the cells that the format's writer would reject,
 // or nil if the writer accepts everything.
-func CheckFor(format string) decode.Check {
+func CheckFor(format string) table.Check {
 	switch format {
 	case "json":
 		return checkJSON
@@ -23,11 +22,11 @@ func CheckFor(format string) decode.Check {
 	}
 }
 
-func checkJSON(rows *table.Table) (unwritable []decode.Unwritable) {
+func checkJSON(rows *table.Table) (unwritable []table.Unwritable) {
 	var scratch []byte
 	for c, name := range rows.Names {
 		if !utf8.ValidString(name) {
-			unwritable = append(unwritable, decode.Unwritable{Row: decode.NameRow, Column: name, Err: fmt.Errorf("key %.60q is not UTF-8", name)})
+			unwritable = append(unwritable, table.Unwritable{Row: table.NameRow, Column: name, Err: fmt.Errorf("key %.60q is not UTF-8", name)})
 		}
 		if isSurelyJSON(rows.Columns[c]) {
 			continue
@@ -37,7 +36,7 @@ func checkJSON(rows *table.Table) (unwritable []decode.Unwritable) {
 			var err error
 			scratch, err = json.AppendCell(scratch[:0], values, row)
 			if err != nil {
-				unwritable = append(unwritable, decode.Unwritable{Row: row, Column: name, Err: fmt.Errorf("JSON cannot hold it: %w", err)})
+				unwritable = append(unwritable, table.Unwritable{Row: row, Column: name, Err: fmt.Errorf("JSON cannot hold it: %w", err)})
 			}
 		}
 	}
@@ -46,7 +45,7 @@ func checkJSON(rows *table.Table) (unwritable []decode.Unwritable) {
 
 // checkFields checks only nested values, which are written as JSON. Any other value can be
 // written.
-func checkFields(rows *table.Table) (unwritable []decode.Unwritable) {
+func checkFields(rows *table.Table) (unwritable []table.Unwritable) {
 	var scratch []byte
 	for c, column := range rows.Columns {
 		if column.Type != table.Mixed && column.Type != table.List || column.HoldsBytes() || isSurelyJSON(column) {
@@ -57,7 +56,7 @@ func checkFields(rows *table.Table) (unwritable []decode.Unwritable) {
 			var err error
 			scratch, err = f.appendValue(scratch[:0], row)
 			if err != nil {
-				unwritable = append(unwritable, decode.Unwritable{Row: row, Column: rows.Names[c], Err: fmt.Errorf("a nested value is written as JSON, which cannot hold it: %w", err)})
+				unwritable = append(unwritable, table.Unwritable{Row: row, Column: rows.Names[c], Err: fmt.Errorf("a nested value is written as JSON, which cannot hold it: %w", err)})
 			}
 		}
 	}

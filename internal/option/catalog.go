@@ -45,7 +45,7 @@ var (
 	DateFormat      = perColumn("dateformat", PlainText, stringValue, "a strptime `pattern` for dates")
 	TimestampFormat = perColumn("timestampformat", PlainText, stringValue, "a strptime `pattern` for timestamps")
 	Nulls           = perColumn("nulls", CommaList, stringList, "`values` that mean null, such as NA, or JSON of columns to values")
-	Scale           = perColumn("scale", Pairs, long, "the scale of base64 decimals, as `column=digits`,... or one number")
+	Scale           = perColumn("scale", Pairs, long, "the scale of base64 decimals, as `column=digits`,... or one number; text in place of digits if they are plain text")
 )
 
 // Options for message keys and change events.
