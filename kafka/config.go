@@ -234,3 +234,19 @@ func (c *Config) NeedBrokers() error {
 	}
 	return nil
 }
+
+// ConsumerKeys returns the keys in cfg that a consumer reads, in order, each
+// under its canonical name.
+func (c *Config) ConsumerKeys() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.user)), func(key string) bool { return properties()[key].only == producerRole })
+}
+
+// ConsumerValues returns what a consumer uses for each key that is not a secret: the
+// value in cfg as librdkafka spells it, or else the default.
+func (c *Config) ConsumerValues(keys ...string) map[string]string {
+	values, _ := c.consumerSettings(forGroup).effective(keys...) // NewConfig has checked them
+	return values
+}
+
+// Given returns a canonical key's value as cfg has it, or "". It may be a secret.
+func (c *Config) Given(key string) string { return c.user[key] }
