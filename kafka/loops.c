@@ -9,6 +9,34 @@ static int is_fetched_without_headers(const rd_kafka_message_t *message) {
     return message->len && rd_kafka_message_leader_epoch(message) >= 0 && !((const char *)message->payload)[message->len];
 }
 
+/* Writes a header's name or value at out + at, as table.Headers holds it, unless out
+ * is NULL. Returns where it ends. */
+static size_t pack_field(char *out, size_t at, const void *field, size_t len) {
+    size_t zigzag = field ? len << 1 : 1;
+    do {
+        if (out) out[at] = (char)((zigzag & 0x7f) | (zigzag > 0x7f ? 0x80 : 0));
+        at++;
+        zigzag >>= 7;
+    } while (zigzag);
+    if (!field) return at;
+    if (out) memcpy(out + at, field, len);
+    return at + len;
+}
+
+/* Returns the name or value at *at, or NULL for a null one, and moves *at past it. */
+static const char *unpack_field(const char **at, size_t *len) {
+    size_t zigzag = 0;
+    unsigned char byte = 0x80;
+    for (int shift = 0; byte & 0x80; shift += 7) {
+        byte = (unsigned char)*(*at)++;
+        zigzag |= (size_t)(byte & 0x7f) << shift;
+    }
+    const char *field = zigzag & 1 ? NULL : *at;
+    *len = zigzag >> 1;
+    *at += *len;
+    return field;
+}
+
 /* Returns the size of the message's headers, and writes them unless out is NULL. */
 static size_t pack_headers(const rd_kafka_message_t *message, char *out) {
     rd_kafka_headers_t *headers;
@@ -17,13 +45,8 @@ static size_t pack_headers(const rd_kafka_message_t *message, char *out) {
     const void *value;
     size_t size = 0, value_len;
     for (size_t i = 0; !rd_kafka_header_get_all(headers, i, &name, &value, &value_len); i++) {
-        int32_t lens[2] = {(int32_t)strlen(name), value ? (int32_t)value_len : -1};
-        if (out) {
-            memcpy(out + size, lens, sizeof lens);
-            memcpy(out + size + sizeof lens, name, lens[0]);
-            if (value) memcpy(out + size + sizeof lens + lens[0], value, value_len);
-        }
-        size += sizeof lens + lens[0] + (value ? value_len : 0);
+        size = pack_field(out, size, name, strlen(name));
+        size = pack_field(out, size, value, value_len);
     }
     return size;
 }
@@ -31,11 +54,10 @@ static size_t pack_headers(const rd_kafka_message_t *message, char *out) {
 static rd_kafka_headers_t *unpack_headers(const char *at, int32_t size) {
     rd_kafka_headers_t *headers = size ? rd_kafka_headers_new(4) : NULL;
     for (const char *end = at + size; at < end;) {
-        int32_t lens[2];
-        memcpy(lens, at, sizeof lens);
-        const char *name = at + sizeof lens, *value = name + lens[0];
-        rd_kafka_header_add(headers, name, lens[0], lens[1] < 0 ? NULL : value, lens[1] < 0 ? 0 : lens[1]);
-        at = value + (lens[1] < 0 ? 0 : lens[1]);
+        size_t name_len, value_len;
+        const char *name = unpack_field(&at, &name_len);
+        const char *value = unpack_field(&at, &value_len);
+        rd_kafka_header_add(headers, name, name_len, value, value_len);
     }
     return headers;
 }

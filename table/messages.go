@@ -166,26 +166,32 @@ func nullableLen(b []byte) int32 {
 	return int32(len(b))
 }
 
-// Headers is a message's headers in order. Each is two little-endian int32s,
-// the lengths of the name and the value (-1 for null), then those bytes.
+// Headers is a message's headers in order, as a Kafka record holds them: each name
+// and each value follows its length, a zigzag varint that is -1 for a null value.
 type Headers []byte
 
 // Append adds a header. A nil value is a null one.
 func (h Headers) Append(name string, value []byte) Headers {
-	h = binary.LittleEndian.AppendUint32(h, uint32(len(name)))
-	h = binary.LittleEndian.AppendUint32(h, uint32(nullableLen(value)))
-	return append(append(h, name...), value...)
+	h = append(binary.AppendVarint(h, int64(len(name))), name...)
+	return append(binary.AppendVarint(h, int64(nullableLen(value))), value...)
+}
+
+// cut returns the name or value that h starts with, and what follows it.
+func (h Headers) cut() ([]byte, Headers) {
+	length, size := binary.Varint(h)
+	return nullableSlice(h, int64(size), int32(length)), h[size+int(max(length, 0)):]
 }
 
 // All yields each header's name and value. Names can repeat.
 func (h Headers) All() iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
-		for len(h) > 0 {
-			nameLen, valueLen := readInt(h[:4]), int32(readInt(h[4:8]))
-			if !yield(h[8:8+nameLen], nullableSlice(h, 8+nameLen, valueLen)) {
+		for rest := h; len(rest) > 0; {
+			var name, value []byte
+			name, rest = rest.cut()
+			value, rest = rest.cut()
+			if !yield(name, value) {
 				return
 			}
-			h = h[8+nameLen+int64(max(valueLen, 0)):]
 		}
 	}
 }

@@ -1,0 +1,130 @@
+package recordbatch
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/qkafka/qkafka/table"
+)
+
+// A record is its length, a byte of attributes, a time delta, an offset delta, a key,
+// a value and a count of headers. Each takes at least a byte.
+const minRecordSize = 7
+
+// index lists the wanted records of the batch, which fill ms.Bytes from start.
+func (b *Batch) index(ms *table.Messages, start int, want span) error {
+	if size := len(ms.Bytes) - start; b.Count > size/minRecordSize {
+		return fmt.Errorf("it claims %d records in %d bytes", b.Count, size)
+	}
+	ms.List = slices.Grow(ms.List, b.Count)
+	added := ms.List[len(ms.List):][:b.Count]
+	base := table.Message{Offset: b.First, Time: int64At(b.Bytes, firstTimeAt), Partition: want.partition}
+	read, end := walk(added, ms.Bytes, start, &base)
+	switch {
+	case read < b.Count:
+		return fmt.Errorf("record %d of its %d is malformed", read+1, b.Count)
+	case end < len(ms.Bytes):
+		return fmt.Errorf("it has %d bytes after its %d records", len(ms.Bytes)-end, b.Count)
+	case read > 0 && added[read-1].Offset > b.Last:
+		return fmt.Errorf("it ends at offset %d but holds offset %d", b.Last, added[read-1].Offset)
+	}
+	if b.attributes&logAppendTimeBit != 0 {
+		for i := range added {
+			added[i].Time = int64At(b.Bytes, maxTimeAt)
+		}
+	}
+	if want.from > b.First || want.end <= b.Last {
+		added = added[:sort.Search(len(added), func(i int) bool { return added[i].Offset >= want.end })]
+		added = slices.Delete(added, 0, sort.Search(len(added), func(i int) bool { return added[i].Offset >= want.from }))
+	}
+	ms.List = ms.List[:len(ms.List)+len(added)]
+	return nil
+}
+
+// walk fills list from the records that start at data[at], whose deltas count from
+// base. It returns how many were well formed and in order, and where they end. Each
+// key and set of headers is moved up against its value, as table.Message requires.
+func walk(list []table.Message, data []byte, at int, base *table.Message) (read, end int) {
+	previous := base.Offset - 1
+	for i := range list {
+		m := &list[i]
+		next := readRecord(m, data, at, base)
+		if next < 0 || m.Offset <= previous {
+			return i, at
+		}
+		at, previous = next, m.Offset
+	}
+	return len(list), at
+}
+
+// readRecord reads any record, and returns its end, or -1 if it is malformed.
+func readRecord(m *table.Message, data []byte, at int, base *table.Message) int {
+	r := reader{data: data, at: at}
+	size := r.length()
+	if size < minRecordSize-1 {
+		return -1
+	}
+	r.data = data[:r.at+size]
+	r.at++ // the attributes are unused
+	timeDelta, offsetDelta := r.varint(), r.varint()
+	keyAt, keyLen := r.field()
+	valueAt, valueLen := r.field()
+	valueEnd := r.at
+	count := r.length()
+	headersAt := r.at
+	for range count {
+		_, nameLen := r.field()
+		r.field()
+		if nameLen < 0 {
+			return -1
+		}
+	}
+	if r.failed || count < 0 || r.at != len(r.data) {
+		return -1
+	}
+	start := valueAt - max(keyLen, 0)
+	copy(data[start:valueAt], data[keyAt:])
+	copy(data[valueEnd:], r.data[headersAt:])
+	*m = table.Message{
+		Offset: base.Offset + offsetDelta, Time: base.Time + timeDelta, Start: int64(start), Partition: base.Partition,
+		KeyLen: int32(keyLen), ValueLen: int32(valueLen), HeadersLen: int32(r.at - headersAt),
+	}
+	return r.at
+}
+
+// reader reads a record's fields. It never moves past the end of data.
+type reader struct {
+	data   []byte
+	at     int
+	failed bool
+}
+
+func (r *reader) varint() int64 {
+	value, size := binary.Varint(r.data[r.at:])
+	if size <= 0 {
+		r.failed = true
+		return -1
+	}
+	r.at += size
+	return value
+}
+
+// length reads a count of bytes that are still to come, or -1 for null.
+func (r *reader) length() int {
+	n := r.varint()
+	if n < -1 || n > int64(len(r.data)-r.at) {
+		r.failed = true
+		return -1
+	}
+	return int(n)
+}
+
+// field passes over a length and that many bytes.
+func (r *reader) field() (at, length int) {
+	length = r.length()
+	at = r.at
+	r.at += max(length, 0)
+	return at, length
+}
