@@ -86,6 +86,9 @@ type Run struct {
 // RunOf returns a run of messages whose memory the garbage collector frees.
 func RunOf(ms *table.Messages) *Run { return &Run{Messages: *ms} }
 
+// PooledRun returns a run of messages whose memory release, unless nil, gives back.
+func PooledRun(ms table.Messages, release func()) *Run { return &Run{Messages: ms, release: release} }
+
 // Release lets the run's memory be used again. Nothing may read it afterwards.
 func (r *Run) Release() {
 	if r.release != nil {
@@ -103,17 +106,20 @@ func PositionOf(ms *table.Messages, i int) Position {
 	return Position{Partition{ms.Topic, m.Partition}, m.Offset}
 }
 
-func removedGap(p Partition, expected Cursor, low int64) *Run {
+// RemovedGap says that retention has removed the offsets from expected up to low.
+func RemovedGap(p Partition, expected Cursor, low int64) *Run {
 	return &Run{Kind: Gap, Partition: p, Next: Cursor{expected.TopicID, low},
 		Err: fmt.Errorf("%s: offsets %d to %d were removed before they were read", p, expected.Offset, low-1)}
 }
 
-func truncatedGap(p Partition, expected Cursor, offset int64) *Run {
+// TruncatedGap says that the log no longer leads up to expected, and is read again from offset.
+func TruncatedGap(p Partition, expected Cursor, offset int64) *Run {
 	return &Run{Kind: Gap, Partition: p, Next: Cursor{expected.TopicID, offset},
 		Err: fmt.Errorf("%s: the log was cut back or made anew before offset %d was read; it starts again at %d", p, expected.Offset, offset)}
 }
 
-func skippedGap(p Partition, expected Cursor, offset int64, cause error) *Run {
+// SkippedGap says that the offsets from expected up to offset were passed over, as the user asked.
+func SkippedGap(p Partition, expected Cursor, offset int64, cause error) *Run {
 	return &Run{Kind: Gap, Partition: p, Next: Cursor{expected.TopicID, offset},
 		Err: fmt.Errorf("%s: offsets %d to %d were skipped, as they cannot be unpacked: %w", p, expected.Offset, offset-1, cause)}
 }
@@ -124,6 +130,7 @@ func RecreatedGap(p Partition, topicID string) *Run {
 		Err: fmt.Errorf("%s: the topic was deleted and created again, so whatever was unread in the old log is gone", p)}
 }
 
-func unreadableRun(p Partition, at Cursor, cause error) *Run {
+// UnreadableRun says that the record batch at a cursor cannot be unpacked.
+func UnreadableRun(p Partition, at Cursor, cause error) *Run {
 	return &Run{Kind: Unreadable, Partition: p, Next: at, Err: fmt.Errorf("%s offset %d: the messages from here cannot be unpacked: %w", p, at.Offset, cause)}
 }

@@ -103,9 +103,9 @@ func (p *rdPartition) admitMessages(ms *table.Messages) {
 func (p *rdPartition) gapBefore(offset, low int64) *Run {
 	switch expected := p.From; {
 	case offset > expected.Offset && low > expected.Offset && expected.Offset < p.End:
-		return removedGap(p.Partition, expected, min(low, offset))
+		return RemovedGap(p.Partition, expected, min(low, offset))
 	case offset < expected.Offset:
-		return truncatedGap(p.Partition, expected, offset)
+		return TruncatedGap(p.Partition, expected, offset)
 	default:
 		return nil
 	}
@@ -191,7 +191,7 @@ func (p *rdPartition) admitUnreadable(event *fetchEvent) {
 		p.search = &batchSearch{start: event.Offset, inside: inside, outside: max(high, inside+1), cause: event.err}
 		p.probeAgain()
 	default:
-		p.feed.push(unreadableRun(p.Partition, p.From, event.err), p.feed.checkSince())
+		p.feed.push(UnreadableRun(p.Partition, p.From, event.err), p.feed.checkSince())
 		p.moveTo(rdDone)
 	}
 }
@@ -216,6 +216,6 @@ func (p *rdPartition) probeAgain() {
 	p.moveTo(rdWaiting)
 	if s := p.search; s.outside <= s.inside+1 {
 		p.search = nil
-		p.pushGap(skippedGap(p.Partition, p.From, s.outside, s.cause))
+		p.pushGap(SkippedGap(p.Partition, p.From, s.outside, s.cause))
 	}
 }

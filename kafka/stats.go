@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -36,8 +37,7 @@ func (s Stats) object(name string) Stats {
 // SetCommitted writes a partition's committed offset, and the lag that follows from it.
 func (s Stats) SetCommitted(p Partition, offset int64) {
 	figures := s.object("topics").object(p.Topic).object("partitions").object(strconv.Itoa(int(p.ID)))
-	text, _ := figures["ls_offset"].(json.Number)
-	end, err := text.Int64()
+	end, err := strconv.ParseInt(fmt.Sprint(figures["ls_offset"]), 10, 64)
 	if err != nil || offset == NoOffset {
 		return
 	}
@@ -45,4 +45,48 @@ func (s Stats) SetCommitted(p Partition, offset int64) {
 	if end >= offset {
 		figures["consumer_lag"] = end - offset
 	}
+}
+
+// FetchFigures is what a fetcher knows of one partition. An offset that it does not know is noFigure.
+type FetchFigures struct {
+	Active         bool
+	Broker, Leader int32
+	// Next is the offset to fetch next, and Given is one past the last message given to the caller.
+	Next, Given       int64
+	Low, High, Stable int64
+	Messages, Bytes   int64
+}
+
+// noFigure is how librdkafka writes an offset that it does not know.
+const noFigure = -1001
+
+// NewFetchFigures returns the figures of a partition that has not been fetched.
+func NewFetchFigures() *FetchFigures {
+	return &FetchFigures{Broker: -1, Leader: -1, Next: noFigure, Given: noFigure, Low: noFigure, High: noFigure, Stable: noFigure}
+}
+
+// SetFetchFigures writes the figures as librdkafka would have, had it fetched the partitions.
+func (s Stats) SetFetchFigures(partitions map[Partition]*FetchFigures) {
+	topics := map[string]any{}
+	s["topics"] = topics
+	var messages, bytes int64
+	for p, f := range partitions {
+		if topics[p.Topic] == nil {
+			topics[p.Topic] = map[string]any{"topic": p.Topic, "partitions": map[string]any{}}
+		}
+		state := "none"
+		if f.Active {
+			state = "active"
+		}
+		s.object("topics").object(p.Topic).object("partitions")[strconv.Itoa(int(p.ID))] = map[string]any{
+			"partition": p.ID, "broker": f.Broker, "leader": f.Leader, "desired": f.Active, "unknown": false, "fetch_state": state,
+			"next_offset": f.Next, "app_offset": f.Given, "stored_offset": noFigure,
+			"committed_offset": noFigure, "commited_offset": noFigure, //nolint:misspell // librdkafka has both
+			"lo_offset": f.Low, "hi_offset": f.High, "ls_offset": f.Stable, "consumer_lag": -1, "consumer_lag_stored": -1,
+			"rxmsgs": f.Messages, "rxbytes": f.Bytes, "msgs": f.Messages,
+		}
+		messages += f.Messages
+		bytes += f.Bytes
+	}
+	s["rxmsgs"], s["rxmsg_bytes"] = messages, bytes
 }

@@ -117,7 +117,7 @@ func (s *Subscriber) commit(choose func() kafka.Cursors, deadline time.Time) (er
 	if err != nil {
 		return err
 	}
-	s.view(func() {
+	s.update(func() {
 		for name, cursor := range cursors {
 			p := s.partition(name)
 			p.stored = cursor

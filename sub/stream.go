@@ -71,6 +71,7 @@ func (st *stream) inState(wanted state) []*partition {
 	return st.matching(func(p *partition) bool { return p.state == wanted })
 }
 
+// hasBeenRead reports whether any partition has a position that the user did not just choose.
 func (st *stream) hasBeenRead() bool {
 	return len(st.matching(func(p *partition) bool { return p.next != p.pinned })) > 0
 }
@@ -129,7 +130,7 @@ func (st *stream) rewind() {
 func (s *Subscriber) startFetching(st *stream) {
 	waiting := st.inState(idle)
 	st.postponedStart = len(waiting) > 0 && s.isRunning(st)
-	if st.hold != nil || st.postponedStart {
+	if len(waiting) == 0 || st.hold != nil || st.postponedStart || !s.ensureFetcher() {
 		return
 	}
 	for _, p := range waiting {
@@ -140,6 +141,20 @@ func (s *Subscriber) startFetching(st *stream) {
 		p.queued, p.fetched, p.pinned = p.next.Offset, p.next.Offset, kafka.NoCursor
 		p.on(start)
 	}
+}
+
+// ensureFetcher reports whether there is a fetcher. If none can be made, it is tried again.
+func (s *Subscriber) ensureFetcher() bool {
+	if s.fetcher != nil {
+		return true
+	}
+	fetcher, err := s.cluster.NewFetcher(s.host)
+	if err != nil {
+		s.notifyNowAndThen(kafka.CodeLibrary, kafka.Nowhere, err)
+		return s.hasCome(time.Now().Add(retryAfter))
+	}
+	s.fetcher = fetcher
+	return true
 }
 
 // mostWaiting bounds the bytes in all backlogs and ready batches. A stream with

@@ -5,7 +5,7 @@
 //
 // A Subscriber's state changes only inside update, which runs to its end under
 // one lock and never waits. Whatever takes time, a request to the broker or the
-// decoding of a batch, is a task: it runs on a goroutine of its own, and brings
+// decoding of a batch, runs on a goroutine of its own, and brings
 // its result back through update.
 package sub
 
@@ -53,7 +53,7 @@ type Subscriber struct {
 	mu      sync.Mutex
 	updated sync.Cond
 	phase   phase
-	fetcher kafka.Fetcher // made by the first Subscribe
+	fetcher kafka.Fetcher // made when a partition first has a position
 	subs    []*subscription
 	streams map[string]*stream
 	// byHand is the assignment in force, and nextByHand the last one asked for.

@@ -63,16 +63,15 @@ func (s *Subscriber) Subscribe(r Request) error {
 	return err
 }
 
-func (s *Subscriber) checkCanSubscribe(spec *spec) (err error) {
+func (s *Subscriber) checkCanSubscribe(spec *spec) error {
 	switch {
 	case s.phase != open:
 		return errClosed
 	case s.sourceFor(spec) == fromGroup && s.config.Group == "":
 		return errors.New("cfg has no group.id, which a subscription needs unless its option group is false")
-	case s.fetcher == nil:
-		s.fetcher, err = s.cluster.NewFetcher(s.host)
+	default:
+		return nil
 	}
-	return err
 }
 
 func (s *Subscriber) sourceFor(spec *spec) source {
