@@ -290,3 +290,8 @@ func (v *Vector) Slice(from, to int) *Vector {
 	out.AppendRange(v, from, to)
 	return out
 }
+
+// SameType reports whether two vectors hold items of one type, at every depth.
+func (v *Vector) SameType(other *Vector) bool {
+	return v.Type == other.Type && (v.Type != List || v.Elem.SameType(other.Elem))
+}

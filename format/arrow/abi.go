@@ -7,6 +7,8 @@ package arrow
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "block.h"
+
 struct ArrowSchema {
 	const char *format;
 	const char *name;
@@ -43,23 +45,23 @@ static void release_array(struct ArrowArray *array) {
 // Each node owns one block, so a child that is moved out outlives its parent.
 static void free_schema(struct ArrowSchema *schema) {
 	for (int64_t i = 0; i < schema->n_children; i++) release_schema(schema->children[i]);
-	free(schema->private_data);
+	qkafka_block_free(schema->private_data);
 	schema->release = NULL;
 }
 
 static void free_array(struct ArrowArray *array) {
 	for (int64_t i = 0; i < array->n_children; i++) release_array(array->children[i]);
-	free(array->private_data);
+	qkafka_block_free(array->private_data);
 	array->release = NULL;
 }
 
-static void *give_schema_block(struct ArrowSchema *schema, size_t alignment, size_t size) {
-	*schema = (struct ArrowSchema){.private_data = aligned_alloc(alignment, size), .release = free_schema};
+static void *give_schema_block(struct ArrowSchema *schema, size_t size) {
+	*schema = (struct ArrowSchema){.private_data = qkafka_block_new(size), .release = free_schema};
 	return schema->private_data;
 }
 
-static void *give_array_block(struct ArrowArray *array, size_t alignment, size_t size) {
-	*array = (struct ArrowArray){.private_data = aligned_alloc(alignment, size), .release = free_array};
+static void *give_array_block(struct ArrowArray *array, size_t size) {
+	*array = (struct ArrowArray){.private_data = qkafka_block_new(size), .release = free_array};
 	return array->private_data;
 }
 */
@@ -79,7 +81,7 @@ type (
 
 const (
 	flagNullable = 2
-	alignment    = 64 // what Arrow recommends for buffers
+	alignment    = C.QKAFKA_ALIGNMENT
 )
 
 var (
@@ -98,11 +100,19 @@ func Release(schema, array unsafe.Pointer) {
 type block []byte
 
 func schemaBlock(schema *cSchema, size int) (block, error) {
-	return blockAt(C.give_schema_block(schema, alignment, C.size_t(size)), size)
+	return blockAt(C.give_schema_block(schema, C.size_t(size)), size)
 }
 
 func arrayBlock(array *cArray, size int) (block, error) {
-	return blockAt(C.give_array_block(array, alignment, C.size_t(size)), size)
+	return blockAt(C.give_array_block(array, C.size_t(size)), size)
+}
+
+// adopt makes an array's release unmap m, which is left empty. It returns m's address.
+func adopt(array *cArray, m *mapping) unsafe.Pointer {
+	memory := m.trimmed()
+	C.qkafka_block_adopt(array.private_data, address(memory), C.size_t(len(memory)))
+	*m = mapping{}
+	return address(memory)
 }
 
 func blockAt(memory unsafe.Pointer, size int) (block, error) {

@@ -13,12 +13,16 @@ import (
 // and its release callbacks are plain C that any thread may call. After an error
 // there is nothing to release.
 func Export(schema, array unsafe.Pointer, tables ...*table.Table) error {
+	return export(schema, array, func() (*pendingArray, error) { return prepareTable(tables...) })
+}
+
+func export(schema, array unsafe.Pointer, prepare func() (*pendingArray, error)) error {
 	if schema == nil || array == nil {
 		return errNoStruct
 	}
 	clear(unsafe.Slice((*byte)(schema), sizeOf[cSchema]()))
 	clear(unsafe.Slice((*byte)(array), sizeOf[cArray]()))
-	root, err := prepareTable(tables...)
+	root, err := prepare()
 	if err != nil {
 		return err
 	}
@@ -35,12 +39,14 @@ func Export(schema, array unsafe.Pointer, tables ...*table.Table) error {
 // pendingArray is an array that has been measured and checked, but not yet written to C
 // memory. The prepare functions build one.
 type pendingArray struct {
-	format, name  string
-	tag           byte
-	required      bool
-	length, nulls int
-	buffers       []buffer
-	children      []*pendingArray
+	format, name string
+	tag          byte
+	required     bool
+	validity
+	buffers  []buffer
+	children []*pendingArray
+	// written holds the buffers that follow those above, and are already in C memory.
+	written []*mapping
 }
 
 // buffer is an Arrow buffer's size, and a function that writes it straight into C memory.
@@ -52,30 +58,13 @@ type buffer struct {
 
 func copyOf(data []byte) buffer { return buffer{len(data), func(dst []byte) { copy(dst, data) }} }
 
-// validity is a validity bitmap. It is allocated at the first null.
-type validity struct {
-	length, nulls int
-	bits          []byte
-}
-
-func (v *validity) setNull(i int) {
-	if v.bits == nil {
-		v.bits = make([]byte, (v.length+7)/8)
-		for b := range v.bits {
-			v.bits[b] = 0xff
-		}
-	}
-	v.bits[i/8] &^= 1 << (i % 8)
-	v.nulls++
-}
-
 // newPendingArray returns an array of any layout whose first buffer is a validity bitmap.
 func newPendingArray(format string, valid validity, buffers ...buffer) *pendingArray {
 	var bitmap buffer
 	if valid.nulls > 0 {
 		bitmap = copyOf(valid.bits)
 	}
-	return &pendingArray{format: format, length: valid.length, nulls: valid.nulls, buffers: append([]buffer{bitmap}, buffers...)}
+	return &pendingArray{format: format, validity: valid, buffers: append([]buffer{bitmap}, buffers...)}
 }
 
 func (p *pendingArray) add(name string, child *pendingArray) {
@@ -87,19 +76,25 @@ func prepareTable(tables ...*table.Table) (*pendingArray, error) {
 	for _, t := range tables {
 		rows += t.Len()
 	}
-	names := tables[0].Names
+	return prepareColumns(tables[0].Names, rows, func(c int) (*pendingArray, error) {
+		column := table.PiecesOf(tables, c)
+		if column.Len() != rows {
+			return nil, fmt.Errorf("has %d rows in a table of %d", column.Len(), rows)
+		}
+		return preparePieces(column)
+	})
+}
+
+func prepareColumns(names []string, rows int, prepare func(c int) (*pendingArray, error)) (*pendingArray, error) {
 	p := newPendingArray("+s", validity{length: rows})
 	p.tag = tagTable
 	p.children = make([]*pendingArray, len(names))
 	return p, table.Parallel(len(names), rows*len(names), func(c int) error {
-		name, column := names[c], table.PiecesOf(tables, c)
+		name := names[c]
 		if strings.Contains(name, "\x00") {
 			return fmt.Errorf("column %q: an Arrow name cannot hold a NUL", name)
 		}
-		if column.Len() != rows {
-			return inColumn(name, fmt.Errorf("has %d rows in a table of %d", column.Len(), rows))
-		}
-		child, err := preparePieces(column)
+		child, err := prepare(c)
 		if err != nil {
 			return inColumn(name, err)
 		}
@@ -154,7 +149,8 @@ func (p *pendingArray) writeSchema(out *cSchema) error {
 }
 
 func (p *pendingArray) writeArray(out *cArray) error {
-	size := padded(len(p.buffers)*sizeOf[unsafe.Pointer]()) + childrenSize[cArray](len(p.children))
+	count := len(p.buffers) + len(p.written)
+	size := padded(count*sizeOf[unsafe.Pointer]()) + childrenSize[cArray](len(p.children))
 	for _, b := range p.buffers {
 		size += padded(b.size)
 	}
@@ -162,13 +158,16 @@ func (p *pendingArray) writeArray(out *cArray) error {
 	if err != nil {
 		return err
 	}
-	buffers := takeZeroed[unsafe.Pointer](&memory, len(p.buffers))
+	buffers := takeZeroed[unsafe.Pointer](&memory, count)
 	for i, b := range p.buffers {
 		if b.fill != nil {
 			dst := memory.take(b.size)
 			b.fill(dst)
 			buffers[i] = address(dst)
 		}
+	}
+	for i, m := range p.written {
+		buffers[len(p.buffers)+i] = adopt(out, m)
 	}
 	out.length, out.null_count = cInt64(p.length), cInt64(p.nulls)
 	out.n_buffers, out.buffers = cInt64(len(buffers)), unsafe.SliceData(buffers)

@@ -2,7 +2,6 @@ package arrow
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/qkafka/qkafka/table"
 )
@@ -22,6 +21,8 @@ func prepareFixed(v *table.Vector) (*pendingArray, error) {
 	format, values := fixedFormats[v.Type], copyOf(v.Data)
 	var err error
 	switch c, isTime := timeUnitOf(format); {
+	case v.Type == table.Timestamp && allOrdinary(table.View[int64](v)):
+		return newPendingArray(format, validity{length: v.Len()}, from1970(table.View[int64](v))), nil
 	case v.Type == table.Bool:
 		values = packedBits(v.Data)
 	case !isTime || v.Type == table.Timespan:
@@ -40,6 +41,29 @@ func packedBits(bools []byte) buffer {
 		clear(dst)
 		for i, b := range bools {
 			dst[i/8] |= min(b, 1) << (i % 8)
+		}
+	}}
+}
+
+// allOrdinary reports whether no timestamp is null, infinite or near the end of Arrow's
+// range. It accepts those within 146 years of 2000, which takes one test for them all.
+func allOrdinary(stamps []int64) bool {
+	const half = 1 << 62
+	var signs int64
+	for ; len(stamps) >= 4; stamps = stamps[4:] {
+		signs |= (stamps[0] + half) | (stamps[1] + half) | (stamps[2] + half) | (stamps[3] + half)
+	}
+	for _, n := range stamps {
+		signs |= n + half
+	}
+	return signs >= 0
+}
+
+func from1970(stamps []int64) buffer {
+	return buffer{len(stamps) * sizeOf[int64](), func(dst []byte) {
+		out := viewAs[int64](dst)[:len(stamps)]
+		for i, n := range stamps {
+			out[i] = n + table.EpochNanos
 		}
 	}}
 }
@@ -70,59 +94,4 @@ func convertedTimes[Q, Arrow int32 | int64](v *table.Vector, c timeUnit) (buffer
 			out[i] = Arrow(converted)
 		}
 	}}, nil
-}
-
-// nullsOf finds the nulls of a fixed-width vector.
-func nullsOf(v *table.Vector) validity {
-	switch t := v.Type; {
-	case t == table.Bool || t == table.Byte || v.Masked:
-		return findMarked(v.Len(), v.Nulls)
-	case t == table.Char:
-		return findEqual(v.Data, ' ')
-	case t == table.GUID:
-		return findEqual(viewAs[[16]byte](v.Data), [16]byte{})
-	case t == table.Real:
-		return findNaNs(table.View[float32](v))
-	case t.IsFloat():
-		return findNaNs(table.View[float64](v))
-	case t.Width() == 2:
-		return findEqual(table.View[int16](v), int16(t.Null()))
-	case t.Width() == 4:
-		return findEqual(table.View[int32](v), int32(t.Null()))
-	default:
-		return findEqual(table.View[int64](v), t.Null())
-	}
-}
-
-// findMarked finds the items that any of the lists marks.
-func findMarked(length int, lists ...[]bool) validity {
-	valid := validity{length: length}
-	for _, marks := range lists {
-		for i, marked := range marks {
-			if marked {
-				valid.setNull(i)
-			}
-		}
-	}
-	return valid
-}
-
-func findEqual[T comparable](items []T, null T) validity {
-	valid := validity{length: len(items)}
-	for i, item := range items {
-		if item == null {
-			valid.setNull(i)
-		}
-	}
-	return valid
-}
-
-func findNaNs[T float32 | float64](items []T) validity {
-	valid := validity{length: len(items)}
-	for i, item := range items {
-		if math.IsNaN(float64(item)) {
-			valid.setNull(i)
-		}
-	}
-	return valid
 }

@@ -5,6 +5,7 @@ import (
 	"sort"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/qkafka/qkafka/table"
 )
@@ -27,8 +28,10 @@ func offsetsOf[T int32 | int64](ends []int, gap int) buffer {
 	return buffer{(len(ends) + 1) * sizeOf[T](), func(dst []byte) {
 		offsets := viewAs[T](dst)
 		offsets[0] = 0
+		offsets, dropped := offsets[1:][:len(ends)], 0
 		for i, end := range ends {
-			offsets[i+1] = T(end - (i+1)*gap)
+			dropped += gap
+			offsets[i] = T(end - dropped)
 		}
 	}}
 }
@@ -47,22 +50,32 @@ func textFormat(data []byte, ends []int) string {
 }
 
 func prepareSymbols(v *table.Vector) *pendingArray {
-	valid := findMarked(v.Len(), v.Nulls)
-	for i := 0; !v.Masked && i < len(v.Ends); i++ {
-		if v.Ends[i] == v.Start(i)+1 {
-			valid.setNull(i)
-		}
+	valid := validity{length: v.Len()}
+	if !v.Masked {
+		valid = findEmpty(v.Ends)
 	}
+	valid.setMarked(v.Nulls)
 	data := v.Data[:v.Start(v.Len())]
 	p := prepareOffsets(textFormat(data, nil), valid, v.Ends, 1)
-	p.buffers = append(p.buffers, buffer{len(data) - v.Len(), func(dst []byte) {
-		start := 0
-		for i, end := range v.Ends {
-			copy(dst[start-i:], data[start:end-1])
-			start = end
-		}
-	}})
+	p.buffers = append(p.buffers, buffer{len(data) - v.Len(), func(dst []byte) { copySymbols(dst, data, v.Ends) }})
 	return p
+}
+
+// copySymbols copies symbols without their NULs. A short one is moved with whatever
+// follows it, in one instruction, and the next overwrites the excess.
+func copySymbols(dst, data []byte, ends []int) {
+	const wide = 16
+	from, to := address(data), address(dst)
+	start := 0
+	for i, end := range ends {
+		// data has at least as many bytes left as dst, so one test keeps both in bounds.
+		if at := start - i; end-start <= wide+1 && at >= 0 && at+wide <= len(dst) {
+			*(*[wide]byte)(unsafe.Add(to, at)) = *(*[wide]byte)(unsafe.Add(from, start))
+		} else {
+			copy(dst[at:], data[start:end-1])
+		}
+		start = end
+	}
 }
 
 func prepareChars(v *table.Vector) *pendingArray {

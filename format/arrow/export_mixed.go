@@ -152,11 +152,11 @@ func appendTypeKey(key []byte, v table.Value) []byte {
 }
 
 func prepareAbsent(n int) *pendingArray {
-	return &pendingArray{format: "n", tag: table.Mixed.Letter(), length: n, nulls: n}
+	return &pendingArray{format: "n", tag: table.Mixed.Letter(), validity: validity{length: n, nulls: n}}
 }
 
 func prepareUnion(groups []typeGroup, ids, offsets []byte) (*pendingArray, error) {
-	p := &pendingArray{tag: table.Mixed.Letter(), length: len(ids), buffers: []buffer{copyOf(ids), copyOf(offsets)}}
+	p := &pendingArray{tag: table.Mixed.Letter(), validity: validity{length: len(ids)}, buffers: []buffer{copyOf(ids), copyOf(offsets)}}
 	names := make([]string, len(groups))
 	for id, g := range groups {
 		child, err := prepareGroup(g.items)

@@ -6,8 +6,7 @@ import (
 
 // The buffers of a flat array. Text has its offsets in place of values, and then its bytes.
 const (
-	validityBuffer = iota
-	valuesBuffer
+	valuesBuffer = iota + 1 // after the validity bitmap
 	textBuffer
 )
 
@@ -18,7 +17,7 @@ func preparePieces(pieces table.Pieces) (*pendingArray, error) {
 	if len(pieces) == 1 {
 		return prepareVector(pieces[0])
 	}
-	if v := pieces[0]; v.Type == table.Mixed || v.Type == table.Bool || v.Type == table.List && !v.HoldsBytes() {
+	if !isFlat(pieces[0]) {
 		return prepareVector(pieces.Joined())
 	}
 	parts, text := make([]*pendingArray, len(pieces)), 0
@@ -36,9 +35,14 @@ func preparePieces(pieces table.Pieces) (*pendingArray, error) {
 	if len(parts[0].buffers) > textBuffer {
 		buffers = []buffer{joinedOffsets(parts, pieces.Len()), buffers[0]}
 	}
-	p := newPendingArray(parts[0].format, joinedValidity(parts, pieces.Len()), buffers...)
+	p := newPendingArray(parts[0].format, joinedValidity(parts), buffers...)
 	p.tag = parts[0].tag
 	return p, nil
+}
+
+// isFlat reports whether the arrays of such vectors can be joined by joining their buffers.
+func isFlat(v *table.Vector) bool {
+	return v.Type != table.Mixed && v.Type != table.Bool && (v.Type != table.List || v.HoldsBytes())
 }
 
 func concatenated(parts []*pendingArray, which int) buffer {
@@ -59,31 +63,27 @@ func joinedOffsets(parts []*pendingArray, length int) buffer {
 	return buffer{(length + 1) * sizeOf[int32](), func(dst []byte) {
 		start := int32(0)
 		for _, part := range parts {
-			// Each part's first offset overwrites the previous part's last, which is equal to it.
-			b := part.buffers[valuesBuffer]
-			b.fill(dst[:b.size])
-			offsets := viewAs[int32](dst[:b.size])
-			for i := range offsets {
-				offsets[i] += start
-			}
-			dst, start = dst[part.length*sizeOf[int32]():], offsets[part.length]
+			start = part.writeOffsets(dst, start)
+			dst = dst[part.length*sizeOf[int32]():]
 		}
 	}}
 }
 
-func joinedValidity(parts []*pendingArray, length int) validity {
-	valid, first := validity{length: length}, 0
+// writeOffsets writes the offsets of text that begins at start, and returns the last.
+// The first overwrites the last of the previous part, which is equal to it.
+func (p *pendingArray) writeOffsets(dst []byte, start int32) int32 {
+	b := p.buffers[valuesBuffer]
+	b.fill(dst[:b.size])
+	offsets := viewAs[int32](dst[:b.size])
+	for i := range offsets {
+		offsets[i] += start
+	}
+	return offsets[p.length]
+}
+
+func joinedValidity(parts []*pendingArray) (valid validity) {
 	for _, part := range parts {
-		if b := part.buffers[validityBuffer]; part.nulls > 0 {
-			bits := make([]byte, b.size)
-			b.fill(bits)
-			for i := range part.length {
-				if bits[i/8]>>(i%8)&1 == 0 {
-					valid.setNull(first + i)
-				}
-			}
-		}
-		first += part.length
+		valid.extend(part.validity)
 	}
 	return valid
 }

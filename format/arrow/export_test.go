@@ -226,7 +226,7 @@ func TestExportAllocatesNothingPerRow(t *testing.T) {
 }
 
 func BenchmarkTrades(b *testing.B) {
-	p, rows := newPair(b), tabletest.Trades(10_000)
+	p, rows := newPair(b), tabletest.Trades(20_000)
 	b.Run("export", func(b *testing.B) {
 		for b.Loop() {
 			require.NoError(b, p.fill(rows))

@@ -67,7 +67,7 @@ func TestImportReadsOtherLibrariesFormats(t *testing.T) {
 	bools := newPendingArray("b", validity{length: 2}, raw[byte](1))
 	views := newPendingArray("vu", validity{length: 2},
 		raw([4]int32{2, 'a' | 'b'<<8}, [4]int32{13, 0, 0, 1}), copyOf([]byte("-thirteen long")), raw[int64](14))
-	sparse := &pendingArray{format: "+us:7,3", length: 2, buffers: []buffer{raw[int8](3, 7)}}
+	sparse := &pendingArray{format: "+us:7,3", validity: validity{length: 2}, buffers: []buffer{raw[int8](3, 7)}}
 	sparse.add("a", flat[int64]("l", math.MinInt64, 1))
 	sparse.add("b", texts("u", "x", "y"))
 	for name, tc := range map[string]struct {
@@ -99,7 +99,7 @@ func TestImportReadsOtherLibrariesFormats(t *testing.T) {
 		"struct":            {nested("+s", 2, nil, flat[int64]("l", 1, math.MinInt64)).nullAt(1), table.Of(table.NewDict([]string{"a"}, table.IntAtom(table.Long, 1)), nil)},
 		"map":               {nested("+m", 1, offsets, nested("+s", 2, nil, texts("u", "k", "k"), flat[int32]("i", 1, 2))), table.Of(&table.Dict{Keys: table.Symbols("k", "k"), Values: ints(table.Int, 1, 2)})},
 		"sparse union":      {sparse, table.Of(table.String("x"), table.IntAtom(table.Long, 1))},
-		"null type":         {&pendingArray{format: "n", length: 2}, table.Of(nil, nil)},
+		"null type":         {&pendingArray{format: "n", validity: validity{length: 2}}, table.Of(nil, nil)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := tableOf(t, tc.column).read()
