@@ -31,14 +31,16 @@ type cluster struct {
 	opts   options
 	addr   string
 	broker *exec.Cmd // nil on an outside cluster
+	client *kgo.Client
 	admin  *kadm.Client
 	topics map[string]bool
 	// stocked has the topics that sides only read, by their count of trades.
-	stocked map[int]*stock
+	stocked  map[int]*stock
+	recorded map[tradeRange]*recording
 }
 
 func connect(ctx context.Context, opts options) (*cluster, error) {
-	c := &cluster{ctx: ctx, opts: opts, addr: opts.brokers, topics: map[string]bool{}, stocked: map[int]*stock{}}
+	c := &cluster{ctx: ctx, opts: opts, addr: opts.brokers, topics: map[string]bool{}, stocked: map[int]*stock{}, recorded: map[tradeRange]*recording{}}
 	if c.addr == "" {
 		if err := c.startBroker(); err != nil {
 			return nil, fmt.Errorf("start the broker (run make first): %w", err)
@@ -48,7 +50,7 @@ func connect(ctx context.Context, opts options) (*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.admin = kadm.NewClient(client)
+	c.client, c.admin = client, kadm.NewClient(client)
 	return c, nil
 }
 
@@ -82,7 +84,6 @@ func (c *cluster) newClient(opts ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(append(opts,
 		kgo.SeedBrokers(strings.Split(c.addr, ",")...),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.ProducerBatchCompression(codecs[c.opts.compression]),
 		kgo.MetadataMinAge(10*time.Millisecond),
 	)...)
 }

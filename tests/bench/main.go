@@ -37,7 +37,7 @@ func main() {
 		return err
 	})
 	flag.IntVar(&opts.runs, "runs", 5, "runs of each side, alternating; the median is reported")
-	messages := flag.String("messages", "2000000", "messages in a run; some cases take a multiple")
+	messages := flag.String("messages", "4000000", "messages in a run; some cases take a multiple")
 	partitions := flag.String("partitions", "4", "partitions of each topic")
 	compressions := flag.String("compression", "none", "none, gzip, snappy, lz4 or zstd")
 	flag.StringVar(&opts.brokers, "brokers", os.Getenv(broker.OutsideBrokers), "use the cluster at this `address`, not an in-memory broker")

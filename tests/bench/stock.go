@@ -22,26 +22,25 @@ func (t *tally) add(row trade.Trade, message []byte) {
 	t.bytes += int64(len(message))
 }
 
+func (t *tally) merge(other tally) {
+	t.rows, t.checksum, t.bytes = t.rows+other.rows, t.checksum+other.checksum, t.bytes+other.bytes
+}
+
 // stock is a topic of trades, in which trade i is on partition i mod their count.
 type stock struct {
 	topic  string
 	holds  tally
-	encode encoder
+	format string
 }
 
-// An encoder appends a trade as a message.
-type encoder func(*trade.Trade, []byte) []byte
+func (c *cluster) newStock(rows int) (*stock, error) { return c.newStockAs("json", rows) }
 
-func (c *cluster) newStock(rows int) (*stock, error) {
-	return c.newStockAs((*trade.Trade).AppendJSON, rows)
-}
-
-func (c *cluster) newStockAs(encode encoder, rows int) (*stock, error) {
+func (c *cluster) newStockAs(format string, rows int) (*stock, error) {
 	topic, err := c.newTopic()
 	if err != nil {
 		return nil, err
 	}
-	s := &stock{topic: topic, encode: encode}
+	s := &stock{topic: topic, format: format}
 	return s, c.extend(s, rows)
 }
 
@@ -58,37 +57,7 @@ func (c *cluster) sharedStock(rows int) (*stock, error) {
 
 // extend produces the next trades.
 func (c *cluster) extend(s *stock, rows int) error {
-	// A full chunk makes record batches of about 300 KB, the same in every run.
-	chunk := 2500 * c.opts.partitions
-	client, err := c.newClient(kgo.DefaultProduceTopic(s.topic), kgo.ManualFlushing(), kgo.MaxBufferedRecords(chunk))
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	var failure error
-	report := func(_ *kgo.Record, err error) {
-		if err != nil {
-			failure = err
-		}
-	}
-	var bytes []byte
-	var row trade.Trade
-	for ; rows > 0; rows -= chunk {
-		bytes = bytes[:0]
-		records := make([]kgo.Record, min(rows, chunk))
-		for r := range records {
-			i, start := int(s.holds.rows), len(bytes)
-			row = trade.Nth(i)
-			bytes = s.encode(&row, bytes)
-			s.holds.add(row, bytes[start:])
-			records[r].Value, records[r].Partition = bytes[start:], int32(i%c.opts.partitions)
-			client.Produce(c.ctx, &records[r], report)
-		}
-		if err := client.Flush(c.ctx); err != nil || failure != nil {
-			return fmt.Errorf("fill topic %s: %w", s.topic, errors.Join(err, failure))
-		}
-	}
-	return nil
+	return c.replay(s, c.record(tradeRange{s.format, int(s.holds.rows), rows}))
 }
 
 // closeGate leaves a transaction open on every partition. A broker gives no

@@ -67,11 +67,11 @@ func (c *cluster) newTrial(s *stock, extraCfg ...string) *trial {
 // gated lets a side have one opener from each partition, which shows that it has
 // joined and is fetching. The broker withholds the rest until the clock starts,
 // so the join is never timed and no side can prefetch.
-func gated(size size) preparer { return gatedAs((*trade.Trade).AppendJSON, size) }
+func gated(size size) preparer { return gatedAs("json", size) }
 
-func gatedAs(encode encoder, size size) preparer {
+func gatedAs(format string, size size) preparer {
 	return func(c *cluster) (*trial, error) {
-		s, err := c.newStockAs(encode, c.opts.partitions)
+		s, err := c.newStockAs(format, c.opts.partitions)
 		if err != nil {
 			return nil, err
 		}

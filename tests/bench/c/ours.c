@@ -93,6 +93,11 @@ static void land(void) {
     for (size_t i = 0; i < landed_count; i++) sum(&landed[i]);
 }
 
+static void consume_inferred(void) {
+    sub_options = NULL;
+    consume();
+}
+
 static void consume_avro(void) {
     sub_options = "{" TYPES ",\"decode\":\"avro\"}";
     consume();
@@ -185,5 +190,5 @@ void finish(void) {
     close_alias();
 }
 
-const mode modes[] = {{"land", land}, {"read", read_whole}, {"publish", publish},
+const mode modes[] = {{"land", land}, {"read", read_whole}, {"publish", publish}, {"inferred", consume_inferred},
                       {"avro", consume_avro}, {"protobuf", consume_protobuf}, {"calls", calls}, {0}};

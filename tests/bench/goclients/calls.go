@@ -28,13 +28,12 @@ func timed(name string, count int, call func() error) {
 func timeCalls(topic string, cfg map[string]string, to *sink) error {
 	var producer, admin *confluent.Producer
 	var consumer *confluent.Consumer
-	out, reports := os.Getenv("BENCH_OUT"), make(chan confluent.Event, number(os.Getenv("BENCH_PUBLISHES")))
+	out, reports := os.Getenv("BENCH_OUT"), make(chan confluent.Event, setting("PUBLISHES"))
 	message := &confluent.Message{TopicPartition: confluent.TopicPartition{Topic: &out, Partition: confluent.PartitionAny}, Value: []byte(os.Getenv("BENCH_MESSAGE"))}
 	publish := func() error { return producer.Produce(message, reports) }
 	delivered := func() error { return (<-reports).(*confluent.Message).TopicPartition.Error }
 	publishSync := func() error { return errors.Join(publish(), delivered()) }
 
-	to.unmarked = true
 	mark("start")
 	timed("open-and-publish", 1, func() (err error) {
 		if producer, err = newProducer(); err != nil {
@@ -42,7 +41,7 @@ func timeCalls(topic string, cfg map[string]string, to *sink) error {
 		}
 		return publishSync()
 	})
-	timed("sync-publish", number(os.Getenv("BENCH_SYNCS")), publishSync)
+	timed("sync-publish", setting("SYNCS"), publishSync)
 	timed("publishes-and-flush", 1, func() (err error) {
 		timed("publish", cap(reports), publish)
 		for i := 0; i < cap(reports) && err == nil; i++ {
@@ -56,10 +55,10 @@ func timeCalls(topic string, cfg map[string]string, to *sink) error {
 		}
 		return errors.Join(consumer.Subscribe(topic, nil), pollUntil(consumer, to, 1))
 	})
-	if err := pollUntil(consumer, to, to.want); err != nil {
+	if err := pollUntil(consumer, to, setting("ROWS")); err != nil {
 		return err
 	}
-	timed("commit", number(os.Getenv("BENCH_COMMITS")), func() error {
+	timed("commit", setting("COMMITS"), func() error {
 		_, err := consumer.CommitOffsets([]confluent.TopicPartition{{Topic: &topic, Offset: 1}})
 		return err
 	})
@@ -79,6 +78,26 @@ func timeCalls(topic string, cfg map[string]string, to *sink) error {
 	})
 	mark("stop")
 	return nil
+}
+
+func configOf(cfg map[string]string) *confluent.ConfigMap {
+	settings := confluent.ConfigMap{}
+	for key, value := range cfg {
+		settings[key] = value
+	}
+	return &settings
+}
+
+func pollUntil(consumer *confluent.Consumer, to *sink, rows int) (err error) {
+	for err == nil && to.rows < rows {
+		switch event := consumer.Poll(100).(type) {
+		case *confluent.Message:
+			err = to.add(event.Value)
+		case confluent.Error:
+			err = event
+		}
+	}
+	return err
 }
 
 // newProducer makes one whose reports copy nothing, and whose unused channels are small.

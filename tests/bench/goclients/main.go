@@ -1,46 +1,46 @@
-// Command goclients is the Go baselines: each consumes trades in a group and
-// decodes them into columns. The harness runs it; see its process.go.
+// Command goclients is the Go baselines: the peer, and confluent-kafka-go's small
+// calls. The harness runs it; see its process.go.
 package main
 
 import (
 	"bufio"
-	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
 	"runtime/debug"
 	"strconv"
 	"strings"
-	"time"
-
-	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
-	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// A client passes each message to the sink until the sink is full.
-var clients = map[string]struct {
-	poll   func(topic string, cfg map[string]string, to *sink) error
-	decode decoder
-}{
-	"confluent": {pollConfluent, decodeJSON},
-	"franz":     {pollFranz, decodeJSON},
-	"avro":      {pollConfluent, decodeAvro},
-	"protobuf":  {pollConfluent, decodeProtobuf},
-	"calls":     {timeCalls, decodeJSON},
+// decoders has the peer's modes. Each of its workers makes a decoder of its own.
+var decoders = map[string]func() decoder{
+	"json":     func() decoder { return decodeJSON },
+	"avro":     func() decoder { return decodeAvro },
+	"protobuf": newProtobufDecoder,
 }
 
 func main() {
-	if len(os.Args) != 2 || clients[os.Args[1]].poll == nil {
-		log.Fatal("usage: goclients confluent|franz|avro|protobuf|calls")
-	}
 	// The live heap is small, so the default would collect almost without pause.
 	debug.SetGCPercent(400)
-	client := clients[os.Args[1]]
-	to := &sink{decode: client.decode, openers: number(os.Getenv("BENCH_OPENERS")), want: number(os.Getenv("BENCH_ROWS"))}
-	if err := client.poll(os.Getenv("BENCH_TOPIC"), settingsIn("BENCH_CONSUMER"), to); err != nil {
+	total, err := run(strings.Join(os.Args[1:], " "), os.Getenv("BENCH_TOPIC"), settingsIn("BENCH_CONSUMER"))
+	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("rows %d\nchecksum %d\n", to.rows, to.checksum)
+	fmt.Printf("rows %d\nchecksum %d\n", total.rows, total.checksum)
+}
+
+func run(mode, topic string, cfg map[string]string) (tally, error) {
+	if mode == "calls" {
+		to := &sink{decode: decodeJSON}
+		err := timeCalls(topic, cfg, to)
+		to.sum()
+		return to.tally, err
+	}
+	if decoders[mode] == nil {
+		return tally{}, errors.New("usage: goclients json|avro|protobuf|calls")
+	}
+	return consume(topic, cfg, decoders[mode])
 }
 
 // settingsIn returns the settings of every client, and those of one role.
@@ -53,58 +53,7 @@ func settingsIn(role string) map[string]string {
 	return cfg
 }
 
-func configOf(cfg map[string]string) *confluent.ConfigMap {
-	settings := confluent.ConfigMap{}
-	for key, value := range cfg {
-		settings[key] = value
-	}
-	return &settings
-}
-
-func pollConfluent(topic string, cfg map[string]string, to *sink) error {
-	consumer, err := confluent.NewConsumer(configOf(cfg))
-	if err != nil {
-		return err
-	}
-	defer consumer.Close()
-	if err = consumer.Subscribe(topic, nil); err != nil {
-		return err
-	}
-	return pollUntil(consumer, to, to.want)
-}
-
-func pollUntil(consumer *confluent.Consumer, to *sink, rows int) (err error) {
-	for err == nil && to.rows < rows {
-		switch event := consumer.Poll(100).(type) {
-		case *confluent.Message:
-			err = to.add(event.Value)
-		case confluent.Error:
-			err = event
-		}
-	}
-	return err
-}
-
-func pollFranz(topic string, cfg map[string]string, to *sink) error {
-	client, err := kgo.NewClient(
-		kgo.SeedBrokers(strings.Split(cfg["bootstrap.servers"], ",")...),
-		kgo.ConsumerGroup(cfg["group.id"]), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit(),
-		kgo.FetchMaxWait(time.Duration(number(cfg["fetch.wait.max.ms"]))*time.Millisecond),
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-	)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	for err == nil && !to.full() {
-		fetches := client.PollFetches(context.Background())
-		err = fetches.Err()
-		for records := fetches.RecordIter(); err == nil && !records.Done(); {
-			err = to.add(records.Next().Value)
-		}
-	}
-	return err
-}
+func setting(name string) int { return number(os.Getenv("BENCH_" + name)) }
 
 func number(text string) int {
 	n, err := strconv.Atoi(text)
