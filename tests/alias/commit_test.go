@@ -211,7 +211,11 @@ func TestALogThatStartsAgainIsDeliveredAgain(t *testing.T) {
 
 	h.Unsubscribe(s.topic)
 	h.await("the partition to go", func() bool { partitions, _ := h.Assignment(); return len(partitions) == 0 })
-	s.FailOnce(kmsg.Fetch, kerr.OffsetOutOfRange)
-	_, err := h.tryRead(s.topic, `{"offset":[1,2]}`)
+	// The subscription's last fetch may still be open, and take the first fault.
+	var err error
+	for try := 0; try < 3 && err == nil; try++ {
+		s.FailOnce(kmsg.Fetch, kerr.OffsetOutOfRange)
+		_, err = h.tryRead(s.topic, `{"offset":[1,2]}`)
+	}
 	assert.ErrorContains(t, err, "cut back or made anew before offset 1")
 }
