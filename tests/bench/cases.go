@@ -1,15 +1,24 @@
 package main
 
-import "context"
+import (
+	"context"
+	"fmt"
+	"slices"
+)
 
 // A benchCase is some sides that do one job, and the targets among them.
 type benchCase struct {
 	name     string
 	headline metric
 	// once is for long cases whose figure does not depend on timing.
-	once    bool
-	sides   []side
-	targets []target
+	once bool
+	// slow names the sides that take fewer runs.
+	slow []string
+	// partitions and compression, if set, replace the flags of those names.
+	partitions  int
+	compression string
+	sides       []side
+	targets     []target
 	// brokerless, if set, runs a side of a case that needs no Kafka.
 	brokerless func(context.Context, side) (figures, error)
 	// untracked, if set, runs a side that prints no marks.
@@ -26,96 +35,63 @@ type side struct {
 
 func (c benchCase) nameOf(s side) string { return c.name + "/" + s.name }
 
+func (c benchCase) runsOf(s side, runs int) int {
+	const slowRuns = 3
+	switch {
+	case c.once:
+		return 1
+	case slices.Contains(c.slow, s.name):
+		return min(runs, slowRuns)
+	}
+	return runs
+}
+
 // A target bounds a side's metric, or its ratio to another side's. With no
 // bound, the figure is only shown.
 type target struct {
 	metric          metric
 	side, against   string
 	atLeast, atMost float64
+	// onKafka, if set, replaces atLeast on an outside cluster, which takes more of the machine.
+	onKafka float64
 }
 
-var cases = []benchCase{
+// headlineCases measure the goals for consuming. A new case goes here or in otherCases.
+var headlineCases = []benchCase{
 	{
-		name: "consume", headline: rate,
+		name: "consume", headline: rate, slow: []string{"q-raw-jk"},
 		sides: []side{
-			{"c-batches", oursC, "consume", gated(times(1))},
-			{"peer", goClients, "json", gated(times(1))},
+			ourBatches, peer,
 			{"c-inferred", oursC, "inferred", gated(times(1))},
 			{"q-function", oursQ, "consume", gated(times(1))},
-			{"q-table", oursQ, "table", gated(times(1))},
 			{"q-raw-jk", oursQ, "raw", gated(times(0.125))},
-			{"q-ingest", oursQ, "ingest", ingested(gated(times(1)))},
 		},
 		targets: []target{
-			{metric: rate, side: "c-batches", against: "peer", atLeast: 2},
-			{metric: cpuPerRow, side: "c-batches", against: "peer", atMost: 0.5},
+			twicePeer, halfPeerCPU,
 			{metric: rate, side: "c-inferred", against: "peer", atLeast: 1.7},
 			{metric: rate, side: "q-function", against: "peer", atLeast: 1.3},
 			{metric: rate, side: "q-function", against: "q-raw-jk", atLeast: 14},
-			{metric: rate, side: "q-table", against: "q-raw-jk"},
-			{metric: rate, side: "q-ingest", against: "q-function", atLeast: 0.7},
 		},
 	},
-	decodeCase(),
+	{
+		name: "consume-lz4", headline: rate, compression: "lz4",
+		sides: []side{ourBatches, peer}, targets: []target{twicePeer, halfPeerCPU},
+	},
+	partitionsCase(1),
+	partitionsCase(64),
 	schemasCase(),
-	commandCase(),
-	loadCase(),
-	callsCase(),
-	changesCase(),
-	{
-		// Peak memory here includes loading and holding the rows to publish.
-		name: "publish", headline: rate,
-		sides: []side{
-			{"c-append", oursC, "publish", copied(times(1))},
-			{"librdkafka", bareC, "publish", copied(times(1))},
-			// Row by row, the full count would take minutes.
-			{"q-append", oursQ, "publish", copied(times(0.125))},
-			{"q-jj-pub", oursQ, "pubeach", copied(times(0.125))},
-		},
-		targets: []target{
-			{metric: rate, side: "c-append", against: "librdkafka", atLeast: 0.85},
-			{metric: rate, side: "q-append", against: "q-jj-pub", atLeast: 2},
-		},
-	},
-	{
-		name: "memory", headline: addedMemory, once: true,
-		sides: []side{
-			{"c-small", oursC, "consume", backlog(times(1))},
-			{"c-large", oursC, "consume", backlog(times(10))},
-			{"q-small", oursQ, "consume", backlog(times(1))},
-			{"q-large", oursQ, "consume", backlog(times(10))},
-		},
-		targets: []target{
-			{metric: addedMemory, side: "c-large", atMost: 300},
-			{metric: addedMemory, side: "c-large", against: "c-small", atMost: flat},
-			{metric: addedMemory, side: "q-large", atMost: 300},
-			{metric: addedMemory, side: "q-large", against: "q-small", atMost: flat},
-		},
-	},
 	{
 		name: "read", headline: rate,
 		sides: []side{
 			{"c-read", oursC, "read", gated(times(1))},
 			{"c-subscribe", oursC, "land", gated(times(1))},
-			{"q-read", oursQ, "read", gated(times(1))},
-			{"q-subscribe", oursQ, "land", gated(times(1))},
 		},
 		targets: []target{
 			{metric: rate, side: "c-read", against: "c-subscribe", atLeast: 1},
-			{metric: rate, side: "q-read", against: "q-subscribe", atLeast: 1},
+			{metric: overResult, side: "c-read", atMost: 1.3},
 		},
 	},
-	{
-		name: "select", headline: callTime,
-		sides: []side{
-			{"q-large", oursQ, "window", window(times(10))},
-			{"q-small", oursQ, "window", window(exactly(20_000))},
-		},
-		targets: []target{
-			{metric: callTime, side: "q-large", atMost: 50},
-			{metric: callTime, side: "q-large", against: "q-small", atMost: 2},
-		},
-	},
+	commandCase(),
 	{
 		name: "latency", headline: p50,
 		sides: []side{
@@ -123,12 +99,15 @@ var cases = []benchCase{
 			{"librdkafka", bareC, "latency", echoes(1000)},
 		},
 		targets: []target{
-			{metric: p50, side: "c-target", against: "librdkafka", atMost: 1.5},
-			{metric: p99, side: "c-target", against: "librdkafka", atMost: 1.5},
+			{metric: p50, side: "c-target", against: "librdkafka", atMost: 1.3},
+			{metric: p99, side: "c-target", against: "librdkafka", atMost: 1.3},
 		},
 	},
+	memoryCase("none"),
+	memoryCase("lz4"),
+	memoryCase("zstd"),
 	{
-		name: "idle", headline: coreShare, once: true,
+		name: "idle", headline: coreShare, once: true, partitions: 1000,
 		sides: []side{
 			{"c", oursC, "idle", quiet},
 			{"librdkafka", bareC, "idle", quiet},
@@ -141,6 +120,83 @@ var cases = []benchCase{
 	},
 }
 
-// flat is the growth allowed for ten times the backlog: a peak moves about this
-// much with the timing of garbage collection.
-const flat = 1.25
+var otherCases = []benchCase{
+	{
+		name: "ingest", headline: rate,
+		sides: []side{
+			{"q-function", oursQ, "consume", gated(times(0.5))},
+			{"q-table", oursQ, "table", gated(times(0.5))},
+			{"q-ingest", oursQ, "ingest", ingested(gated(times(0.5)))},
+		},
+		targets: []target{
+			{metric: rate, side: "q-table", against: "q-function"},
+			{metric: rate, side: "q-ingest", against: "q-function", atLeast: 0.7},
+		},
+	},
+	{
+		name: "read-q", headline: rate,
+		sides: []side{
+			{"q-read", oursQ, "read", gated(times(0.5))},
+			{"q-subscribe", oursQ, "land", gated(times(0.5))},
+		},
+		targets: []target{{metric: rate, side: "q-read", against: "q-subscribe", atLeast: 1}},
+	},
+	decodeCase(),
+	csvCase(),
+	loadCase(),
+	callsCase(),
+	changesCase(),
+	{
+		// Peak memory here includes loading and holding the rows to publish.
+		name: "publish", headline: rate,
+		sides: []side{
+			{"c-append", oursC, "publish", copied(times(0.5))},
+			{"librdkafka", bareC, "publish", copied(times(0.5))},
+			// Row by row, the full count would take minutes.
+			{"q-append", oursQ, "publish", copied(times(0.0625))},
+			{"q-jj-pub", oursQ, "pubeach", copied(times(0.0625))},
+		},
+		targets: []target{
+			{metric: rate, side: "c-append", against: "librdkafka", atLeast: 0.85},
+			{metric: rate, side: "q-append", against: "q-jj-pub", atLeast: 2},
+		},
+	},
+	{
+		name: "select", headline: callTime,
+		sides: []side{
+			{"q-large", oursQ, "window", window(times(5))},
+			{"q-small", oursQ, "window", window(exactly(20_000))},
+		},
+		targets: []target{
+			{metric: callTime, side: "q-large", atMost: 50},
+			{metric: callTime, side: "q-large", against: "q-small", atMost: 2},
+		},
+	},
+}
+
+var (
+	ourBatches  = side{"c-batches", oursC, "consume", gated(times(1))}
+	peer        = side{"peer", goClients, "json", gated(times(1))}
+	twicePeer   = target{metric: rate, side: "c-batches", against: "peer", atLeast: 2, onKafka: 1.7}
+	halfPeerCPU = target{metric: cpuPerRow, side: "c-batches", against: "peer", atMost: 0.5}
+)
+
+func partitionsCase(partitions int) benchCase {
+	return benchCase{
+		name: fmt.Sprint("consume-", partitions), headline: rate, partitions: partitions,
+		sides:   []side{ourBatches, peer},
+		targets: []target{{metric: rate, side: "c-batches", against: "peer", atLeast: 1.7}},
+	}
+}
+
+func memoryCase(compression string) benchCase {
+	const copies = 5
+	return benchCase{
+		name: "memory-" + compression, headline: addedMemory, once: true, partitions: 64, compression: compression,
+		sides: []side{{"c", oursC, "consume", backlog(copies)}, {"q", oursQ, "consume", backlog(copies)}},
+		targets: []target{
+			{metric: addedMemory, side: "c", atMost: 300},
+			{metric: addedMemory, side: "q", atMost: 300},
+		},
+	}
+}

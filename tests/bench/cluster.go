@@ -34,13 +34,13 @@ type cluster struct {
 	client *kgo.Client
 	admin  *kadm.Client
 	topics map[string]bool
-	// stocked has the topics that sides only read, by their count of trades.
-	stocked  map[int]*stock
+	// stocked has the topics that sides only read, by their counts of trades and of copies.
+	stocked  map[[2]int]*stock
 	recorded map[tradeRange]*recording
 }
 
 func connect(ctx context.Context, opts options) (*cluster, error) {
-	c := &cluster{ctx: ctx, opts: opts, addr: opts.brokers, topics: map[string]bool{}, stocked: map[int]*stock{}, recorded: map[tradeRange]*recording{}}
+	c := &cluster{ctx: ctx, opts: opts, addr: opts.brokers, topics: map[string]bool{}, stocked: map[[2]int]*stock{}, recorded: map[tradeRange]*recording{}}
 	if c.addr == "" {
 		if err := c.startBroker(); err != nil {
 			return nil, fmt.Errorf("start the broker (run make first): %w", err)

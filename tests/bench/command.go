@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"os"
 	"os/exec"
 	"strings"
 	"time"
 
-	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/tests/bench/trade"
 )
 
@@ -20,10 +20,34 @@ var errNoKcat = errors.New("no kcat or no jq found by PATH")
 
 const tradeFields = "time,sym,px,size,bid,ask,id"
 
+const readCommand = `build/qkafka read -b "$1" "$2" --format `
+
 // commandCase times whole pipelines, from their start to their exit, into a file.
 func commandCase() benchCase {
-	const ours = `build/qkafka read -b "$1" "$2" --format `
-	settings := maps.Clone(kafka.ConsumerDefaults)
+	return benchCase{
+		name: "command", headline: rate, untracked: pipeline(times(1), checkRaw), slow: []string{"kcat"},
+		sides: []side{
+			{name: "read-raw", host: shell(), mode: readCommand + "raw"},
+			{name: "kcat", host: shell("kcat"), mode: kcatCommand()},
+		},
+		targets: []target{{metric: rate, side: "read-raw", against: "kcat", atLeast: 3}},
+	}
+}
+
+func csvCase() benchCase {
+	jq := "jq -r '[." + strings.ReplaceAll(tradeFields, ",", ",.") + "]|@csv'"
+	return benchCase{
+		name: "csv", headline: rate, untracked: pipeline(times(0.125), checkCSV), slow: []string{"kcat-jq-csv"},
+		sides: []side{
+			{name: "read-csv", host: shell(), mode: readCommand + "csv --meta none"},
+			{name: "kcat-jq-csv", host: shell("kcat", "jq"), mode: "echo " + tradeFields + "; " + kcatCommand() + " | " + jq},
+		},
+		targets: []target{{metric: rate, side: "read-csv", against: "kcat-jq-csv", atLeast: 5}},
+	}
+}
+
+func kcatCommand() string {
+	settings := maps.Clone(baselineTuning)
 	settings["fetch.wait.max.ms"] = "1" // as our reads have it
 	// Debian's librdkafka lacks this key, and sleeps for a second on a full queue.
 	// So that kcat never does, its queue has room for everything.
@@ -33,20 +57,7 @@ func commandCase() benchCase {
 	for key, value := range settings {
 		kcat += " -X " + key + "=" + value
 	}
-	jq := "jq -r '[." + strings.ReplaceAll(tradeFields, ",", ",.") + "]|@csv'"
-	return benchCase{
-		name: "command", headline: rate, untracked: runPipeline,
-		sides: []side{
-			{name: "read-raw", host: shell(), mode: ours + "raw"},
-			{name: "kcat", host: shell("kcat"), mode: kcat},
-			{name: "read-csv", host: shell(), mode: ours + "csv --meta none"},
-			{name: "kcat-jq-csv", host: shell("kcat", "jq"), mode: "echo " + tradeFields + "; " + kcat + " | " + jq},
-		},
-		targets: []target{
-			{metric: rate, side: "read-raw", against: "kcat", atLeast: 1},
-			{metric: rate, side: "read-csv", against: "kcat-jq-csv", atLeast: 5},
-		},
-	}
+	return kcat
 }
 
 // shell is the host of a pipeline that needs some programs.
@@ -61,12 +72,19 @@ func shell(programs ...string) host {
 	}
 }
 
-func runPipeline(c *cluster, s side) (figures, error) {
+// A printedCheck compares the lines that a pipeline printed with the topic's trades.
+type printedCheck func(lines *bufio.Scanner, want tally) error
+
+func pipeline(size size, check printedCheck) func(*cluster, side) (figures, error) {
+	return func(c *cluster, s side) (figures, error) { return runPipeline(c, s, size(c.opts.messages), check) }
+}
+
+func runPipeline(c *cluster, s side, rows int, check printedCheck) (figures, error) {
 	program, err := s.host()
 	if err != nil {
 		return nil, err
 	}
-	stock, err := c.sharedStock(c.opts.messages)
+	stock, err := c.sharedStock(rows)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +97,9 @@ func runPipeline(c *cluster, s side) (figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	return measured, checkPrinted(out, strings.HasSuffix(s.name, "csv"), stock.holds)
+	lines := bufio.NewScanner(io.NewSectionReader(out, 0, math.MaxInt64))
+	lines.Buffer(make([]byte, bufio.MaxScanTokenSize), bufio.MaxScanTokenSize)
+	return measured, errors.Join(check(lines, stock.holds), lines.Err())
 }
 
 func timeScript(c *cluster, command []string, out io.Writer, count int64) (figures, error) {
@@ -95,24 +115,28 @@ func timeScript(c *cluster, command []string, out io.Writer, count int64) (figur
 	return figures{timedRows: rows, rate: rows / span.Seconds() / 1e6, cpuPerRow: float64(cpu.Nanoseconds()) / rows}, nil
 }
 
-func checkPrinted(out *os.File, isCSV bool, want tally) error {
-	if _, err := out.Seek(0, 0); err != nil {
-		return err
+func checkRaw(lines *bufio.Scanner, want tally) error {
+	var rows, crcs int64
+	for ; lines.Scan(); rows++ {
+		crcs += int64(crcOf(lines.Bytes()))
 	}
-	lines, parse := bufio.NewScanner(out), parsePublished
-	if isCSV {
-		lines.Scan() // the header
-		parse = parseCSVTrade
+	if rows != want.rows || crcs != want.crcs {
+		return fmt.Errorf("printed %d lines whose CRCs sum to %d, want %d with %d", rows, crcs, want.rows, want.crcs)
 	}
+	return nil
+}
+
+func checkCSV(lines *bufio.Scanner, want tally) error {
+	lines.Scan() // the header
 	var got tally
 	for lines.Scan() {
-		row, err := parse(lines.Bytes())
+		row, err := parseCSVTrade(lines.Bytes())
 		if err != nil {
 			return fmt.Errorf("printed %q: %w", lines.Text(), err)
 		}
 		got.add(row, nil)
 	}
-	return errors.Join(lines.Err(), (&trial{want: want}).check(map[string]int64{"rows": got.rows, "checksum": got.checksum}))
+	return (&trial{want: want}).check(map[string]int64{"rows": got.rows, "checksum": got.checksum})
 }
 
 // parseCSVTrade allows for jq, which quotes all text and leaves times as they came.

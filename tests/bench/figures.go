@@ -19,6 +19,7 @@ var (
 	byteTime    = metric{"time per byte", "%.2f ns"}
 	coreShare   = metric{"share of a core", "%.2f%%"}
 	overUpsert  = metric{"cost against upsert", "%.2fx"}
+	overResult  = metric{"peak memory over the result's size", "%.2fx"}
 	p50, p99    = micros("p50"), micros("p99")
 )
 
@@ -47,6 +48,9 @@ func (o *observation) figures(rows, calls int) figures {
 	for name, nanoseconds := range o.reported {
 		f[micros(name)] = float64(nanoseconds) / 1e3
 	}
+	if size, given := o.reported["result-bytes"]; given {
+		f[overResult] = float64(o.peakBytes) / float64(size)
+	}
 	if upsert, given := f[micros("upsert")]; given {
 		f[overUpsert] = f[micros("change")] / upsert
 	}
@@ -58,6 +62,8 @@ type result struct {
 	benchCase
 	samples map[string][]figures
 	skipped []string
+	// outside is whether the cluster was not the in-memory broker.
+	outside bool
 }
 
 // sorted returns a side's metric from each run that has it.

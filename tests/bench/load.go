@@ -39,7 +39,7 @@ func runLoad(c *cluster, s side) (figures, error) {
 		return nil, err
 	}
 	// Through jq, the full count would take minutes.
-	count, isCSV := c.opts.messages, strings.HasSuffix(s.name, "csv")
+	count, isCSV := times(0.5)(c.opts.messages), strings.HasSuffix(s.name, "csv")
 	if isCSV {
 		count = times(0.125)(count)
 	}

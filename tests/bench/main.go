@@ -6,6 +6,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -27,6 +28,7 @@ type options struct {
 	runs, messages, partitions int
 	brokers, compression       string
 	during                     string
+	headline, docs             bool
 }
 
 func main() {
@@ -38,10 +40,12 @@ func main() {
 	})
 	flag.IntVar(&opts.runs, "runs", 5, "runs of each side, alternating; the median is reported")
 	messages := flag.String("messages", "4000000", "messages in a run; some cases take a multiple")
-	partitions := flag.String("partitions", "4", "partitions of each topic")
-	compressions := flag.String("compression", "none", "none, gzip, snappy, lz4 or zstd")
+	partitions := flag.String("partitions", "4", "partitions of each topic, unless a case has its own")
+	compressions := flag.String("compression", "none", "none, gzip, snappy, lz4 or zstd, unless a case has its own")
 	flag.StringVar(&opts.brokers, "brokers", os.Getenv(broker.OutsideBrokers), "use the cluster at this `address`, not an in-memory broker")
 	flag.StringVar(&opts.during, "during", "", "shell `command` to run through each timed span, with the side's $PID")
+	flag.BoolVar(&opts.headline, "headline", false, "run only the cases that measure the goals for consuming")
+	flag.BoolVar(&opts.docs, "docs", false, "also print the chart and the tables of docs/performance.md")
 	flag.Parse()
 
 	settings, err := settingsOf(opts, *messages, *partitions, *compressions)
@@ -78,6 +82,10 @@ func settingsOf(opts options, messages, partitions, compressions string) (settin
 func run(ctx context.Context, settings []options) (failures error) {
 	results := make([][]result, len(settings))
 	for i, opts := range settings {
+		cases := headlineCases
+		if !opts.headline {
+			cases = slices.Concat(cases, otherCases)
+		}
 		for _, c := range cases {
 			c.sides = slices.DeleteFunc(slices.Clone(c.sides), func(s side) bool { return !opts.only.MatchString(c.nameOf(s)) })
 			if len(c.sides) > 0 {
@@ -102,7 +110,8 @@ func run(ctx context.Context, settings []options) (failures error) {
 // runCase alternates the sides, so that a slow spell of the machine falls on all
 // of them. A side that fails is dropped and the others go on.
 func runCase(ctx context.Context, c benchCase, opts options) (result, error) {
-	r := result{benchCase: c, samples: map[string][]figures{}}
+	opts.partitions, opts.compression = cmp.Or(c.partitions, opts.partitions), cmp.Or(c.compression, opts.compression)
+	r := result{benchCase: c, samples: map[string][]figures{}, outside: opts.brokers != ""}
 	measure := c.brokerless
 	if measure == nil {
 		kafka, err := connect(ctx, opts)
@@ -117,14 +126,11 @@ func runCase(ctx context.Context, c benchCase, opts options) (result, error) {
 			return runSide(kafka, s)
 		}
 	}
-	runs := opts.runs
-	if c.once {
-		runs = 1
-	}
 	var failures error
-	for run := range runs {
+	for run := range opts.runs {
 		for _, s := range c.sides {
-			if len(r.samples[s.name]) < run || ctx.Err() != nil {
+			runs := c.runsOf(s, opts.runs)
+			if run >= runs || len(r.samples[s.name]) < run || ctx.Err() != nil {
 				continue
 			}
 			measured, err := measure(ctx, s)

@@ -105,9 +105,11 @@ func (w *batchWriter) write(first, end, partitions int) recordedBatch {
 	}
 	b.bytes = batch.AppendTo(nil)
 	binary.BigEndian.PutUint32(b.bytes[lengthEnd-4:], uint32(len(b.bytes)-lengthEnd))
-	binary.BigEndian.PutUint32(b.bytes[crcAt:], crc32.Checksum(b.bytes[crcEnd:], crc32.MakeTable(crc32.Castagnoli)))
+	binary.BigEndian.PutUint32(b.bytes[crcAt:], crcOf(b.bytes[crcEnd:]))
 	return b
 }
+
+func crcOf(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
 
 // replay appends a recording to a topic.
 func (c *cluster) replay(s *stock, r *recording) error {

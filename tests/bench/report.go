@@ -11,6 +11,9 @@ import (
 func printReport(results []result, opts options) {
 	printSides(results)
 	printTargets(results)
+	if opts.docs {
+		printDocs(results)
+	}
 	memory, _ := procBytes("/proc/meminfo", "MemTotal")
 	fmt.Printf("\n%s, %d cores, %d GiB, %s. Broker: %s. %d messages, %d partitions, compression %s, median of %d.\n",
 		cmp.Or(procField("/proc/cpuinfo", "model name"), runtime.GOARCH), runtime.NumCPU(), memory>>30, runtime.Version(),
@@ -57,8 +60,8 @@ func printTargets(results []result) {
 	printHeading("Case", "Measure", "Result", "Target", "Verdict")
 	for _, r := range results {
 		for _, t := range r.targets {
-			if cells, measured := r.judge(t); measured {
-				printRow(cells...)
+			if j, measured := r.judge(t); measured {
+				printRow(r.name, t.String(), j.shown(), j.bound, j.verdict())
 			}
 		}
 	}
@@ -73,12 +76,11 @@ func printMatrix(results [][]result, settings []options) {
 	printHeading(heading...)
 	for c, first := range results[0] {
 		for _, t := range first.targets {
-			if cells, measured := first.judge(t); measured {
-				row := slices.Clone(cells[:2])
+			if _, measured := first.judge(t); measured {
+				row := []string{first.name, t.String()}
 				for _, column := range results {
-					cells, _ = column[c].judge(t)
-					figure, _, _ := strings.Cut(cells[2], " (")
-					row = append(row, figure)
+					j, _ := column[c].judge(t)
+					row = append(row, j.figure)
 				}
 				printRow(row...)
 			}
@@ -86,28 +88,46 @@ func printMatrix(results [][]result, settings []options) {
 	}
 }
 
-// judge returns a target's row, unless one of its sides did not run.
-func (r result) judge(t target) (cells []string, measured bool) {
+func (t target) String() string {
+	return strings.TrimSuffix(t.metric.name+": "+t.side+" / "+t.against, " / ")
+}
+
+// A judgement is a target's figure beside its bound. operands has the two figures of a ratio.
+type judgement struct {
+	figure, operands, bound string
+	missed                  bool
+}
+
+func (j judgement) shown() string { return strings.TrimSpace(j.figure + " " + j.operands) }
+
+func (j judgement) verdict() string {
+	switch {
+	case j.bound == "":
+		return ""
+	case j.missed:
+		return "MISSED"
+	}
+	return "met"
+}
+
+// judge reports false if one of the target's sides did not run.
+func (r result) judge(t target) (j judgement, measured bool) {
 	value, measured := r.median(t.side, t.metric)
-	what, shown, unit := t.metric.name+": "+t.side, t.metric.format(value), t.metric
+	unit := t.metric
 	if t.against != "" {
 		other, otherMeasured := r.median(t.against, t.metric)
+		j.operands = fmt.Sprintf("(%s / %s)", unit.format(value), unit.format(other))
 		value, measured, unit = value/other, measured && otherMeasured, metric{layout: "%.2fx"}
-		what += " / " + t.against
-		shown = fmt.Sprintf("%s (%s / %s)", unit.format(value), shown, t.metric.format(other))
 	}
-	var bound, verdict string
-	var met bool
+	if r.outside {
+		t.atLeast = cmp.Or(t.onKafka, t.atLeast)
+	}
+	j.figure = unit.format(value)
 	switch {
 	case t.atLeast > 0:
-		bound, met = "at least "+unit.format(t.atLeast), value >= t.atLeast
+		j.bound, j.missed = "at least "+unit.format(t.atLeast), value < t.atLeast
 	case t.atMost > 0:
-		bound, met = "at most "+unit.format(t.atMost), value <= t.atMost
+		j.bound, j.missed = "at most "+unit.format(t.atMost), value > t.atMost
 	}
-	if met {
-		verdict = "met"
-	} else if bound != "" {
-		verdict = "MISSED"
-	}
-	return []string{r.name, what, shown, bound, verdict}, measured
+	return j, measured
 }

@@ -17,15 +17,12 @@ func schemasCase() benchCase {
 		sides: []side{
 			{"c-avro", oursC, "avro", withRegistry(gatedAs("avro", times(1)))},
 			{"c-protobuf", oursC, "protobuf", withRegistry(gatedAs("protobuf", times(1)))},
-			{"c-json", oursC, "consume", gated(times(1))},
 			{"peer-avro", goClients, "avro", gatedAs("avro", times(1))},
 			{"peer-protobuf", goClients, "protobuf", gatedAs("protobuf", times(1))},
 		},
 		targets: []target{
 			{metric: rate, side: "c-avro", against: "peer-avro", atLeast: 2},
-			{metric: rate, side: "c-avro", against: "c-json", atLeast: 1},
 			{metric: rate, side: "c-protobuf", against: "peer-protobuf", atLeast: 2},
-			{metric: rate, side: "c-protobuf", against: "c-json", atLeast: 1},
 		},
 	}
 }

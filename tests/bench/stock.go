@@ -13,17 +13,22 @@ import (
 	"github.com/qkafka/qkafka/tests/bench/trade"
 )
 
-// tally accounts for some trades. A side that decodes nothing sums their bytes.
-type tally struct{ rows, checksum, bytes int64 }
+// tally accounts for some trades. A side that decodes nothing sums their
+// lengths in bytes, or the CRCs of their messages.
+type tally struct{ rows, checksum, bytes, crcs int64 }
 
 func (t *tally) add(row trade.Trade, message []byte) {
 	t.rows++
 	t.checksum += row.Checksum()
 	t.bytes += int64(len(message))
+	t.crcs += int64(crcOf(message))
 }
 
 func (t *tally) merge(other tally) {
-	t.rows, t.checksum, t.bytes = t.rows+other.rows, t.checksum+other.checksum, t.bytes+other.bytes
+	t.rows += other.rows
+	t.checksum += other.checksum
+	t.bytes += other.bytes
+	t.crcs += other.crcs
 }
 
 // stock is a topic of trades, in which trade i is on partition i mod their count.
@@ -44,15 +49,22 @@ func (c *cluster) newStockAs(format string, rows int) (*stock, error) {
 	return s, c.extend(s, rows)
 }
 
-func (c *cluster) sharedStock(rows int) (*stock, error) {
-	if c.stocked[rows] == nil {
+func (c *cluster) sharedStock(rows int) (*stock, error) { return c.sharedCopies(rows, 1) }
+
+// sharedCopies has the first trades several times over.
+func (c *cluster) sharedCopies(rows, copies int) (*stock, error) {
+	key := [2]int{rows, copies}
+	if c.stocked[key] == nil {
 		s, err := c.newStock(rows)
+		for i := 1; i < copies && err == nil; i++ {
+			err = c.replay(s, c.record(tradeRange{s.format, 0, rows}))
+		}
 		if err != nil {
 			return nil, err
 		}
-		c.stocked[rows] = s
+		c.stocked[key] = s
 	}
-	return c.stocked[rows], nil
+	return c.stocked[key], nil
 }
 
 // extend produces the next trades.

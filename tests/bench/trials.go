@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/tests/bench/trade"
 )
 
@@ -41,9 +40,16 @@ func times(factor float64) size {
 
 func exactly(rows int) size { return func(int) int { return rows } }
 
+// baselineTuning is for the baselines alone: qkafka runs on its defaults.
+var baselineTuning = map[string]string{
+	// A full prefetch queue would otherwise stop fetching for a second.
+	"fetch.queue.backoff.ms": "2",
+	"queued.min.messages":    "50000", "queued.max.messages.kbytes": "16384",
+	"fetch.wait.max.ms": "100",
+}
+
 func (c *cluster) newTrial(s *stock, extraCfg ...string) *trial {
-	// Only baselines get these. qkafka has them by default.
-	consumer := maps.Clone(kafka.ConsumerDefaults)
+	consumer := maps.Clone(baselineTuning)
 	consumer["auto.offset.reset"] = "earliest"
 	consumer["enable.auto.commit"], consumer["enable.auto.offset.store"] = "false", "false"
 	var consumerCfg []string
@@ -88,10 +94,10 @@ func gatedAs(format string, size size) preparer {
 }
 
 // backlog stalls the host at its first rows, so that everything fetched and
-// decoded ahead of it reaches its bound.
-func backlog(size size) preparer {
+// decoded ahead of it reaches its bound. The topic has that many copies of the trades.
+func backlog(copies int) preparer {
 	return func(c *cluster) (*trial, error) {
-		s, err := c.sharedStock(size(c.opts.messages))
+		s, err := c.sharedCopies(c.opts.messages, copies)
 		if err != nil {
 			return nil, err
 		}

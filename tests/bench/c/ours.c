@@ -114,6 +114,15 @@ static qk_table read_topic(void) {
     return table;
 }
 
+/* The bytes of a column's values and offsets, for the types that a read of trades has. */
+static int64_t column_bytes(const char *format, const struct ArrowArray *column) {
+    int64_t n = column->length;
+    if (!n) return 0;
+    if (strchr("uz", *format)) return 4 * (n + 1) + ((const int32_t *)column->buffers[1])[n];
+    if (!strchr("ilgt", *format)) die(format, "a column of unknown size");
+    return n * (*format == 'i' ? 4 : 8);
+}
+
 static void read_whole(void) {
     qk_table openers = read_topic();
     qk_table_release(&openers);
@@ -122,6 +131,9 @@ static void read_whole(void) {
     mark("stop");
     rows = table.array.length;
     sum(&table);
+    int64_t bytes = 0;
+    for (int64_t i = 0; i < table.array.n_children; i++) bytes += column_bytes(table.schema.children[i]->format, table.array.children[i]);
+    report("result-bytes", bytes);
 }
 
 /* Publishes some rows of a read, without the message columns that come first. */
