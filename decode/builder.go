@@ -52,7 +52,7 @@ func (b *builder) begin(hint sizeHint) {
 	for _, c := range b.columns {
 		c.begin(hint)
 	}
-	b.source, b.leftOut = make([]int32, 0, (int(float64(b.lastRows)*hint.ratio)+1)*hint.chunks), 0
+	b.source, b.leftOut = make([]int32, 0, int(float64(b.lastRows)*hint.ratio)+1), 0
 	b.committed = checkpoint{columns: len(b.columns), fields: len(b.fields.list)}
 }
 
@@ -70,6 +70,15 @@ func (b *builder) reportNewKeys() {
 			b.newKeys = append(b.newKeys, NewKey{b.index, f.key})
 		}
 	}
+}
+
+// shouldReport records a key that the target lacks, and returns true the first time, up to maxNewKeys.
+func (b *batch) shouldReport(key string) bool {
+	if len(b.reported) >= maxNewKeys || b.reported[key] {
+		return false
+	}
+	b.reported[key] = true
+	return true
 }
 
 func (b *builder) rollback() {
@@ -294,9 +303,6 @@ func (b *builder) finish() Part {
 		part.Rows.Add(c.name, v)
 		if c.sniffed {
 			part.Sniffed = append(part.Sniffed, c.name)
-		}
-		if b.reusesVectors {
-			c.reusable = v
 		}
 	}
 	if len(b.source) == 0 {

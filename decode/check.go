@@ -43,16 +43,18 @@ func (d *Decoder) unwritable(ms *table.Messages, parts []Part) (rejects []Reject
 	return rejects
 }
 
-// decodeChecked decodes a batch and applies Options.Check. If messages fail it, the decoder's state is
-// restored and the batch is decoded again without them, so that they leave no column or type behind.
-func (d *Decoder) decodeChecked(ms *table.Messages, size, chunks int) *Result {
+// Decode decodes a batch. The result owns its memory.
+//
+// If messages fail Options.Check, the decoder's state is restored and the batch is decoded again
+// without them, so that they leave no column or type behind.
+func (d *Decoder) Decode(ms *table.Messages) *Result {
 	if d.options.Check == nil {
-		return d.decodeSerially(ms, size, chunks, nil)
+		return d.decodeExcept(ms, nil)
 	}
 	restore := d.snapshot()
 	var rejected []Reject
 	for {
-		r := d.decodeSerially(ms, size, chunks, rejected)
+		r := d.decodeExcept(ms, rejected)
 		more := d.unwritable(ms, r.Parts)
 		if len(more) == 0 {
 			return r

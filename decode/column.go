@@ -43,7 +43,6 @@ type column struct {
 	// no conversion.
 	fill     func(v *table.Vector, ms *table.Messages, indexes []int32)
 	lastSize vectorSize
-	reusable *table.Vector // the last batch's vector, if its memory may be reused
 
 	nulls      *nullSet
 	scale      scale // unknown under `cdc`, whose events are read by their own rules
@@ -292,13 +291,7 @@ func (c *column) trim() {
 
 // begin starts a batch.
 func (c *column) begin(hint sizeHint) {
-	c.vec = c.reusable
-	if c.vec != nil && layoutOf(c.vec) == c.layout {
-		c.vec.Truncate(0)
-	} else {
-		c.vec = c.layout.vector()
-	}
-	c.first, c.rows, c.needsRedecode, c.reusable = 0, 0, false, nil
+	c.vec, c.first, c.rows, c.needsRedecode = c.layout.vector(), 0, 0, false
 	c.nullsUntil = c.lastSize.reserve(c.vec, hint)
 }
 

@@ -2,8 +2,8 @@
 // rejected with an error that says where and why. A rejected message leaves no row, column or type
 // behind.
 //
-// Decoder.Decode takes a batch, and shares a large one among workers (parallel.go). Each message then
-// goes through these steps (decoder.go):
+// Decoder.Decode takes a batch, and a Pool gives consecutive batches to several decoders (pool.go). Each
+// message goes through these steps (decoder.go):
 //
 //  1. A null value follows the option tombstones (tombstone.go). A Schema Registry
 //     frame is removed, and chooses the parser (schema.go).
@@ -61,10 +61,6 @@ type Decoder struct {
 	outerRouteOf uint64
 
 	lastMessages, lastBytes int
-
-	// allDeclared is set if the last batch had rows and no sniffed column.
-	allDeclared bool
-	workers     []*Decoder // decode the other chunks of a large batch
 }
 
 // batch is the state of the batch being decoded, which a decoder shares with its builders.
@@ -78,8 +74,6 @@ type batch struct {
 	ignore            *ignoreList
 	newKeys           []NewKey
 	reported          map[string]bool
-	// reusesVectors is set if a result's columns are valid only until the next batch.
-	reusesVectors bool
 }
 
 type counts struct{ ignored, passed int }
@@ -127,9 +121,9 @@ func New(o Options) (*Decoder, error) {
 	return d, nil
 }
 
-// decodeSerially decodes a batch of size bytes on the calling goroutine, skipping the messages already
-// rejected. Its columns get capacity for the given number of chunks of that size.
-func (d *Decoder) decodeSerially(ms *table.Messages, size, chunks int, rejected []Reject) *Result {
+// decodeExcept decodes a batch, skipping the messages already rejected.
+func (d *Decoder) decodeExcept(ms *table.Messages, rejected []Reject) *Result {
+	size := max(ms.SizeWithGaps(), 0)
 	// Use the smaller ratio, to avoid over-allocating.
 	ratio := min(float64(ms.Len())/float64(max(d.lastMessages, 1)), float64(size+1)/float64(d.lastBytes+1))
 	if d.schemas != nil {
@@ -138,16 +132,16 @@ func (d *Decoder) decodeSerially(ms *table.Messages, size, chunks int, rejected 
 	if d.keyed != nil && d.keyed.keyReader.schemas != nil {
 		clear(d.keyed.keyReader.schemas.failures)
 	}
-	r := d.run(ms, sizeHint{ratio, chunks}, d.options.MaxCells, rejected)
+	r := d.run(ms, sizeHint{ratio}, d.options.MaxCells, rejected)
 	if r.Err == nil && d.keyed != nil && d.keyed.large.needsSecondPass() {
-		r = d.run(ms.Slice(0, r.Taken), sizeHint{ratio, chunks}, 0, rejected)
+		r = d.run(ms.Slice(0, r.Taken), sizeHint{ratio}, 0, rejected)
 	}
 	if r.Err != nil {
 		r.NewKeys, d.newKeys = d.newKeys, nil
 		return r
 	}
 	for slices.ContainsFunc(d.builders, func(b *builder) bool { return b != nil && b.needsRedecode() }) {
-		r = d.run(ms.Slice(0, r.Taken), sizeHint{ratio, 1}, 0, r.Rejects)
+		r = d.run(ms.Slice(0, r.Taken), sizeHint{ratio}, 0, r.Rejects)
 	}
 	r.Parts = make([]Part, len(d.builders))
 	for i, b := range d.builders {

@@ -13,8 +13,6 @@ import (
 type sizeHint struct {
 	// ratio is this batch's size divided by the last one's.
 	ratio float64
-	// chunks is how many batches of this size will be merged into the columns.
-	chunks int
 }
 
 // vectorSize is the lengths of a vector's slices.
@@ -34,7 +32,7 @@ func (s vectorSize) reserve(v *table.Vector, hint sizeHint) (nullsUntil int) {
 		if n == 0 {
 			return 0
 		}
-		return (int(float64(n)*hint.ratio*1.03) + 16) * hint.chunks
+		return int(float64(n)*hint.ratio*1.03) + 16
 	}
 	v.Data, v.Ends, v.Items = uncleared(v.Data, all(s.data)), slices.Grow(v.Ends, all(s.ends)), slices.Grow(v.Items, all(s.items))
 	if v.Elem != nil {
@@ -43,7 +41,7 @@ func (s vectorSize) reserve(v *table.Vector, hint sizeHint) (nullsUntil int) {
 	if v.Type.Width() != 8 || s.data == 0 {
 		return 0
 	}
-	nulls := v.Data[:all(s.data)/hint.chunks&^7]
+	nulls := v.Data[:all(s.data)&^7]
 	binary.LittleEndian.PutUint64(nulls, nullOf(v.Type))
 	for filled := 8; filled < len(nulls); filled *= 2 {
 		copy(nulls[filled:], nulls[:filled])

@@ -62,6 +62,8 @@ func (f *follower) next(deadline time.Time) (*kafka.Run, error) {
 			f.addPartitions(<-f.counts)
 		}
 		switch run := f.feed.Next(); {
+		case run == nil && r.isDecoding():
+			return nil, nil
 		case run == nil:
 			r.wait(time.Until(deadline))
 		case run.Kind == kafka.Messages:

@@ -55,17 +55,18 @@ type Chunk struct {
 	part decode.Part
 }
 
-// Read is a bounded read in progress. It does work only inside Next.
+// Read is a bounded read in progress. Between calls of Next it only
+// finishes decoding the few runs that it has started.
 type Read struct {
 	request Request
 	cluster kafka.Cluster
 	fetcher kafka.Fetcher
-	// woken gets a token when a feed may have something.
+	// woken gets a token when a feed or a worker may have something.
 	woken   chan struct{}
 	timeout time.Duration
 	bounds  *bounds
 	options decode.Options
-	decoder *decode.Decoder
+	decoders
 
 	plan []partitionRange
 	tail *tailSearch
@@ -73,6 +74,8 @@ type Read struct {
 	left int64 // messages that limit still allows
 	// taken counts messages by partition, for PerPartition.
 	taken map[int32]int64
+	// fetchEnd is io.EOF, or why no more runs will come. It waits for those that came before.
+	fetchEnd error
 	// follower is nil until a read that follows has come to the end of its plan.
 	follower *follower
 	// chunks wait to be handed out; a whole read's, until ended is set.
@@ -115,11 +118,11 @@ func New(cluster kafka.Cluster, fetcher kafka.Fetcher, request Request, decoding
 	if request.Sample > 0 {
 		r.bounds.tail, r.options.StoreRejects = min(r.bounds.tail, request.Sample), false
 	}
-	var err error
-	r.decoder, err = decode.New(r.options)
+	_, err := decode.New(r.options)
 	if err != nil {
 		return nil, err
 	}
+	r.decoders = newDecoders(r.options)
 	r.plan, err = r.bounds.plan(cluster, request.Topic, narrow, time.Now().Add(timeout))
 	if err != nil {
 		return nil, err
@@ -156,27 +159,47 @@ func (r *Read) step(deadline time.Time) error {
 			return err
 		}
 		r.scan, r.left, r.chunks = r.scanOf(slices.Clone(r.plan)), r.bounds.limit, nil
+		r.fetchEnd = nil
 		clear(r.taken)
 	}
-	if r.left == 0 {
+	// One at a time, so that the rows before a failure are handed out before it.
+	if d := r.nextDecoded(); d != nil {
+		defer d.run.Release()
+		return r.keep(d)
+	}
+	if len(r.backlog) == 0 && r.fetchEnd == nil && r.pool.HasRoom() {
+		r.fetch(deadline)
+	}
+	switch {
+	case len(r.backlog) > 0 && r.pool.HasRoom():
+		r.decodeNext(r.wake)
+	case r.isDecoding():
+		r.wait(time.Until(deadline))
+	case errors.Is(r.fetchEnd, io.EOF):
 		return r.end()
-	}
-	run, err := r.nextRun(deadline)
-	if errors.Is(err, io.EOF) {
-		return r.end()
-	}
-	if run == nil {
-		return err
-	}
-	defer run.Release()
-	for rest := r.allowed(&run.Messages); rest.Len() > 0; {
-		taken, err := r.decode(rest)
-		if err != nil {
-			return err
-		}
-		rest = rest.Slice(taken, rest.Len())
+	default:
+		return r.fetchEnd
 	}
 	return nil
+}
+
+// fetch adds the next run to the backlog, if one comes.
+func (r *Read) fetch(deadline time.Time) {
+	if r.left == 0 {
+		r.fetchEnd = io.EOF
+		return
+	}
+	var run *kafka.Run
+	run, r.fetchEnd = r.nextRun(deadline)
+	if run == nil {
+		return
+	}
+	run.List = r.allowed(&run.Messages).List
+	if run.Len() == 0 {
+		run.Release()
+		return
+	}
+	r.backlog = append(r.backlog, run)
 }
 
 func (r *Read) nextRun(deadline time.Time) (*kafka.Run, error) {
@@ -231,10 +254,11 @@ func offsetsIn(ranges []partitionRange) (count int64) {
 	return count
 }
 
-func (r *Read) decode(ms *table.Messages) (taken int, err error) {
-	result := r.decoder.Decode(ms)
+// keep makes a chunk of a decoded run.
+func (r *Read) keep(d *decodedRun) error {
+	ms, result := &d.run.Messages, d.result
 	if result.Err != nil {
-		return 0, result.Err
+		return result.Err
 	}
 	chunk := &Chunk{Rows: result.Parts[0].Rows}
 	if r.options.HasChanges() {
@@ -245,14 +269,14 @@ func (r *Read) decode(ms *table.Messages) (taken int, err error) {
 	case r.options.StoreRejects:
 		chunk.Rejects, chunk.StoreIn = decode.RejectsTable(ms, result.Rejects), r.options.RejectsTable
 	case r.request.Sample == 0:
-		return 0, result.Rejects[0].Err
+		return result.Rejects[0].Err
 	case r.firstReject == nil:
 		r.firstReject = result.Rejects[0].Err
 	}
 	if chunk.Rows.Len() > 0 || chunk.Rejects != nil || chunk.part.Removes() {
 		r.chunks, r.given = append(r.chunks, chunk), r.given || chunk.Rows.Len() > 0
 	}
-	return result.Taken, nil
+	return nil
 }
 
 // end brings a whole read's chunks to one set of types. Where a chunk cannot be
@@ -263,12 +287,14 @@ func (r *Read) end() error {
 		return r.firstReject
 	}
 	if !r.request.Chunked {
-		if slices.ContainsFunc(r.chunks, func(c *Chunk) bool { return !r.decoder.Conform(c.Rows) }) {
+		if !r.conform() {
 			r.scan = nil
 			return nil
 		}
 		if len(r.chunks) == 0 {
-			r.chunks = []*Chunk{{Rows: r.decoder.Decode(&table.Messages{Topic: r.request.Topic}).Parts[0].Rows}}
+			r.pool.Use(func(d *decode.Decoder) {
+				r.chunks = []*Chunk{{Rows: d.Decode(&table.Messages{Topic: r.request.Topic}).Parts[0].Rows}}
+			})
 		} else if r.options.HasChanges() {
 			if err := r.fold(); err != nil {
 				return err
@@ -277,6 +303,13 @@ func (r *Read) end() error {
 	}
 	r.ended = true
 	return nil
+}
+
+func (r *Read) conform() (ok bool) {
+	r.pool.Use(func(d *decode.Decoder) {
+		ok = !slices.ContainsFunc(r.chunks, func(c *Chunk) bool { return !d.Conform(c.Rows) })
+	})
+	return ok
 }
 
 // Stop ends the read, and leaves its fetcher fit for another.
@@ -289,5 +322,5 @@ func (r *Read) Stop() {
 	if r.follower != nil {
 		r.follower.feed.Close()
 	}
-	r.chunks, r.ended = nil, true
+	r.chunks, r.decoders, r.ended = nil, decoders{}, true
 }

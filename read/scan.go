@@ -32,20 +32,20 @@ type scan struct {
 func (r *Read) scanOf(ranges []partitionRange) *scan { return &scan{read: r, ranges: ranges} }
 
 // openFeed returns a feed that wakes the read.
-func (r *Read) openFeed() kafka.Feed {
-	return r.fetcher.Open(r.request.Topic, func() {
-		select {
-		case r.woken <- struct{}{}:
-		default:
-		}
-	})
+func (r *Read) openFeed() kafka.Feed { return r.fetcher.Open(r.request.Topic, r.wake) }
+
+func (r *Read) wake() {
+	select {
+	case r.woken <- struct{}{}:
+	default:
+	}
 }
 
 func (r *Read) rangeOf(e offsetRange) kafka.Range {
 	return kafka.Range{From: kafka.Cursor{TopicID: r.bounds.topicID, Offset: e.from}, End: e.to}
 }
 
-// wait returns when a feed may have something, or after limit.
+// wait returns when a feed or a worker may have something, or after limit.
 func (r *Read) wait(limit time.Duration) {
 	timer := time.NewTimer(limit)
 	defer timer.Stop()
@@ -80,6 +80,8 @@ func (s *scan) next(deadline time.Time) (*kafka.Run, error) {
 		s.fetchAhead()
 		run := current.feed.Next()
 		switch {
+		case run == nil && s.read.isDecoding():
+			return nil, nil
 		case run == nil:
 			if err := s.wait(deadline); err != nil {
 				return nil, err

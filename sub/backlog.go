@@ -44,19 +44,22 @@ func (b *backlog) pop(most int) *kafka.Run {
 		b.runs[0], b.runs = nil, b.runs[1:]
 		return run
 	}
-	b.runs[0] = kafka.RunOf(run.Slice(most, run.Len()))
+	b.runs[0] = run.Cut(most)
 	b.count(b.runs[0], 1)
-	return kafka.RunOf(run.Slice(0, most))
+	return run
 }
 
 // popJoined takes up to most messages as one run, so that small runs which piled
-// up behind a slow target go to it together.
-func (b *backlog) popJoined(most int) *kafka.Run {
+// up behind a slow target go to it together. It copies no run of large bytes or more.
+func (b *backlog) popJoined(most, large int) *kafka.Run {
 	run := b.pop(most)
+	if run.SizeWithGaps() >= large {
+		return run
+	}
 	var joined *kafka.Run
 	for len(b.runs) > 0 && run.Len() < most {
 		n := min(b.runs[0].Len(), most-run.Len())
-		if run.SizeWithGaps()+b.runs[0].Slice(0, n).SizeWithGaps() > kafka.RunBytes {
+		if size := b.runs[0].Slice(0, n).SizeWithGaps(); size >= large || run.SizeWithGaps()+size > kafka.RunBytes {
 			break
 		}
 		if joined == nil {

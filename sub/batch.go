@@ -50,6 +50,12 @@ func (b *Batch) Len() int { return b.run.Len() }
 // Bytes returns the size of the messages.
 func (b *Batch) Bytes() int { return b.run.Size() }
 
+// HasRejects reports whether Rejects has rows, without making the table.
+func (b *Batch) HasRejects() bool { return len(b.result.Rejects) > 0 }
+
+// HasTombstones reports whether Tombstones has rows, without making the table.
+func (b *Batch) HasTombstones() bool { return len(b.result.Tombstones) > 0 }
+
 // Rejects returns the messages that did not decode, with their errors.
 func (b *Batch) Rejects() *table.Table { return decode.RejectsTable(&b.run.Messages, b.result.Rejects) }
 
@@ -67,7 +73,12 @@ type Span struct {
 // Spans returns the batch's first and last offset in each of its partitions, in order.
 func (b *Batch) Spans() []Span { return b.spans }
 
-func spansOf(messages []table.Message) (spans []Span) {
+// spansOf returns the spans of a run's first count messages.
+func spansOf(run *kafka.Run, count int) (spans []Span) {
+	messages := run.List[:count]
+	if run.IsOnePartition() {
+		return []Span{{run.Partition.ID, messages[0].Offset, messages[count-1].Offset}}
+	}
 	place := map[int32]int{}
 	for len(messages) > 0 {
 		n, first := table.LeadingPartition(messages), &messages[0]

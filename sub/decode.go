@@ -11,52 +11,144 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// readyAhead is how many decoded batches of one topic may wait for the host.
-const readyAhead = 2
+const (
+	// readyAhead is how many decoded batches of one topic may wait for the host.
+	readyAhead = 2
+	// largeBytes is the size from which a run is worth another core, and not worth copying into a larger batch.
+	largeBytes = 256 << 10
+	// tinyBytes is the size up to which a batch takes about as long to decode as to hand to another thread.
+	tinyBytes = 8 << 10
+)
 
-// sharedDecoder is a subscription's decoder. A pattern's topics take turns with
-// it, since they share its sniffed types.
+// sharedDecoder is a subscription's decoders. A pattern's topics go through
+// them in one order, since they share the sniffed types.
 type sharedDecoder struct {
-	// busy says that a worker has it. Only that worker touches the other fields.
-	busy    bool
-	decoder *decode.Decoder
+	pool    *decode.Pool[*decoding]
 	madeFor *spec
 }
 
-// decodeNext gives a stream's next batch to a worker, if it can have one.
-func (s *Subscriber) decodeNext(st *stream, hasRoom bool) {
-	sub, waiting := st.sub, len(st.ready)
-	if st.backlog.messages == 0 || st.decoding != nil || sub.decoder.busy {
-		return
+// decoding is a batch that a worker has. The batch may be rewound or sent back
+// meanwhile, so the worker has its own share of the run.
+type decoding struct {
+	batch   *Batch
+	run     *kafka.Run
+	skipped error
+	result  *decode.Result
+	spans   []Span
+	// The run is released once the job is finished, or both done and dropped.
+	isDone, isDropped bool
+}
+
+// poolWithRoom returns the subscription's pool, or nil if it cannot take a batch now.
+func (sub *subscription) poolWithRoom() *decode.Pool[*decoding] {
+	shared := sub.decoder
+	switch {
+	case shared.pool == nil:
+		shared.pool, shared.madeFor = decode.NewPool[*decoding](sub.decode), sub.spec
+	case shared.madeFor != sub.spec && shared.pool.IsEmpty():
+		shared.pool, shared.madeFor = shared.pool.Successor(sub.decode), sub.spec
 	}
-	if waiting > 0 && (waiting >= readyAhead || !hasRoom || st.ready[waiting-1].fault != nil) || s.isFilling(st) {
-		return
+	if shared.madeFor != sub.spec || !shared.pool.HasRoom() {
+		return nil
 	}
-	run, skipped := st.cut(min(sub.perWake, kafka.RunMessages))
+	return shared.pool
+}
+
+// wantsBatch reports whether the batches that a stream has leave room for another.
+func (st *stream) wantsBatch(hasRoom bool) bool {
+	if len(st.ready) == 0 {
+		return true
+	}
+	last := st.ready[len(st.ready)-1]
+	isAhead := len(st.ready) >= readyAhead && st.ready[readyAhead-1].result != nil
+	return hasRoom && !isAhead && last.fault == nil && (last.result != nil || st.backlog.bytes >= largeBytes)
+}
+
+// decodeNext gives a stream's next batch to a worker, and reports whether it could.
+func (s *Subscriber) decodeNext(st *stream, hasRoom bool) bool {
+	if st.backlog.messages == 0 || !st.wantsBatch(hasRoom) {
+		return false
+	}
+	sub := st.sub
+	pool := sub.poolWithRoom()
+	if pool == nil || s.isFilling(st) {
+		return false
+	}
+	run, skipped := st.cut(pool.Fit(min(sub.perWake, kafka.RunMessages)))
 	s.batches++
 	b := &Batch{Topic: st.topic, Host: sub.Host, stream: st, sub: sub, feed: st.feed, order: s.batches, run: run, memory: run.SizeWithGaps()}
-	st.ready, st.decoding, st.backlog.since = append(st.ready, b), b, time.Now()
-	sub.decoder.busy = true
+	st.ready, st.backlog.since = append(st.ready, b), time.Now()
 
-	ms := run.Messages
-	go kafka.Guard(s.host, func() {
-		result := sub.decodeRun(&ms, skipped)
-		taken := ms.Len()
-		if result.Err == nil {
-			taken = result.Taken
+	job := pool.Add(&decoding{batch: b, run: run.Share(0, run.Len()), skipped: skipped})
+	work := func() { s.runJob(pool, job) }
+	if s.afterUnlock != nil && b.memory <= tinyBytes && sub.decode.Registry == nil {
+		*s.afterUnlock, s.afterUnlock = work, nil
+	} else {
+		go kafka.Guard(s.host, work)
+	}
+	return true
+}
+
+// onFetched is for a feed that has news. Its goroutine decodes one tiny batch
+// itself, which spares a quiet topic the wait for another thread.
+func (s *Subscriber) onFetched() {
+	var work func()
+	s.update(func() { s.afterUnlock = &work })
+	if work != nil {
+		kafka.Guard(s.host, work)
+	}
+}
+
+// runJob decodes a batch, and then finishes those whose turn has come.
+func (s *Subscriber) runJob(pool *decode.Pool[*decoding], job *decode.Job[*decoding]) {
+	d := job.Owner
+	d.result = d.batch.sub.decodeRun(job)
+	taken := d.run.Len()
+	if d.result.Err == nil {
+		taken = d.result.Taken
+	}
+	d.spans = spansOf(d.run, taken)
+	s.update(func() {
+		pool.Done(job)
+		if d.isDropped {
+			d.run.Release()
 		}
-		spans := spansOf(ms.List[:taken])
-		s.update(func() {
-			st.decoding, sub.decoder.busy = nil, false
-			s.reportNewKeys(&ms, result.NewKeys)
-			s.reportDropped(&ms, result)
-			if slices.Contains(st.ready, b) {
-				b.keepFirst(taken, spans)
-				b.fill(result, skipped != nil)
-				s.host.Wake()
+		d.isDone = true
+		for next, dropped := pool.Next(); next != nil; next, dropped = pool.Next() {
+			takeBack(dropped)
+			s.finishDecoding(next.Owner)
+			if next.Owner.batch.fault != nil {
+				// Messages that will not be delivered must not change the types.
+				takeBack(pool.Drop())
 			}
-		})
+		}
 	})
+}
+
+// takeBack returns the batches of dropped jobs to their backlogs.
+func takeBack(dropped []*decode.Job[*decoding]) {
+	for _, job := range slices.Backward(dropped) {
+		d, st := job.Owner, job.Owner.batch.stream
+		if i := slices.Index(st.ready, d.batch); i >= 0 {
+			st.ready = slices.Delete(st.ready, i, i+1)
+			st.backlog.pushFront(d.batch.run)
+		}
+		d.isDropped = true
+		if d.isDone {
+			d.run.Release()
+		}
+	}
+}
+
+func (s *Subscriber) finishDecoding(d *decoding) {
+	defer d.run.Release()
+	s.reportNewKeys(&d.run.Messages, d.result.NewKeys)
+	s.reportDropped(&d.run.Messages, d.result)
+	if b := d.batch; slices.Contains(b.stream.ready, b) {
+		b.keepDecoded(d)
+		b.fill(d.result, d.skipped != nil)
+		s.host.Wake()
+	}
 }
 
 // isFilling reports whether a stream's next batch is still waiting for more messages.
@@ -72,8 +164,11 @@ func (st *stream) cut(most int) (run *kafka.Run, skipped error) {
 	for _, p := range st.partitions {
 		hasSkips = hasSkips || len(p.notes.skips) > 0
 	}
+	if !hasSkips && st.sub.linger > 0 {
+		return st.backlog.popJoined(most, kafka.RunBytes), nil // it has asked for few, full batches
+	}
 	if !hasSkips {
-		return st.backlog.popJoined(most), nil
+		return st.backlog.popJoined(most, largeBytes), nil
 	}
 	first := st.backlog.runs[0]
 	for i, m := range first.List[:min(most, first.Len())] {
@@ -95,19 +190,19 @@ func (s *Subscriber) reportNewKeys(ms *table.Messages, keys []decode.NewKey) {
 	}
 }
 
-// keepFirst sends back the messages that the decoder had no room for.
-func (b *Batch) keepFirst(count int, spans []Span) {
-	if whole := b.run; count < whole.Len() {
-		b.stream.backlog.pushFront(kafka.RunOf(whole.Slice(count, whole.Len())))
-		b.run = kafka.RunOf(whole.Slice(0, count))
+// keepDecoded sends back the messages that the decoder had no room for.
+func (b *Batch) keepDecoded(d *decoding) {
+	if d.result.Err == nil && d.result.Taken < b.run.Len() {
+		b.stream.backlog.pushFront(b.run.Cut(d.result.Taken))
 	}
-	b.spans = spans
-	for _, span := range spans {
+	b.spans = d.spans
+	for _, span := range b.spans {
 		b.topicIDs = append(b.topicIDs, b.stream.partitions[span.Partition].next.TopicID)
 	}
 }
 
-func (sub *subscription) decodeRun(ms *table.Messages, skipped error) (result *decode.Result) {
+func (sub *subscription) decodeRun(job *decode.Job[*decoding]) (result *decode.Result) {
+	ms, skipped := &job.Owner.run.Messages, job.Owner.skipped
 	defer func() {
 		if cause := recover(); cause != nil {
 			result = rejectFirst(ms, fmt.Errorf("internal error in the batch that starts here: %v", cause))
@@ -120,15 +215,7 @@ func (sub *subscription) decodeRun(ms *table.Messages, skipped error) (result *d
 	case sub.wholeRaw():
 		return decode.RawResult(ms, sub.decode.Tombstones)
 	}
-	shared := sub.decoder
-	if shared.madeFor != sub.spec {
-		decoder, _ := decode.New(sub.decode) // parseRequest has made one
-		if shared.decoder != nil {
-			decoder.Inherit(shared.decoder)
-		}
-		shared.decoder, shared.madeFor = decoder, sub.spec
-	}
-	result = shared.decoder.Decode(ms)
+	result = job.Decode(ms)
 	for i, target := range sub.Targets {
 		if target.Kind == Raw && result.Err == nil {
 			result.Parts[i] = decode.RawPart(ms, slices.Compact(result.Parts[i].Source))

@@ -25,8 +25,6 @@ type stream struct {
 	ready          []*Batch // decoded, or being decoded, in order
 	// barrier is a gap or an unreadable batch. It waits until all before it has been accepted.
 	barrier *kafka.Run
-	// decoding is the batch that a worker has, even if it is no longer ready.
-	decoding *Batch
 	// unconfirmed are the batches whose targets published messages that are not yet delivered.
 	unconfirmed []unconfirmed
 
@@ -135,7 +133,7 @@ func (s *Subscriber) startFetching(st *stream) {
 	}
 	for _, p := range waiting {
 		if st.feed == nil {
-			st.feed = s.fetcher.Open(st.topic, s.poke)
+			st.feed = s.fetcher.Open(st.topic, s.onFetched)
 		}
 		st.feed.Start(p.ID, kafka.Range{From: p.next, End: kafka.NoEnd, SkipUnreadable: p.notes.skips[p.next.Offset] != nil})
 		p.queued, p.fetched, p.pinned = p.next.Offset, p.next.Offset, kafka.NoCursor
@@ -172,10 +170,12 @@ func (s *Subscriber) moveStreams() {
 		if st.feed == nil {
 			continue
 		}
-		before := st.waitingBytes()
-		s.takeFromFeed(st, mostWaiting-waiting+before)
-		s.decodeNext(st, waiting < mostWaiting)
-		waiting += st.waitingBytes() - before
+		others := waiting - st.waitingBytes()
+		for again := true; again; {
+			s.takeFromFeed(st, mostWaiting-others)
+			again = s.decodeNext(st, waiting < mostWaiting)
+			waiting = others + st.waitingBytes()
+		}
 	}
 }
 
@@ -229,7 +229,10 @@ func (s *Subscriber) admitMessages(st *stream, run *kafka.Run) {
 		run.List = s.keepUntil(st, run.List)
 	}
 	for rest := run.List; len(rest) > 0; {
-		n := table.LeadingPartition(rest)
+		n := len(rest)
+		if !run.IsOnePartition() {
+			n = table.LeadingPartition(rest)
+		}
 		p := st.partitions[rest[0].Partition]
 		p.on(answer)
 		p.queued = rest[n-1].Offset + 1

@@ -72,6 +72,8 @@ type Subscriber struct {
 	running  *Batch
 	deferred []func()
 	batches  uint64 // made so far
+	// afterUnlock, unless nil, takes work for the caller of the current update to do next.
+	afterUnlock *func()
 }
 
 // phase is how far a Subscriber is from being closed.
@@ -112,6 +114,7 @@ func (s *Subscriber) update(change func()) {
 	defer s.mu.Unlock()
 	change()
 	s.advance()
+	s.afterUnlock = nil
 	s.updated.Broadcast()
 }
 
@@ -122,7 +125,7 @@ func (s *Subscriber) view(read func()) {
 	read()
 }
 
-// poke is for a feed or a producer that has news.
+// poke is for a producer that has news.
 func (s *Subscriber) poke() { s.update(func() {}) }
 
 func (s *Subscriber) advance() {
