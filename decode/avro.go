@@ -19,12 +19,10 @@ type avroParser struct {
 
 // avroStep links one field of a schema to its column.
 type avroStep struct {
-	field     *field // nil until the builder has met the key
-	null      int    // the union index byte that means null, or -1 if the field is not nullable
-	shortcuts uint8
-	scale     avro.Scale
-	value     *avro.Type
-	natural   layout
+	field   *field // nil until the builder has met the key
+	null    int    // the union index byte that means null, or -1 if the field is not nullable
+	value   *avro.Type
+	natural layout
 	avro.Field
 }
 
@@ -38,7 +36,7 @@ func newAvroParser(schema *registry.Schema, selector []byte, _ *Options, t *tape
 		for _, f := range reader.Root.Fields {
 			value, null := f.Type.Optional()
 			p.steps = append(p.steps, avroStep{Field: f, value: value, null: max(2*null, -1),
-				shortcuts: shortcutsOf(value), scale: value.Scale, natural: layout{typ: value.Column, elem: value.Elem}})
+				natural: layout{typ: value.Column, elem: value.Elem}})
 		}
 	}
 	return p, nil
@@ -50,15 +48,7 @@ func (p *avroParser) appendFast(b *builder) bool {
 	src, i, row, fs := b.tape.Source, 0, len(b.source), b.fields
 	fs.objectCount++
 	b.filled = false
-	for n := 0; n < len(p.steps); n++ {
-		first := n
-		n, i = appendAvroFieldsFast(p.steps, n, src, i, row, fs.objectCount)
-		if n > first {
-			b.filled = true
-		}
-		if n == len(p.steps) {
-			break
-		}
+	for n := range p.steps {
 		s := &p.steps[n]
 		f := s.field
 		if f == nil || f.removed {
@@ -82,6 +72,33 @@ func (p *avroParser) appendFast(b *builder) bool {
 		}
 	}
 	return i == len(src) && b.filled && (len(b.caseClashes) == 0 || b.checkCase(fs, 0) == nil) && b.endRow() == nil
+}
+
+// addSteps adds a step to a plan for each field, and reports whether all of them can have one.
+func (p *avroParser) addSteps(to *plan) bool {
+	for i := range p.steps {
+		s := &p.steps[i]
+		c, ok := to.columnOf(s.field)
+		var e encoding
+		switch t := s.value; {
+		case !ok:
+			return false
+		case t.Kind == avro.Double && c.takes(takesFloat):
+			e = rawDouble
+		case t.Kind == avro.Integer && (t.Column == table.Long || t.Column == table.Int) && c.takes(takesLong, takesSmallLong),
+			t.Kind == avro.Integer && t.Column == table.Timestamp && c.takes(takesTimestamp):
+			e = avroLong
+		case t.Kind == avro.String && t.Elem == table.Char && c.takes(takesString, takesSymbol):
+			e = avroText
+		default:
+			return false
+		}
+		if s.null >= 0 {
+			to.fixed = append(to.fixed, byte(2-s.null))
+		}
+		to.add(e, c).scale = s.value.Scale
+	}
+	return true
 }
 
 // put stores the value at src[i:] if it needs no sniffing or conversion, and returns where it ends.
@@ -172,10 +189,9 @@ func (c *column) putShortText(text []byte, row int) bool {
 	if size > 8 || cap(text) < 8 || c.rows != row || c.hidden || used+9 > cap(chars.Data) || len(v.Ends) == cap(v.Ends) {
 		return false
 	}
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
 	mask := uint64(1)<<(8*size) - 1
 	word := binary.LittleEndian.Uint64(text[:8]) & mask
-	if (word-ones)&^word&tops&mask != 0 { // it holds NUL
+	if hasNUL(word | ^mask) {
 		return false
 	}
 	buf := chars.Data[used : used+9]

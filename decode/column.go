@@ -43,6 +43,7 @@ type column struct {
 	// no conversion.
 	fill     func(v *table.Vector, ms *table.Messages, indexes []int32)
 	lastSize vectorSize
+	planned  int // the rows that plans have written since the batch began
 
 	nulls      *nullSet
 	scale      scale // unknown under `cdc`, whose events are read by their own rules
@@ -292,7 +293,9 @@ func (c *column) trim() {
 // begin starts a batch.
 func (c *column) begin(hint sizeHint) {
 	c.vec, c.first, c.rows, c.needsRedecode = c.layout.vector(), 0, 0, false
-	c.nullsUntil = c.lastSize.reserve(c.vec, hint)
+	// Plans write every row, so prefilled nulls would be wasted on a column that they mostly fill.
+	sparse := 8*c.planned < c.lastSize.data*7/8
+	c.nullsUntil, c.planned = c.lastSize.reserve(c.vec, hint, sparse), 0
 }
 
 // finish returns the column's vector, padded with nulls to the given length.

@@ -21,7 +21,8 @@
 //
 // Steps 2 to 4 are the slow path. JSON, Avro and Protobuf first try a fast path that writes from the
 // message's bytes to the columns (fast.go). It gives up at anything unusual, so only the slow path
-// reports errors.
+// reports errors. After a message that it accepts, those that are laid out the same way are read by a
+// plan (plan.go), which is faster still.
 //
 // Where message keys are decoded, keyed.go stands between the records and the builder. Each change is
 // appended as a row, and changes.go reduces those rows to the batch's upserts and deletes.
@@ -52,6 +53,8 @@ type Decoder struct {
 	keyed           *keyed   // nil unless message keys are decoded
 	records         selector
 	useFastPath     bool
+	plan            plan
+	mayPlan         bool       // the fast path appended the current message to the only builder
 	router          *router    // nil without routes
 	builders        []*builder // one, or one for each route; nil for a route that drops its records
 	pendingBuilders []*builder // the builders that the current message has added to
@@ -168,8 +171,8 @@ func (d *Decoder) run(ms *table.Messages, hint sizeHint, maxCells int, rejected 
 			b.begin(hint)
 		}
 	}
-	for i := range ms.List {
-		d.index = i
+	for i := 0; i < ms.Len(); i++ {
+		d.index, d.mayPlan = i, false
 		if len(rejected) > 0 && rejected[0].Index == i {
 			r.Rejects, rejected = append(r.Rejects, rejected[0]), rejected[1:]
 		} else {
@@ -180,6 +183,9 @@ func (d *Decoder) run(ms *table.Messages, hint sizeHint, maxCells int, rejected 
 			if err != nil {
 				r.Rejects = append(r.Rejects, Reject{i, locate(err, ms, i)})
 			}
+		}
+		if d.mayPlan && len(rejected) == 0 {
+			i += d.appendPlanned(maxCells)
 		}
 		if maxCells > 0 && d.cells() >= maxCells {
 			r.Taken = i + 1
@@ -224,6 +230,7 @@ func (d *Decoder) appendMessage(r *Result) error {
 				d.endMessage(appended, before)
 			} else if appended {
 				d.builders[0].commit()
+				d.mayPlan = true
 			} else {
 				d.builders[0].rollback()
 			}

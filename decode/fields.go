@@ -143,13 +143,17 @@ func (f *field) setPrefix() {
 		f.prefix = noPrefix
 		return
 	}
-	var prefix, mask [16]byte
-	for i := range copy(prefix[:], `"`+f.key+`":`) {
-		mask[i] = 0xff
-	}
+	f.prefix, f.mask = maskedWords([]byte(`"` + f.key + `":`))
+}
+
+// maskedWords returns the first 16 bytes of text as two words, and a mask of the bytes that it has.
+func maskedWords(text []byte) (words, mask [2]uint64) {
+	var padded [16]byte
+	size := copy(padded[:], text)
 	for i := range 2 {
-		f.prefix[i], f.mask[i] = binary.LittleEndian.Uint64(prefix[8*i:]), binary.LittleEndian.Uint64(mask[8*i:])
+		words[i], mask[i] = binary.LittleEndian.Uint64(padded[8*i:]), 1<<(8*max(size-8*i, 0))-1
 	}
+	return words, mask
 }
 
 // noPrefix, with a zero mask, matches no text.

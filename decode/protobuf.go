@@ -107,6 +107,33 @@ func (p *protobufParser) appendFast(b *builder) bool {
 	return i == len(src) && b.filled && (len(b.caseClashes) == 0 || b.checkCase(fs, 0) == nil) && b.endRow() == nil
 }
 
+// addSteps adds a step to a plan for each field, and reports whether all of them can have one.
+func (p *protobufParser) addSteps(to *plan) bool {
+	var oneofs uint64
+	for i := range p.steps {
+		s := &p.steps[i]
+		c, ok := to.columnOf(s.field)
+		var e encoding
+		switch {
+		case !ok || oneofs&s.Oneof != 0:
+			return false
+		case s.Form == protobuf.Double && c.takes(takesFloat):
+			e = rawDouble
+		case s.Form == protobuf.Int64 && c.takes(takesLong, takesSmallLong):
+			e = protobufLong
+		case s.Form == protobuf.Timestamp && c.takes(takesTimestamp):
+			e = protobufTimestamp
+		case s.Form == protobuf.String && c.takes(takesString, takesSymbol):
+			e = protobufText
+		default:
+			return false
+		}
+		to.fixed, oneofs = append(to.fixed, s.Tag), oneofs|s.Oneof
+		to.add(e, c)
+	}
+	return true
+}
+
 // put stores the value at src[i:] if it needs no sniffing or conversion, and returns where it ends.
 // Otherwise it stores nothing and returns -1.
 func (s *protobufStep) put(c *column, src []byte, i, row int) int {

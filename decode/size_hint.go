@@ -27,7 +27,7 @@ func sizeOf(v *table.Vector) vectorSize {
 }
 
 // reserve grows an empty vector's capacity, and returns how many bytes of it are prefilled with nulls.
-func (s vectorSize) reserve(v *table.Vector, hint sizeHint) (nullsUntil int) {
+func (s vectorSize) reserve(v *table.Vector, hint sizeHint, prefill bool) (nullsUntil int) {
 	all := func(n int) int {
 		if n == 0 {
 			return 0
@@ -38,7 +38,7 @@ func (s vectorSize) reserve(v *table.Vector, hint sizeHint) (nullsUntil int) {
 	if v.Elem != nil {
 		v.Elem.Data = uncleared(v.Elem.Data, all(s.elem))
 	}
-	if v.Type.Width() != 8 || s.data == 0 {
+	if !prefill || v.Type.Width() != 8 || s.data == 0 {
 		return 0
 	}
 	nulls := v.Data[:all(s.data)&^7]

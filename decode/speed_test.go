@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 	"unsafe"
@@ -302,12 +303,21 @@ func benchmarkCores(b *testing.B, cores int) {
 	timeBatch(b, ms, func() { d.Decode(ms) })
 }
 
+// cpuTime returns the process's CPU time in nanoseconds. Other programs disturb it less than elapsed time.
+func cpuTime(b *testing.B) int64 {
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return usage.Utime.Nano() + usage.Stime.Nano()
+}
+
 func timeBatch(b *testing.B, ms *table.Messages, run func()) {
 	run()
 	runtime.GC()
+	before := cpuTime(b)
 	for b.Loop() {
 		run()
 	}
+	b.ReportMetric(float64(cpuTime(b)-before)/float64(b.N*ms.Len()), "cpu-ns/message")
 	each := float64(b.Elapsed().Nanoseconds()) / float64(b.N)
 	b.ReportMetric(each/float64(ms.Len()), "ns/message")
 	b.ReportMetric(each/float64(len(ms.Bytes)), "ns/byte")
