@@ -39,7 +39,7 @@ func (s *scene) stallLookups(h *host) (release func()) {
 		asked.CompareAndSwap(false, matches)
 		return matches
 	})
-	h.subscribe(topic, `{"group":false,"start":"end"}`)
+	h.subscribe(topic, `{"group":false}`)
 	await(s.t, "the question", asked.Load)
 	return release
 }
