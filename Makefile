@@ -40,12 +40,16 @@ all: build/libqkafka.so build/qkafka.h build/qkafka $(Q_FILES) $(EXAMPLES) build
 # -count=1, since Go's test cache cannot see what a q or C host loads from build/.
 test: all
 	$(GO) test -race -count=1 ./...
+	QKAFKA_FETCHER=librdkafka $(GO) test -race -count=1 ./tests/alias
 	@$(WARN_OF_NO_Q)
 	@echo 'tests/kafka and tests/cdc were skipped: make test-kafka and make test-cdc run them.'
 
 # These four need Java 17 and Maven. The tests mostly wait, so several run at once.
+# TestGuardedListeners tries both fetchers by itself.
 test-kafka: all
-	$(GO) run ./tests/cluster/with $(GO) test -count=1 -parallel 4 $(KAFKA_TESTS)
+	$(GO) run ./tests/cluster/with sh -ec '\
+		$(GO) test -count=1 -parallel 4 $(KAFKA_TESTS); \
+		QKAFKA_FETCHER=librdkafka $(GO) test -count=1 -parallel 4 ./tests/kafka ./tests/alias -skip GuardedListeners'
 	@$(WARN_OF_NO_Q)
 
 # This one also needs PostgreSQL. For another workload: make test-cdc SEED=2

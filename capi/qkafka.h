@@ -123,7 +123,8 @@ qk_status qk_close(qk_handle h, qk_error *err);
 qk_status qk_set_timeout(qk_handle h, int64_t ms, qk_error *err);
 
 /* Lists the open aliases: handle alias brokers group consumer producer queued
- * undelivered dropped. *out is yours. Any thread. */
+ * undelivered dropped fetcher fetcherkey. fetcher is "direct" or "librdkafka",
+ * and fetcherkey is the key that selected librdkafka's. *out is yours. Any thread. */
 qk_status qk_conns(qk_table *out, qk_error *err);
 
 /* Lists the broker's partitions: topic partition leader replicas low high.

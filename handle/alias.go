@@ -10,6 +10,7 @@ import (
 
 	"github.com/qkafka/qkafka/internal/registry"
 	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/kafka/direct"
 	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
@@ -28,6 +29,7 @@ type Alias struct {
 	// Registry is nil unless cfg names a schema registry.
 	Registry *registry.Client
 	config   *kafka.Config
+	choice   *direct.Choice
 	timeout  atomic.Int64
 	events   events
 
@@ -71,7 +73,11 @@ func newAlias(name string, settings map[string]string, wake func()) (*Alias, err
 	if err != nil {
 		return nil, err
 	}
-	a := &Alias{Name: name, Registry: schemas, config: config, reads: map[*Read]bool{}}
+	choice, err := direct.Choose(config)
+	if err != nil {
+		return nil, err
+	}
+	a := &Alias{Name: name, Registry: schemas, config: config, choice: choice, reads: map[*Read]bool{}}
 	a.events.wake, a.events.ready = wake, make(chan struct{}, 1)
 	a.SetTimeout(DefaultTimeout)
 	return a, nil
@@ -127,7 +133,7 @@ func (a *Alias) Close() error {
 
 // NoConnections returns the table that Describe adds to, with no rows.
 func NoConnections() *table.Table {
-	return table.New("sCsbbjjj", "alias", "brokers", "group", "consumer", "producer", "queued", "undelivered", "dropped")
+	return table.New("sCsbbjjjss", "alias", "brokers", "group", "consumer", "producer", "queued", "undelivered", "dropped", "fetcher", "fetcherkey")
 }
 
 // Describe adds the alias's row to a table of connections. It shows no other
@@ -138,5 +144,6 @@ func (a *Alias) Describe(rows *table.Table) {
 	if publisher != nil {
 		queued, kept, dropped = publisher.Counts()
 	}
-	rows.AppendRow(a.Name, a.config.Brokers, a.config.Group, subscriber != nil, publisher != nil, queued, kept, dropped)
+	fetcher, key := a.choice.Fetcher()
+	rows.AppendRow(a.Name, a.config.Brokers, a.config.Group, subscriber != nil, publisher != nil, queued, kept, dropped, fetcher, key)
 }

@@ -36,7 +36,7 @@ func (a *Alias) ensureSubscriber() (*sub.Subscriber, error) {
 }
 
 func (a *Alias) ensureCluster() (kafka.Cluster, error) {
-	return getOrCreate(a, &a.cluster, func() (kafka.Cluster, error) { return kafka.NewCluster(a.config) })
+	return getOrCreate(a, &a.cluster, a.choice.NewCluster)
 }
 
 // clients returns the publisher and the subscriber, each nil until its first use.

@@ -18,6 +18,15 @@ const (
 	keyGroup   = "group.id"
 	keyReset   = "auto.offset.reset"
 	keyRefresh = "topic.metadata.refresh.interval.ms"
+	// KeyFetcher is the one key of ours in cfg, and envFetcher is its default.
+	KeyFetcher = "qkafka.fetcher"
+	envFetcher = "QKAFKA_FETCHER"
+)
+
+// The values of KeyFetcher.
+const (
+	FetcherDirect     = "direct"
+	FetcherLibrdkafka = "librdkafka"
 )
 
 // Reset says where a partition with no committed offset starts.
@@ -36,6 +45,9 @@ type Config struct {
 
 	Brokers, Group string
 	Reset          Reset
+	// Fetcher is the fetcher that is forced, if any, and ForcedBy is the key or
+	// environment variable that names it.
+	Fetcher, ForcedBy string
 	// MaxPoll is how long a member may go without polling.
 	MaxPoll time.Duration
 	// Lease is how long a member's partitions are sure to stay its own after the
@@ -69,7 +81,13 @@ func NewConfig(cfg map[string]string) (*Config, error) {
 		return nil, err
 	}
 	c := &Config{user: settings{}, consumerFaults: &Repeats{}}
+	if err := c.readFetcher(cfg); err != nil {
+		return nil, err
+	}
 	for _, given := range slices.Sorted(maps.Keys(cfg)) {
+		if given == KeyFetcher {
+			continue
+		}
 		key, value := CanonicalKey(given), cfg[given]
 		if earlier, twice := c.user[key]; twice && earlier != value {
 			return nil, fmt.Errorf("cfg %s: given twice, under two names, with different values", given)
@@ -83,6 +101,17 @@ func NewConfig(cfg map[string]string) (*Config, error) {
 		return nil, err
 	}
 	return c, c.producerSettings().try(producerRole)
+}
+
+func (c *Config) readFetcher(cfg map[string]string) error {
+	c.Fetcher, c.ForcedBy = cfg[KeyFetcher], KeyFetcher
+	if c.Fetcher == "" {
+		c.Fetcher, c.ForcedBy = getenv(envFetcher), envFetcher
+	}
+	if c.Fetcher != "" && c.Fetcher != FetcherDirect && c.Fetcher != FetcherLibrdkafka {
+		return fmt.Errorf("cfg %s: want %s or %s", c.ForcedBy, FetcherDirect, FetcherLibrdkafka)
+	}
+	return nil
 }
 
 // CanonicalKey returns the one spelling of a key, so that a default or a forced value
@@ -238,7 +267,7 @@ func (c *Config) NeedBrokers() error {
 // ConsumerKeys returns the keys in cfg that a consumer reads, in order, each
 // under its canonical name.
 func (c *Config) ConsumerKeys() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.user)), func(key string) bool { return properties()[key].only == producerRole })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.user)), func(key string) bool { return !isConsumerKey(key) })
 }
 
 // ConsumerValues returns what a consumer uses for each key that is not a secret: the

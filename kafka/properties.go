@@ -45,6 +45,9 @@ var properties = sync.OnceValue(func() map[string]property {
 	for line := range strings.Lines(C.GoString(out.text)) {
 		cells := strings.SplitN(line, "|", 3)
 		name := strings.TrimSpace(cells[0])
+		if name == "Property" || strings.HasPrefix(name, "-") {
+			continue // a table's heading
+		}
 		// A topic property of the same name comes later, and is not the one set.
 		if _, seen := all[name]; seen || len(cells) < 3 {
 			continue
@@ -68,10 +71,29 @@ func (e *errorText) String() string { return C.GoString(&e[0]) }
 //nolint:staticcheck // librdkafka's own words
 var errUnknownKey = errors.New("No such configuration property")
 
-// IsKey reports whether librdkafka knows a key.
+// IsKey reports whether NewConfig knows a key.
 func IsKey(key string) bool {
 	_, err := settings{key: ""}.effective()
-	return !errors.Is(err, errUnknownKey)
+	return key == KeyFetcher || !errors.Is(err, errUnknownKey)
+}
+
+func isConsumerKey(key string) bool { return properties()[key].only != producerRole }
+
+// AllConsumerKeys returns the canonical name of every key that librdkafka lists for a consumer.
+func AllConsumerKeys() (keys []string) {
+	for key, p := range properties() {
+		if p.aliasOf == "" && isConsumerKey(key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// getenv asks C, since Go in a shared library does not see what its host has set.
+func getenv(name string) string {
+	cName := C.CString(name)
+	defer C.free(unsafe.Pointer(cName))
+	return C.GoString(C.getenv(cName))
 }
 
 var javaKeys = map[string]string{

@@ -5,6 +5,7 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -61,7 +62,7 @@ func soak() error {
 	for seed := *first; seed < *first+*seeds; seed++ {
 		t := &trial{
 			cluster: brokers, admin: admin, random: rand.New(rand.NewPCG(seed, 0)),
-			name: fmt.Sprint("soak", seed), sabotage: *sabotage, notices: map[string]int{},
+			name: fmt.Sprint("soak", seed), fetcher: fetcherOf(seed), sabotage: *sabotage, notices: map[string]int{},
 		}
 		t.schedule = scheduleOf(seed, *short, t.random)
 		if t.folder, err = os.MkdirTemp("", "qkafka-"+t.name+"-"); err != nil {
@@ -79,6 +80,11 @@ func soak() error {
 	return nil
 }
 
+// fetcherOf alternates the fetchers, unless the environment names one.
+func fetcherOf(seed uint64) string {
+	return cmp.Or(os.Getenv("QKAFKA_FETCHER"), either(seed%2 == 1, "direct", "librdkafka"))
+}
+
 // judge runs a trial, prints its line and reports whether it passed.
 func judge(t *trial, seed uint64, quota int64) bool {
 	began := time.Now()
@@ -89,8 +95,8 @@ func judge(t *trial, seed uint64, quota int64) bool {
 		v.violations, v.allowedRepeats = append(v.violations, part.violations...), v.allowedRepeats+part.allowedRepeats
 	}
 	passed := err == nil && len(v.violations) == 0
-	fmt.Printf("seed %-3d %-4s %-45s %3.0f s, %d messages, %d consumers, %d allowed repeats, notices %s\n",
-		seed, either(passed, "ok", "FAIL"), t.schedule, time.Since(began).Seconds(),
+	fmt.Printf("seed %-3d %-4s %-10s %-45s %3.0f s, %d messages, %d consumers, %d allowed repeats, notices %s\n",
+		seed, either(passed, "ok", "FAIL"), t.fetcher, t.schedule, time.Since(began).Seconds(),
 		t.acknowledged(), len(t.started), v.allowedRepeats, strings.TrimPrefix(fmt.Sprint(t.notices), "map"))
 	if passed {
 		_ = os.RemoveAll(t.folder)

@@ -26,6 +26,7 @@ const (
 
 // trial is one seed's run.
 type trial struct {
+	fetcher string
 	schedule
 	cluster  *cluster.Cluster
 	admin    admin
@@ -180,7 +181,7 @@ func (t *trial) inflict(f fault) error {
 }
 
 func (t *trial) join() error {
-	cfg := map[string]string{"bootstrap.servers": t.cluster.Addr(), "group.id": t.name, keyRefresh: refreshMillis}
+	cfg := map[string]string{"bootstrap.servers": t.cluster.Addr(), "group.id": t.name, keyRefresh: refreshMillis, "qkafka.fetcher": t.fetcher}
 	maps.Copy(cfg, t.protocol.cfg)
 	if t.pipeline {
 		cfg["linger.ms"] = lingerMillis
