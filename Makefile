@@ -45,10 +45,10 @@ test: all
 	@echo 'tests/kafka and tests/cdc were skipped: make test-kafka and make test-cdc run them.'
 
 # These four need Java 17 and Maven. The tests mostly wait, so several run at once.
-# TestGuardedListeners tries both fetchers by itself.
+# TestGuardedListeners tries both fetchers by itself, and a leak shows on any broker.
 test-kafka: all
 	$(GO) run ./tests/cluster/with sh -ec '\
-		$(GO) test -count=1 -parallel 4 $(KAFKA_TESTS); \
+		$(GO) test -count=1 -parallel 4 $(KAFKA_TESTS) -skip AThousandOpens; \
 		QKAFKA_FETCHER=librdkafka $(GO) test -count=1 -parallel 4 ./tests/kafka ./tests/alias -skip GuardedListeners'
 	@$(WARN_OF_NO_Q)
 

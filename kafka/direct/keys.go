@@ -16,7 +16,7 @@ var (
 		receive.message.max.bytes topic.metadata.refresh.interval.ms metadata.max.age.ms
 		socket.timeout.ms socket.connection.setup.timeout.ms socket.keepalive.enable socket.nagle.disable
 		socket.receive.buffer.bytes socket.send.buffer.bytes broker.address.family connections.max.idle.ms
-		retry.backoff.ms retry.backoff.max.ms reconnect.backoff.ms reconnect.backoff.max.ms
+		reconnect.backoff.ms reconnect.backoff.max.ms
 		security.protocol enable.ssl.certificate.verification ssl.endpoint.identification.algorithm
 		ssl.ca.location ssl.ca.pem ssl.certificate.location ssl.certificate.pem ssl.key.location ssl.key.pem
 		sasl.mechanisms sasl.username sasl.password
@@ -46,7 +46,7 @@ var (
 		auto.offset.reset auto.commit.enable auto.commit.interval.ms enable.auto.commit enable.auto.offset.store
 		offset.store.method offset.store.path offset.store.sync.interval.ms
 		allow.auto.create.topics topic.metadata.propagation.max.ms message.max.bytes message.copy.max.bytes
-		max.in.flight.requests.per.connection
+		max.in.flight.requests.per.connection retry.backoff.ms retry.backoff.max.ms
 		debug log_level log.queue log.thread.name log.connection.close statistics.interval.ms enable.metrics.push
 		builtin.features enabled_events enable.random.seed internal.termination.signal
 		api.version.fallback.ms broker.version.fallback reconnect.backoff.jitter.ms socket.blocking.max.ms

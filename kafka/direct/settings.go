@@ -97,7 +97,6 @@ func (c cfg) clientOptions() (options []kgo.Opt, untranslated string) {
 		kgo.SeedBrokers(seeds...), kgo.ClientID(c.values["client.id"]), kgo.Dialer(dialer.dial),
 		kgo.BrokerMaxReadBytes(c.responseBytes()), kgo.FetchMaxBytes(c.fetchBytes()),
 		kgo.RequestTimeoutOverhead(withinKgoLimits(c.millis("socket.timeout.ms"))),
-		kgo.RetryBackoffFn(backoff{c.millis("retry.backoff.ms"), c.millis("retry.backoff.max.ms")}.after),
 	}
 	if idle := c.millis("connections.max.idle.ms"); idle > 0 {
 		options = append(options, kgo.ConnIdleTimeout(withinKgoLimits(idle)))

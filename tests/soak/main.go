@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"math/bits"
 	"math/rand/v2"
 	"os"
 	"strings"
@@ -80,9 +81,10 @@ func soak() error {
 	return nil
 }
 
-// fetcherOf alternates the fetchers, unless the environment names one.
+// fetcherOf alternates the fetchers, unless the environment names one. It counts
+// the seed's bits, since an even seed already means certain faults.
 func fetcherOf(seed uint64) string {
-	return cmp.Or(os.Getenv("QKAFKA_FETCHER"), either(seed%2 == 1, "direct", "librdkafka"))
+	return cmp.Or(os.Getenv("QKAFKA_FETCHER"), either(bits.OnesCount64(seed)%2 == 0, "direct", "librdkafka"))
 }
 
 // judge runs a trial, prints its line and reports whether it passed.

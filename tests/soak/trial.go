@@ -26,13 +26,13 @@ const (
 
 // trial is one seed's run.
 type trial struct {
-	fetcher string
 	schedule
 	cluster  *cluster.Cluster
 	admin    admin
 	random   *rand.Rand
 	name     string // of both its topic and its group
 	folder   string
+	fetcher  string
 	sabotage bool
 
 	started, running []*process
