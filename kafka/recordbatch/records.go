@@ -48,16 +48,82 @@ func (b *Batch) index(ms *table.Messages, start int, want span) error {
 // key and set of headers is moved up against its value, as table.Message requires.
 func walk(list []table.Message, data []byte, at int, base *table.Message) (read, end int) {
 	previous := base.Offset - 1
+	for read < len(list) {
+		n, next := walkSimple(list[read:], data, at, base, previous)
+		if n == 0 {
+			n, next = 1, readRecord(&list[read], data, at, base)
+			if next < 0 || list[read].Offset <= previous {
+				break
+			}
+		}
+		read, at = read+n, next
+		previous = list[read-1].Offset
+	}
+	return read, at
+}
+
+// walkSimple is the fast path of walk. It stops before a record that has headers, has
+// a long varint, is malformed or is near the end of data, and leaves it unchanged.
+func walkSimple(list []table.Message, data []byte, at int, base *table.Message, previous int64) (read, end int) {
+	// The fields before a key take at most 13 bytes here. The masks spare the bounds checks.
+	type window = [20]byte
 	for i := range list {
-		m := &list[i]
-		next := readRecord(m, data, at, base)
-		if next < 0 || m.Offset <= previous {
+		if at+len(window{}) > len(data) {
 			return i, at
 		}
-		at, previous = next, m.Offset
+		w := (*window)(data[at:])
+		size, used := shortVarint(binary.LittleEndian.Uint32(w[:]))
+		next := at + used + size>>1
+		timeDelta, n := shortVarint(binary.LittleEndian.Uint32(w[(used+1)&15:]))
+		used += 1 + n
+		offsetDelta, n := shortVarint(binary.LittleEndian.Uint32(w[used&15:]))
+		used += n
+		keyLen, n := shortVarint(binary.LittleEndian.Uint32(w[used&15:]))
+		keyAt, offset := at+used+n, base.Offset+int64(offsetDelta>>1)
+		keyEnd := keyAt + keyLen>>1
+		if (size|offsetDelta)&1 != 0 || timeDelta == longVarint || isBelowNull(keyLen) || offset <= previous || keyEnd+4 > len(data) {
+			return i, at
+		}
+		valueLen, n := shortVarint(binary.LittleEndian.Uint32(data[keyEnd:]))
+		valueAt := keyEnd + n
+		if isBelowNull(valueLen) || valueAt+valueLen>>1 != next-1 || next > len(data) || data[next-1] != 0 {
+			return i, at
+		}
+		start := valueAt - keyLen>>1
+		switch {
+		case start == valueAt:
+		case keyEnd-keyAt <= 8 && keyEnd-at >= 8: // one word, whose other bytes have been read
+			binary.LittleEndian.PutUint64(data[valueAt-8:], binary.LittleEndian.Uint64(data[keyEnd-8:]))
+		default:
+			copy(data[start:valueAt], data[keyAt:])
+		}
+		m := &list[i]
+		m.Offset, m.Time, m.Start, m.Partition = offset, base.Time+int64(unzigzag(timeDelta)), int64(start), base.Partition
+		m.KeyLen, m.ValueLen, m.HeadersLen = int32(unzigzag(keyLen)), int32(unzigzag(valueLen)), 0
+		at, previous = next, offset
 	}
 	return len(list), at
 }
+
+// longVarint stands for a varint of more than three bytes. It is odd, so it reads as
+// a negative number, which no length or offset delta may be.
+const longVarint = 1<<21 + 1
+
+// shortVarint returns the varint that a little-endian word starts with, still in zigzag form.
+func shortVarint(w uint32) (zigzag, size int) {
+	switch {
+	case w&0x80 == 0:
+		return int(w & 0x7f), 1
+	case w&0x8000 == 0:
+		return int(w&0x7f | w>>1&0x3f80), 2
+	case w&0x800000 == 0:
+		return int(w&0x7f | w>>1&0x3f80 | w>>2&0x1fc000), 3
+	}
+	return longVarint, 3
+}
+
+func unzigzag(n int) int          { return n>>1 ^ -(n & 1) }
+func isBelowNull(zigzag int) bool { return zigzag&1 != 0 && zigzag != 1 }
 
 // readRecord reads any record, and returns its end, or -1 if it is malformed.
 func readRecord(m *table.Message, data []byte, at int, base *table.Message) int {
