@@ -301,6 +301,9 @@ func (b *builder) finish() Part {
 		}
 		v := c.finish(len(b.source))
 		part.Rows.Add(c.name, v)
+		if b.keyed == nil {
+			b.memory.add(c, v)
+		}
 		if c.sniffed {
 			part.Sniffed = append(part.Sniffed, c.name)
 		}

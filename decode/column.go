@@ -43,7 +43,8 @@ type column struct {
 	// no conversion.
 	fill     func(v *table.Vector, ms *table.Messages, indexes []int32)
 	lastSize vectorSize
-	planned  int // the rows that plans have written since the batch began
+	spare    columnMemory // from a released result, for the batch about to begin
+	planned  int          // the rows that plans have written since the batch began
 
 	nulls      *nullSet
 	scale      scale // unknown under `cdc`, whose events are read by their own rules
@@ -293,6 +294,7 @@ func (c *column) trim() {
 // begin starts a batch.
 func (c *column) begin(hint sizeHint) {
 	c.vec, c.first, c.rows, c.needsRedecode = c.layout.vector(), 0, 0, false
+	c.spare.moveTo(c.vec)
 	// Plans write every row, so prefilled nulls would be wasted on a column that they mostly fill.
 	sparse := 8*c.planned < c.lastSize.data*7/8
 	c.nullsUntil, c.planned = c.lastSize.reserve(c.vec, hint, sparse), 0

@@ -33,6 +33,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/qkafka/qkafka/format/json"
 	"github.com/qkafka/qkafka/internal/registry"
@@ -77,6 +78,8 @@ type batch struct {
 	ignore            *ignoreList
 	newKeys           []NewKey
 	reported          map[string]bool
+	released          *sync.Pool    // of *resultMemory
+	memory            *resultMemory // of the result being built
 }
 
 type counts struct{ ignored, passed int }
@@ -98,7 +101,7 @@ func New(o Options) (*Decoder, error) {
 		o.path = nil
 	}
 	d := &Decoder{options: o, parser: format.parser(&o), records: selector{path: o.path}}
-	d.reported = map[string]bool{}
+	d.reported, d.released = map[string]bool{}, &sync.Pool{}
 	if err := d.setUpSchemas(); err != nil {
 		return nil, err
 	}
@@ -135,6 +138,7 @@ func (d *Decoder) decodeExcept(ms *table.Messages, rejected []Reject) *Result {
 	if d.keyed != nil && d.keyed.keyReader.schemas != nil {
 		clear(d.keyed.keyReader.schemas.failures)
 	}
+	d.takeReleased()
 	r := d.run(ms, sizeHint{ratio}, d.options.MaxCells, rejected)
 	if r.Err == nil && d.keyed != nil && d.keyed.large.needsSecondPass() {
 		r = d.run(ms.Slice(0, r.Taken), sizeHint{ratio}, 0, rejected)
@@ -153,6 +157,7 @@ func (d *Decoder) decodeExcept(ms *table.Messages, rejected []Reject) *Result {
 			r.LeftOut += b.leftOut
 		}
 	}
+	r.memory, d.memory = d.memory, nil
 	r.Ignored, r.Passed, r.NewKeys = d.counts.ignored, d.counts.passed, d.newKeys
 	d.lastMessages, d.lastBytes, d.newKeys, d.messages, d.outerRoute = ms.Len(), size, nil, nil, nil
 	d.tape.Reset(nil)

@@ -51,13 +51,12 @@ func (p *plan) follow(list []table.Message, buffer []byte) int {
 // what comes after it, since the next step's fixed bytes do.
 func followSteps(s *planStep, at, end unsafe.Pointer, row int) bool {
 	for ; ; s = (*planStep)(unsafe.Add(unsafe.Pointer(s), unsafe.Sizeof(*s))) {
-		if uintptr(at) > uintptr(end) || (wordAt(at, 0)&s.mask[0]^s.fixed[0])|(wordAt(at, 8)&s.mask[1]^s.fixed[1]) != 0 {
+		if uintptr(at) > uintptr(end) || wordAt(at, 0)&s.mask[0] != s.fixed[0] || wordAt(at, 8)&s.mask[1] != s.fixed[1] {
 			return false
 		}
 		at = unsafe.Add(at, s.fixedLen)
 		word := wordAt(at, 0)
 		switch s.encoding {
-		case noValue:
 		case endOfMessage:
 			return at == end
 
@@ -67,10 +66,11 @@ func followSteps(s *planStep, at, end unsafe.Pointer, row int) bool {
 				sign, at, word = 1<<63, unsafe.Add(at, 1), wordAt(at, 1)
 			}
 			marks := tape.NonDigits(word)
-			whole, next := bits.TrailingZeros64(marks)>>3, marks&(marks-1)
-			if whole == 0 || byte(word) == '0' && whole > 1 {
-				return false
+			next := marks & (marks - 1)
+			if marks&0x80 != 0 || byte(word) == '0' && marks&0x8000 == 0 {
+				return false // no digit, or a leading zero
 			}
+			whole := int(uint(bits.TrailingZeros64(marks|1<<63)) >> 3)
 			if next == 0 || byteAt(at, whole) != '.' {
 				value, size := readFloat(at)
 				if size == 0 {
@@ -95,12 +95,17 @@ func followSteps(s *planStep, at, end unsafe.Pointer, row int) bool {
 			if byte(word) == '-' {
 				negative, at, word = 1, unsafe.Add(at, 1), wordAt(at, 1)
 			}
-			size := tape.CountDigits(word)
-			if size == 0 || byte(word) == '0' && size > 1 {
-				return false
+			marks := tape.NonDigits(word)
+			if marks&0x80 != 0 || byte(word) == '0' && marks&0x8000 == 0 {
+				return false // no digit, or a leading zero
 			}
-			value := tape.Digits(word, size)
-			if size == 8 {
+			var value uint64
+			var size int
+			if marks != 0 {
+				size = bits.TrailingZeros64(marks) >> 3
+				value = tape.Digits(word, size)
+			} else {
+				value = tape.Digits(word, 8)
 				word = wordAt(at, 8)
 				more := tape.CountDigits(word)
 				value, size = appendDigits(value, word, more), 8+more

@@ -9,8 +9,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/qkafka/qkafka/decode"
 	"github.com/qkafka/qkafka/internal/registry"
 	"github.com/qkafka/qkafka/internal/registry/registrytest"
+	"github.com/qkafka/qkafka/table"
 	bench "github.com/qkafka/qkafka/tests/bench/trade"
 	"github.com/qkafka/qkafka/tests/bench/trade/tradepb"
 )
@@ -95,8 +97,26 @@ func TestRunsOfJSONRecordsLandAsTheyDoFromTheTape(t *testing.T) {
 				want, got := taped.Decode(ms), direct.Decode(ms)
 				require.Equal(t, want.Taken, got.Taken)
 				requireSameResult(t, want, got, nil)
+				got.Release()
 			}
 		})
+	}
+}
+
+func TestOnlyAReleasedResultsMemoryIsUsedAgain(t *testing.T) {
+	trades := func(first int) *table.Messages {
+		return messages(repeat(100, func(i int) string { row := bench.Nth(first + i); return string(row.AppendJSON(nil)) })...)
+	}
+	d := decoder(t, dict{"types", tradeTypes})
+	var kept []*decode.Result
+	for batch := range 20 {
+		released := d.Decode(trades(5000))
+		released.Release()
+		released.Release()
+		kept = append(kept, d.Decode(trades(100*batch)), d.Decode(trades(100*batch+50)))
+	}
+	for i, r := range kept {
+		requireSameResult(t, decoder(t, dict{"types", tradeTypes}).Decode(trades(50*i)), r, nil)
 	}
 }
 
@@ -109,7 +129,7 @@ func BenchmarkTrade(b *testing.B) {
 				d := decoderWithRegistry(b, server, append(dict{"decode", format}, types...))
 				ms := messages(repeat(8192, func(i int) string { return write(bench.Nth(i)) })...)
 				require.Empty(b, d.Decode(ms).Rejects)
-				timeBatch(b, ms, func() { d.Decode(ms) })
+				timeBatch(b, ms, func() { d.Decode(ms).Release() })
 			})
 		}
 	}

@@ -20,6 +20,8 @@ type Result struct {
 	// Err is set if the batch cannot be decoded now because the registry is unavailable. The messages
 	// may be valid, so the caller can try again.
 	Err error
+
+	memory *resultMemory // see Release
 }
 
 // Part is the rows for one target.
