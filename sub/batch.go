@@ -50,17 +50,26 @@ func (b *Batch) Len() int { return b.run.Len() }
 // Bytes returns the size of the messages.
 func (b *Batch) Bytes() int { return b.run.Size() }
 
-// HasRejects reports whether Rejects has rows, without making the table.
-func (b *Batch) HasRejects() bool { return len(b.result.Rejects) > 0 }
+// Most batches have no rejects and no tombstones, so they share the empty tables.
+var (
+	noRejects    = decode.RejectsTable(&table.Messages{}, nil)
+	noTombstones = decode.MessageTable(&table.Messages{}, nil)
+)
 
-// HasTombstones reports whether Tombstones has rows, without making the table.
-func (b *Batch) HasTombstones() bool { return len(b.result.Tombstones) > 0 }
-
-// Rejects returns the messages that did not decode, with their errors.
-func (b *Batch) Rejects() *table.Table { return decode.RejectsTable(&b.run.Messages, b.result.Rejects) }
+// Rejects returns the messages that did not decode, with their errors. The caller must not change the table.
+func (b *Batch) Rejects() *table.Table {
+	if len(b.result.Rejects) == 0 {
+		return noRejects
+	}
+	return decode.RejectsTable(&b.run.Messages, b.result.Rejects)
+}
 
 // Tombstones returns the message columns of the null values that were not rejected.
+// The caller must not change the table.
 func (b *Batch) Tombstones() *table.Table {
+	if len(b.result.Tombstones) == 0 {
+		return noTombstones
+	}
 	return decode.MessageTable(&b.run.Messages, b.result.Tombstones)
 }
 
