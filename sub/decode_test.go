@@ -40,7 +40,7 @@ func TestBatchesThatAreDecodedTogetherComeOnceAndInOrder(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
 	withFake(t, func(f *fake) {
 		random := rand.New(rand.NewPCG(1, 1))
-		f.subscribe("t", `{"maxperwake":500}`)
+		f.subscribe("t", `{"max_per_wake":500}`)
 		f.grant("t", 0)
 		var unreleased atomic.Int32
 		var runs []*kafka.Run
