@@ -104,6 +104,7 @@ func (c *conn) deliver(b *handle.Batch) (accepted int) {
 		return nil
 	})
 	c.alias.Finish(b, applied, failure)
+	b.ReleaseRows()
 	if failure != nil {
 		return 0
 	}

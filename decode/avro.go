@@ -79,6 +79,7 @@ func (p *avroParser) addSteps(to *plan) bool {
 	for i := range p.steps {
 		s := &p.steps[i]
 		c, ok := to.columnOf(s.field)
+		natural := c == nil || c.layout == s.natural
 		var e encoding
 		switch t := s.value; {
 		case !ok:
@@ -90,13 +91,22 @@ func (p *avroParser) addSteps(to *plan) bool {
 			e = avroLong
 		case t.Kind == avro.String && t.Elem == table.Char && c.takes(takesString, takesSymbol):
 			e = avroText
+		case natural && t.Kind == avro.Integer && t.Column.Width() == 4:
+			e = avroInt
+		case natural && t.Kind == avro.Enum:
+			e = avroEnum
+		case natural && t.Kind == avro.Boolean:
+			e = avroBool
+		case natural && t.Kind == avro.Float:
+			e = rawFloat
 		default:
 			return false
 		}
 		if s.null >= 0 {
 			to.fixed = append(to.fixed, byte(2-s.null))
 		}
-		to.add(e, c).scale = s.value.Scale
+		step := to.add(e, c)
+		step.scale, step.symbols = s.value.Scale, s.value.Symbols
 	}
 	return true
 }

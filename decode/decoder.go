@@ -189,7 +189,7 @@ func (d *Decoder) run(ms *table.Messages, hint sizeHint, maxCells int, rejected 
 				r.Rejects = append(r.Rejects, Reject{i, locate(err, ms, i)})
 			}
 		}
-		if d.mayPlan && len(rejected) == 0 {
+		if d.mayPlan && len(rejected) == 0 && d.plan.isDue() {
 			i += d.appendPlanned(maxCells)
 		}
 		if maxCells > 0 && d.cells() >= maxCells {

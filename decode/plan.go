@@ -36,6 +36,10 @@ const (
 	jsonTimestamp
 	jsonText
 	rawDouble
+	rawFloat
+	avroBool
+	avroInt
+	avroEnum
 	avroLong
 	avroText
 	protobufLong
@@ -54,8 +58,9 @@ type planStep struct {
 	used, room int            // bytes of chars
 	terminator int            // 1 for a symbol's NUL, else 0
 
-	most  uint64     // the largest long that the column's shortcut takes, of either sign
-	scale avro.Scale // for avroLong
+	most    uint64     // the largest long that the column's shortcut takes, of either sign
+	scale   avro.Scale // for avroInt and avroLong
+	symbols []string   // for avroEnum
 
 	minute      [2]uint64 // the last timestamp's text, as far as its minute
 	minuteStart int64     // that minute as a timestamp
@@ -85,7 +90,7 @@ func (p *plan) add(e encoding, c *column) *planStep {
 	if c != nil && c.shortcut == takesSmallLong {
 		s.most = 1 << 53
 	}
-	if c != nil && c.shortcut == takesSymbol {
+	if c != nil && c.layout.typ == table.Symbol {
 		s.terminator = 1
 	}
 	return s
@@ -114,14 +119,16 @@ func (c *column) takes(shortcuts ...shortcut) bool {
 	return c == nil || slices.Contains(shortcuts, c.shortcut)
 }
 
+// isDue counts a message that the fast path appended, and reports whether to make a plan of it.
+func (p *plan) isDue() bool {
+	p.wait = max(p.wait-1, -1)
+	return p.wait < 0
+}
+
 // appendPlanned appends the messages after the current one for as long as they are laid out as it is,
 // and returns how many. The fast path must have just appended the current one.
 func (d *Decoder) appendPlanned(maxCells int) (count int) {
 	p, b, limit := &d.plan, d.builders[0], d.messages.Len()-d.index-1
-	if p.wait > 0 {
-		p.wait--
-		return 0
-	}
 	if maxCells > 0 && len(b.columns) > 0 {
 		limit = min(limit, (maxCells-1)/len(b.columns)+1-len(b.source))
 	}
@@ -191,7 +198,7 @@ func (d *Decoder) makePlan() bool {
 }
 
 func (s *planStep) isText() bool {
-	return s.encoding == jsonText || s.encoding == avroText || s.encoding == protobufText
+	return s.encoding == jsonText || s.encoding == avroText || s.encoding == avroEnum || s.encoding == protobufText
 }
 
 // charsOf returns the vector whose Data holds the text of a vector of strings or symbols.
@@ -239,10 +246,14 @@ func (p *plan) vectorOf(s *planStep, row int) *table.Vector {
 
 // width returns the bytes in one item of a step that is not text.
 func (s *planStep) width() int {
-	if s.encoding == jsonBool {
+	switch s.encoding {
+	case jsonBool, avroBool:
 		return 1
+	case rawFloat, avroInt:
+		return 4
+	default:
+		return 8
 	}
-	return 8
 }
 
 // keep extends the columns over the first count rows that follow wrote.

@@ -182,7 +182,28 @@ func followSteps(s *planStep, at, end unsafe.Pointer, row int) bool {
 			putWordAt(s.out, 8*row, word)
 			at = unsafe.Add(at, 8)
 
-		case avroLong, protobufLong:
+		case rawFloat:
+			binary.LittleEndian.PutUint32((*[4]byte)(unsafe.Add(s.out, 4*row))[:], uint32(word))
+			at = unsafe.Add(at, 4)
+
+		case avroBool:
+			if byte(word) > 1 {
+				return false
+			}
+			*(*byte)(unsafe.Add(s.out, row)) = byte(word)
+			at = unsafe.Add(at, 1)
+
+		case avroEnum:
+			index := int(byte(word) >> 1)
+			if word&0x81 != 0 || index >= len(s.symbols) || s.used+len(s.symbols[index]) > s.room {
+				return false
+			}
+			used := s.used + copy(unsafe.Slice((*byte)(s.chars), s.room)[s.used:], s.symbols[index])
+			putWordAt(s.chars, used, 0)
+			s.endText(row, used)
+			at = unsafe.Add(at, 1)
+
+		case avroInt, avroLong, protobufLong:
 			stops, size := ^word&highBits, 9
 			value := joinVarint(word & (stops ^ (stops - 1)))
 			if stops != 0 {
@@ -194,7 +215,7 @@ func followSteps(s *planStep, at, end unsafe.Pointer, row int) bool {
 			} else {
 				return false
 			}
-			if s.encoding == avroLong {
+			if s.encoding != protobufLong {
 				stored, ok := s.scale.Stored(int64(value>>1) ^ -int64(value&1))
 				if !ok {
 					return false
@@ -204,7 +225,11 @@ func followSteps(s *planStep, at, end unsafe.Pointer, row int) bool {
 			if value+s.most > 2*s.most {
 				return false
 			}
-			putWordAt(s.out, 8*row, value)
+			if s.encoding == avroInt {
+				binary.LittleEndian.PutUint32((*[4]byte)(unsafe.Add(s.out, 4*row))[:], uint32(value))
+			} else {
+				putWordAt(s.out, 8*row, value)
+			}
 			at = unsafe.Add(at, size)
 
 		case protobufTimestamp:

@@ -103,6 +103,50 @@ func TestRunsOfJSONRecordsLandAsTheyDoFromTheTape(t *testing.T) {
 	}
 }
 
+func TestRunsOfAvroRecordsLandAsTheyDoFromTheTape(t *testing.T) {
+	const schema = `{"type":"record","name":"R","fields":[{"name":"b","type":["boolean","null"]},{"name":"i","type":"int"},
+		{"name":"e","type":{"type":"enum","name":"E","symbols":["x","a_longer_symbol"]}},{"name":"r","type":"float"},
+		{"name":"d","type":{"type":"int","logicalType":"date"}},{"name":"s","type":["null","string"]}]}`
+	g := newGenerator()
+	record := func(int) string {
+		body := avroBody(0, []byte{byte(g.IntN(2))}, int(int32(g.Uint32())>>g.IntN(32)), g.IntN(2), []byte{1, byte(g.IntN(256)), 3, 4}, g.IntN(30000), 1, g.pick("", "abc", "eight by"))
+		if g.IntN(25) == 0 {
+			return body[:1] + g.withByteChanged(body[1:])
+		}
+		return body
+	}
+	for name, types := range map[string]dict{"natural": {"s", "s"}, "wider": {"i", "j"}, "dropped": {"b", " ", "i", " ", "e", " ", "r", " "}} {
+		t.Run(name, func(t *testing.T) {
+			given := dict{"decode", "avro", "schema", schema, "types", types}
+			direct, taped := decoder(t, given), decoder(t, given).ByTapeAlone()
+			for range 4 {
+				ms := messages(repeat(2000, record)...)
+				got := direct.Decode(ms)
+				require.Less(t, len(got.Rejects), 200)
+				requireSameResult(t, taped.Decode(ms), got, nil)
+				got.Release()
+			}
+		})
+	}
+}
+
+func TestHeaderChoosesTheSchemaInsideARun(t *testing.T) {
+	server := registrytest.Start(t)
+	write := tradeFormats(server)["avro"]
+	other := server.Add("other", registry.Avro, avroRecordOf(`"long"`))
+	ms := &table.Messages{Topic: "trades"}
+	for i := range 100 {
+		name := "trace"
+		if i == 50 {
+			name = "__value_schema_id"
+		}
+		ms.Append(table.Message{Offset: int64(i)}, nil, []byte(write(bench.Nth(i))), table.Headers{}.Append(name, registrytest.Frame(other, nil)))
+	}
+	r := decoderWithRegistry(t, server, dict{"decode", "avro"}).Decode(ms)
+	require.Len(t, r.Rejects, 1)
+	require.Equal(t, 50, r.Rejects[0].Index)
+}
+
 func TestOnlyAReleasedResultsMemoryIsUsedAgain(t *testing.T) {
 	trades := func(first int) *table.Messages {
 		return messages(repeat(100, func(i int) string { row := bench.Nth(first + i); return string(row.AppendJSON(nil)) })...)

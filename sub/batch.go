@@ -73,6 +73,10 @@ func (b *Batch) Tombstones() *table.Table {
 	return decode.MessageTable(&b.run.Messages, b.result.Tombstones)
 }
 
+// ReleaseRows lets later batches use the memory of this one's rows. It is for a host that has copied
+// them, and has passed the batch to Finish.
+func (b *Batch) ReleaseRows() { b.result.Release() }
+
 // Span is a batch's first and last offset in one partition.
 type Span struct {
 	Partition   int32

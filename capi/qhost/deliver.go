@@ -154,7 +154,10 @@ func opFinish(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 }
 
 func (s *Session) finish(applied int, failure error) {
-	s.endBatch(func(c *conn) { c.alias.Finish(c.batch, applied, failure) })
+	s.endBatch(func(c *conn) {
+		c.alias.Finish(c.batch, applied, failure)
+		c.batch.ReleaseRows()
+	})
 }
 
 func opRetype(s *Session, _ *conn, args []table.Value) (table.Value, error) {
