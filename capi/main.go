@@ -8,6 +8,9 @@ import "C"
 import (
 	_ "github.com/qkafka/qkafka/capi/process" // the check that entry.c makes
 	_ "github.com/qkafka/qkafka/cshim"        // the entry points that q loads
+	"github.com/qkafka/qkafka/handle"
 )
+
+func init() { handle.PaceGC() }
 
 func main() {}

@@ -11,12 +11,15 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/qkafka/qkafka/handle"
 )
 
 // version is the release that --version reports.
 const version = "0.1.0"
 
 func main() {
+	handle.PaceGC()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	cmd, err := rootCommand().ExecuteContextC(ctx)
 	stop()

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -57,8 +56,6 @@ The status is 0 only if there were records and all were delivered.`,
 			}
 			defer func() { _ = file.Close() }()
 		}
-		// Little memory is live, so the default would collect after every few batches.
-		debug.SetGCPercent(400)
 		conn.defaults = map[string]string{"topic.metadata.propagation.max.ms": newTopicGraceMS}
 		alias, err := conn.open()
 		if err != nil {
