@@ -9,6 +9,7 @@ import (
 	"io"
 	"unsafe"
 
+	"github.com/qkafka/qkafka/format/arrow"
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/table"
 )
@@ -18,9 +19,14 @@ func qkafkaRead(h C.qk_handle, topic, options C.qkafka_text, out *C.qk_table, e 
 	return guardConn(h, e, func(c *conn) error {
 		var args arguments
 		args.notNull("out", out != nil)
-		pieces, err := c.readAll(&args, topic, options, 0)
+		var large arrow.Builder
+		defer large.Reset()
+		pieces, err := c.readAll(&args, topic, options, handle.ReadRequest{Sink: &large})
 		if err != nil {
 			return err
+		}
+		if large.Len() > 0 {
+			return large.Export(unsafe.Pointer(&out.schema), unsafe.Pointer(&out.array))
 		}
 		return export(out, pieces...)
 	})
@@ -31,7 +37,7 @@ func qkafkaSchema(h C.qk_handle, topic, options C.qkafka_text, sample C.int64_t,
 	return guardConn(h, e, func(c *conn) error {
 		return exportResult(out, func() (*table.Table, error) {
 			var args arguments
-			pieces, err := c.readAll(&args, topic, options, args.atLeast("sample", sample, 1))
+			pieces, err := c.readAll(&args, topic, options, handle.ReadRequest{Sample: args.atLeast("sample", sample, 1)})
 			if err != nil {
 				return nil, err
 			}
@@ -101,8 +107,8 @@ func (c *conn) startRead(args *arguments, topic, options *C.char, request handle
 	return c.alias.Read(context.Background(), request)
 }
 
-func (c *conn) readAll(args *arguments, topic, options *C.char, sample int64) ([]*table.Table, error) {
-	read, err := c.startRead(args, topic, options, handle.ReadRequest{Sample: sample})
+func (c *conn) readAll(args *arguments, topic, options *C.char, request handle.ReadRequest) ([]*table.Table, error) {
+	read, err := c.startRead(args, topic, options, request)
 	if err != nil {
 		return nil, err
 	}

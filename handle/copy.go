@@ -26,6 +26,11 @@ func (r *Read) CopyTo(ctx context.Context, w text.Writer, progress func(rows int
 	return cmp.Or(<-written, err)
 }
 
+// Drain runs a read that is Undecoded to its end, and calls progress as CopyTo does.
+func (r *Read) Drain(ctx context.Context, progress func(share float64)) error {
+	return r.sendAll(ctx, nil, func(_ int, share float64) { progress(share) })
+}
+
 func (r *Read) sendAll(ctx context.Context, chunks chan<- *table.Table, progress func(int, float64)) error {
 	for rows := 0; ctx.Err() == nil; progress(rows, r.Progress()) {
 		chunk, err := r.Next()

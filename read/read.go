@@ -23,6 +23,11 @@ type Request struct {
 	// Chunked gives rows as they come, in flat memory. A sniffed type can then
 	// differ from one chunk to the next.
 	Chunked bool
+	// Sink, unless nil, may be given the rows of a read that is not Chunked.
+	Sink Sink
+	// Undecoded, unless nil, is called inside Next with each run, in place of giving
+	// chunks. It needs Chunked, and must not keep the run.
+	Undecoded func(*table.Messages) error
 	// Follow, with Chunked, goes on to the messages that are written later.
 	Follow bool
 	// PerPartition, unless 0, is the most messages to take from each partition.
@@ -80,6 +85,7 @@ type Read struct {
 	follower *follower
 	// chunks wait to be handed out; a whole read's, until ended is set.
 	chunks []*Chunk
+	sunk   sinkState
 	ended  bool
 	given  bool
 	// firstReject is kept for a sample, in case nothing else comes of it.
@@ -171,6 +177,11 @@ func (r *Read) step(deadline time.Time) error {
 		r.fetch(deadline)
 	}
 	switch {
+	case len(r.backlog) > 0 && r.request.Undecoded != nil:
+		run := r.backlog[0]
+		defer run.Release()
+		r.backlog = slices.Delete(r.backlog, 0, 1)
+		return r.request.Undecoded(&run.Messages)
 	case len(r.backlog) > 0 && r.pool.HasRoom():
 		r.decodeNext(r.wake)
 	case r.isDecoding():
@@ -275,6 +286,7 @@ func (r *Read) keep(d *decodedRun) error {
 	}
 	if chunk.Rows.Len() > 0 || chunk.Rejects != nil || chunk.part.Removes() {
 		r.chunks, r.given = append(r.chunks, chunk), r.given || chunk.Rows.Len() > 0
+		r.fillSink()
 	}
 	return nil
 }
@@ -288,6 +300,7 @@ func (r *Read) end() error {
 	}
 	if !r.request.Chunked {
 		if !r.conform() {
+			r.dropSink()
 			r.scan = nil
 			return nil
 		}
@@ -307,7 +320,7 @@ func (r *Read) end() error {
 
 func (r *Read) conform() (ok bool) {
 	r.pool.Use(func(d *decode.Decoder) {
-		ok = !slices.ContainsFunc(r.chunks, func(c *Chunk) bool { return !d.Conform(c.Rows) })
+		ok = r.sunk.conforms(d) && !slices.ContainsFunc(r.chunks, func(c *Chunk) bool { return !d.Conform(c.Rows) })
 	})
 	return ok
 }

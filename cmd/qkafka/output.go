@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -18,19 +20,30 @@ import (
 )
 
 // output is the flag that says how tables are printed.
-type output struct{ format string }
+type output struct {
+	format  string
+	formats []string // those that the command takes
+}
 
 func addOutputFlag(cmd *cobra.Command, formats ...string) *output {
-	o := &output{}
+	o := &output{formats: formats}
 	cmd.Flags().StringVar(&o.format, "format", "", "`"+strings.Join(formats, "|")+"` (default table on a terminal, else json)")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	return o
 }
 
 func (o *output) writer() (text.Writer, error) {
-	// A closed pipe is then a write error, which unlessPipeClosed drops.
+	format := o.effectiveFormat()
+	if !slices.Contains(o.formats, format) {
+		return nil, fmt.Errorf("format %q: want one of %s", format, strings.Join(o.formats, ", "))
+	}
+	return text.NewWriter(format, stdout())
+}
+
+// stdout returns the standard output, and makes a closed pipe a write error, which unlessPipeClosed drops.
+func stdout() *os.File {
 	signal.Ignore(syscall.SIGPIPE)
-	return text.NewWriter(o.effectiveFormat(), os.Stdout)
+	return os.Stdout
 }
 
 func (o *output) effectiveFormat() string {

@@ -28,7 +28,7 @@ others, or none. --format raw prints each payload undecoded, on a line.`,
   qkafka read trades --format raw -c 100`,
 		Args: oneTopic,
 	}
-	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd, text.Formats...)
+	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd, append(slices.Clone(text.Formats), "raw")...)
 	decoding, putBounds := addOptionFlags(cmd, option.ReadFlag), addBoundFlags(cmd)
 	request := handle.ReadRequest{Chunked: true, OnlyNamedMeta: true, AsSent: true}
 	flags := cmd.Flags()
@@ -77,9 +77,21 @@ func putMessageColumns(options *option.Set, headers bool) {
 }
 
 func printRead(ctx context.Context, alias *handle.Alias, request handle.ReadRequest, out *output) error {
-	w, err := out.writer()
-	if err != nil {
-		return err
+	progress := newReadProgress()
+	defer progress.erase()
+	var copyAll func(*handle.Read) error
+	if out.format == "raw" {
+		values := text.NewValueWriter(stdout())
+		request.Undecoded = values.Write
+		copyAll = func(read *handle.Read) error {
+			return read.Drain(ctx, func(share float64) { progress.show(values.Count(), share) })
+		}
+	} else {
+		w, err := out.writer()
+		if err != nil {
+			return err
+		}
+		copyAll = func(read *handle.Read) error { return read.CopyTo(ctx, w, progress.show) }
 	}
 	read, err := alias.Read(ctx, request)
 	if errors.Is(err, context.Canceled) && request.Follow {
@@ -87,9 +99,8 @@ func printRead(ctx context.Context, alias *handle.Alias, request handle.ReadRequ
 	} else if err != nil {
 		return err
 	}
-	progress := newReadProgress()
-	defer progress.erase()
-	switch err := read.CopyTo(ctx, w, progress.show); {
+	err = copyAll(read)
+	switch {
 	case errors.Is(err, text.ErrColumnsChanged):
 		return fmt.Errorf("%w; declare it with --types COLUMN=LETTER, fix the columns with --template, or use --format json", err)
 	case errors.Is(err, context.Canceled) && request.Follow:

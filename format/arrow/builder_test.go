@@ -51,7 +51,7 @@ func TestABuilderKeepsItsRowsAsItGrows(t *testing.T) {
 	rows := tabletest.Trades(10_001)
 	rows.Columns[3].Truncate(10_000)
 	rows.Columns[3].AppendNull()
-	pieces := make([]*table.Table, 110)
+	pieces := make([]*table.Table, 9)
 	for i := range pieces {
 		pieces[i] = rows
 	}

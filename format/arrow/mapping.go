@@ -16,8 +16,7 @@ type mapping struct {
 
 // grow sets the bytes in use, and returns them. Earlier results become invalid.
 func (m *mapping) grow(used int) ([]byte, error) {
-	// Huge pages are far cheaper to fault in, but would inflate a small buffer.
-	const firstSize, hugeFrom = 64 << 10, 8 << 20
+	const firstSize = 64 << 10
 	if need := padded(used); need > len(m.memory) {
 		size := max(len(m.memory), firstSize)
 		for size < need {
@@ -34,9 +33,10 @@ func (m *mapping) grow(used int) ([]byte, error) {
 			return nil, errNoMemory
 		}
 		m.memory = unsafe.Slice((*byte)(start), size)
-		if size >= hugeFrom {
-			_ = unix.Madvise(m.memory, unix.MADV_HUGEPAGE) // the kernel may not have them
-		}
+	}
+	// One call for all the new pages is cheaper than a fault for each. Old kernels refuse it.
+	if first := m.used - m.used%os.Getpagesize(); used-first >= firstSize/4 {
+		_ = unix.Madvise(m.memory[first:used], unix.MADV_POPULATE_WRITE)
 	}
 	m.used = used
 	return m.memory[:used], nil

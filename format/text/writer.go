@@ -3,7 +3,6 @@
 package text
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -13,7 +12,7 @@ import (
 )
 
 // Formats are the formats that NewWriter takes.
-var Formats = []string{"table", "csv", "json", "raw"}
+var Formats = []string{"table", "csv", "json"}
 
 // Writer writes a sequence of tables. It is not safe for concurrent use.
 type Writer interface {
@@ -33,8 +32,6 @@ func NewWriter(format string, w io.Writer) (Writer, error) {
 		return &csvWriter{lines: out}, nil
 	case "json":
 		return &jsonWriter{out}, nil
-	case "raw":
-		return &rawWriter{out}, nil
 	default:
 		return nil, fmt.Errorf("format %q: want one of %s", format, strings.Join(Formats, ", "))
 	}
@@ -84,12 +81,29 @@ func (w *jsonWriter) Write(t *table.Table) error {
 	return w.add(t.Len(), encoder.AppendRow)
 }
 
-type rawWriter struct{ lines }
-
-func (w *rawWriter) Write(t *table.Table) error {
-	data := t.Column("data")
-	if data == nil || !data.HoldsBytes() {
-		return errors.New("the format raw needs a column data of bytes or strings")
-	}
-	return w.add(t.Len(), func(dst []byte, row int) ([]byte, error) { return append(dst, data.Bytes(row)...), nil })
+// ValueWriter writes the value of each message as it is, on a line. A null value is an empty line.
+type ValueWriter struct {
+	lines lines
+	count int
 }
+
+// NewValueWriter returns a ValueWriter that writes to w.
+func NewValueWriter(w io.Writer) *ValueWriter { return &ValueWriter{lines: lines{to: w}} }
+
+// Write writes and flushes a run.
+func (w *ValueWriter) Write(ms *table.Messages) error {
+	// As much as stays in the processor's cache until the kernel has copied it.
+	const writeSize = 256 << 10
+	out := &w.lines
+	for i := 0; i < ms.Len() && out.failure == nil; i++ {
+		out.pending = append(append(out.pending, ms.Value(i)...), '\n')
+		if len(out.pending) >= writeSize {
+			_ = out.Flush() // Flush records its error in out.failure
+		}
+	}
+	w.count += ms.Len()
+	return out.Flush()
+}
+
+// Count returns the number of messages that Write has been given.
+func (w *ValueWriter) Count() int { return w.count }

@@ -44,7 +44,6 @@ func TestFormats(t *testing.T) {
                    \x1b[2J\n  0xff
 1
 `,
-		"raw": "k\n\xff\n\n",
 	} {
 		t.Run(format, func(t *testing.T) {
 			got, err := written(t, format, sample(), sample().Slice(0, 0))
