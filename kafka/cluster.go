@@ -15,6 +15,9 @@ const (
 // ErrNoTopic is the error for a topic that the broker does not have.
 var ErrNoTopic = errors.New("no such topic")
 
+// ErrGroupHidden is the error of a broker that will not describe a group to us.
+var ErrGroupHidden = errors.New("the broker does not describe the group")
+
 // Cluster answers questions about topics, and fetches them. Any goroutine may call it.
 type Cluster interface {
 	// TopicNames lists every topic, in order.
@@ -24,6 +27,8 @@ type Cluster interface {
 	// OffsetsAt returns the first offset at or after a time in each partition,
 	// or NoOffset where there is none.
 	OffsetsAt(partitions []Partition, millis int64, deadline time.Time) (map[Partition]int64, error)
+	// GroupMembers returns the ids of a consumer group's members.
+	GroupMembers(group string, deadline time.Time) ([]string, error)
 	// NewFetcher makes a fetcher that waits for new messages. listener, which may
 	// be nil, hears of connection faults.
 	NewFetcher(listener Listener) (Fetcher, error)

@@ -4,7 +4,6 @@ package kafka
 import "C"
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,6 +30,7 @@ type Member interface {
 type Group struct {
 	*consumer
 	name    string
+	cluster Cluster
 	member  Member
 	wakeup  EventFD
 	stopped chan struct{}
@@ -41,7 +41,7 @@ type Group struct {
 }
 
 // NewGroup makes the group's client. It joins only when told to.
-func NewGroup(config *Config, member Member) (*Group, error) {
+func NewGroup(config *Config, cluster Cluster, member Member) (*Group, error) {
 	wakeup, err := NewEventFD()
 	if err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func NewGroup(config *Config, member Member) (*Group, error) {
 	}
 	c.onStats = member.Stats
 	c.signalOnEvents(wakeup)
-	g := &Group{consumer: c, name: config.Group, member: member, wakeup: wakeup, stopped: make(chan struct{})}
+	g := &Group{consumer: c, name: config.Group, cluster: cluster, member: member, wakeup: wakeup, stopped: make(chan struct{})}
 	go func() {
 		defer close(g.stopped)
 		Guard(member, g.poll)
@@ -152,15 +152,15 @@ func (g *Group) Confirm(own Partition, deadline time.Time) error {
 		return err
 	}
 	var id string
-	_ = g.call(func() error { // Members reports a closed client
+	_ = g.call(func() error { // a closed client has no id, and so is no member
 		text := C.rd_kafka_memberid(g.handle)
 		id = C.GoString(text)
 		C.rd_kafka_mem_free(g.handle, unsafe.Pointer(text))
 		return nil
 	})
-	members, err := g.Members(deadline)
-	switch code := codeOf(err); {
-	case code == confluent.ErrUnsupportedVersion, code == confluent.ErrUnsupportedFeature, code == confluent.ErrGroupAuthorizationFailed:
+	members, err := g.cluster.GroupMembers(g.name, deadline)
+	switch {
+	case errors.Is(err, ErrGroupHidden):
 		// This broker will never say, which leaves librdkafka's own session timer.
 		return nil
 	case err == nil && !slices.Contains(members, id):
@@ -168,29 +168,6 @@ func (g *Group) Confirm(own Partition, deadline time.Time) error {
 	default:
 		return err
 	}
-}
-
-// Members returns the ids of the group's members.
-func (g *Group) Members(deadline time.Time) (ids []string, err error) {
-	ctx, cancel := context.WithDeadline(context.Background(), deadline)
-	defer cancel()
-	err = g.call(func() error {
-		// librdkafka aborts the process if it reaches the coordinator for a request that
-		// has timed out. So ctx ends the wait, and the request gets the longest timeout allowed.
-		result, err := g.admin.DescribeConsumerGroups(ctx, []string{g.name}, confluent.SetAdminRequestTimeout(time.Hour))
-		if err != nil {
-			return err
-		}
-		group := result.ConsumerGroupDescriptions[0]
-		if code := group.Error.Code(); code != confluent.ErrNoError && code != confluent.ErrGroupIDNotFound {
-			return group.Error
-		}
-		for _, member := range group.Members {
-			ids = append(ids, member.ConsumerID)
-		}
-		return nil
-	})
-	return ids, g.explain(err)
 }
 
 // topicIDPrefix starts the metadata of a commit. Other clients leave it empty, or write their own.

@@ -180,6 +180,32 @@ func (c *rdCluster) OffsetsAt(partitions []Partition, millis int64, deadline tim
 	return offsets, nil
 }
 
+func (c *rdCluster) GroupMembers(name string, deadline time.Time) (ids []string, err error) {
+	ctx, cancel := context.WithDeadline(context.Background(), deadline)
+	defer cancel()
+	err = c.request(func() error {
+		// librdkafka aborts the process if it reaches the coordinator for a request that
+		// has timed out. So ctx ends the wait, and the request gets the longest timeout allowed.
+		result, err := c.admin.DescribeConsumerGroups(ctx, []string{name}, confluent.SetAdminRequestTimeout(time.Hour))
+		if err != nil {
+			return err
+		}
+		group := result.ConsumerGroupDescriptions[0]
+		if code := group.Error.Code(); code != confluent.ErrNoError && code != confluent.ErrGroupIDNotFound {
+			return group.Error
+		}
+		for _, member := range group.Members {
+			ids = append(ids, member.ConsumerID)
+		}
+		return nil
+	})
+	switch codeOf(err) {
+	case confluent.ErrUnsupportedVersion, confluent.ErrUnsupportedFeature, confluent.ErrGroupAuthorizationFailed:
+		err = fmt.Errorf("%w: %w", ErrGroupHidden, err)
+	}
+	return ids, err
+}
+
 // refreshMetadata has librdkafka ask again about the partitions' topics. The requests
 // go out together: one sent after another would each wait behind a new open fetch.
 func (c *consumer) refreshMetadata(partitions []Partition, deadline time.Time) {

@@ -102,7 +102,7 @@ func (s *Subscriber) SeekGroup(topic string, to table.Value, dryRun bool) (*tabl
 	if s.config.Group == "" {
 		return nil, errors.New("no group is named: give --group, or group.id")
 	}
-	members, err := s.group.Members(s.deadline())
+	members, err := s.cluster.GroupMembers(s.config.Group, s.deadline())
 	if err != nil {
 		return nil, err
 	}

@@ -34,7 +34,6 @@ type Host interface {
 type Group interface {
 	Join(topics []string)
 	Confirm(own kafka.Partition, deadline time.Time) error
-	Members(deadline time.Time) ([]string, error)
 	Committed(partitions []kafka.Partition, deadline time.Time) (kafka.Cursors, error)
 	Commit(cursors kafka.Cursors, deadline time.Time) error
 	Close()
@@ -89,7 +88,7 @@ var errClosed = errors.New("the consumer is closed")
 
 // New returns a subscriber with no subscriptions.
 func New(config *kafka.Config, cluster kafka.Cluster, host Host) (*Subscriber, error) {
-	return newSubscriber(config, cluster, host, func(m kafka.Member) (Group, error) { return kafka.NewGroup(config, m) })
+	return newSubscriber(config, cluster, host, func(m kafka.Member) (Group, error) { return kafka.NewGroup(config, cluster, m) })
 }
 
 func newSubscriber(config *kafka.Config, cluster kafka.Cluster, host Host, newGroup func(kafka.Member) (Group, error)) (*Subscriber, error) {

@@ -199,6 +199,10 @@ func (f *fallback) OffsetsAt(partitions []kafka.Partition, millis int64, deadlin
 	})
 }
 
+func (f *fallback) GroupMembers(group string, deadline time.Time) ([]string, error) {
+	return lookUp(f, deadline, func(c kafka.Cluster, deadline time.Time) ([]string, error) { return c.GroupMembers(group, deadline) })
+}
+
 func (f *fallback) NewFetcher(listener kafka.Listener) (kafka.Fetcher, error) {
 	return f.decide(f.direct).NewFetcher(listener)
 }

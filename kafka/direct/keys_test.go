@@ -55,7 +55,7 @@ func TestCfgSelectsLibrdkafkaOnlyWhereItMust(t *testing.T) {
 		"security.protocol=SASL_SSL sasl.mechanism=PLAIN sasl.username=u sasl.password=p": "",
 		"bootstrap.servers=PLAINTEXT://127.0.0.1:1,127.0.0.1:2":                           "",
 		"fetch.max.bytes=2147483135 socket.timeout.ms=10":                                 "",
-		"receive.message.max.bytes=99000000 connections.max.idle.ms=2000000":               "",
+		"receive.message.max.bytes=99000000 connections.max.idle.ms=2000000":              "",
 		"bootstrap.servers=SSL://127.0.0.1:1":                                             "metadata.broker.list",
 		"api.version.request=false":                                                       "api.version.request",
 		"queued.min.messages=5":                                                           "queued.min.messages",
