@@ -49,7 +49,7 @@ type Range struct {
 // RunKind says what a Run holds.
 type RunKind int
 
-// The kinds of run. All but Messages and Trouble concern Run.Partition.
+// The kinds of run. Each concerns Run.Partition, which Messages of several partitions leave unset.
 const (
 	// Messages are one or more messages, of one or more partitions.
 	Messages RunKind = iota

@@ -217,6 +217,7 @@ func (it *item) unpack() (run *kafka.Run, taken int) {
 		ms, n, release, err := recordbatch.Unpack(it.batches, it.partition.ID, from.Offset, it.wanted.End, runBytes)
 		ms.Topic = it.partition.Topic
 		run, taken = kafka.PooledRun(ms, release), n
+		run.Partition = it.partition
 		return err
 	})
 	if err == nil {
