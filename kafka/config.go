@@ -212,6 +212,11 @@ func (c *Config) consumerSettings(use consumerUse) settings {
 	}
 	if use != forGroup {
 		delete(s, "group.instance.id")
+		// librdkafka unpacks a whole response whatever its queue holds, so only a small
+		// response bounds the memory of a compressed topic. It allows none below this.
+		if s["fetch.max.bytes"] == "" && s["fetch.message.max.bytes"] == "" && s["fetch.min.bytes"] == "" {
+			s["fetch.max.bytes"] = strconv.FormatInt(c.MessageBytes, 10)
+		}
 	}
 	if use == forRead {
 		delete(s, "statistics.interval.ms")

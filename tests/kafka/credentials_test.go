@@ -50,12 +50,15 @@ type identity struct {
 }
 
 // newIdentity makes an authority if issuer is nil.
-func newIdentity(t *testing.T, name string, issuer *identity) *identity {
+func newIdentity(t *testing.T, name string, issuer *identity, changes ...func(*x509.Certificate)) *identity {
 	id := &identity{key: newKey(t), certificate: &x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
 		IsCA: issuer == nil, BasicConstraintsValid: true,
 	}}
+	for _, change := range changes {
+		change(id.certificate)
+	}
 	if issuer == nil {
 		issuer = id
 	}

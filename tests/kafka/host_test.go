@@ -101,11 +101,13 @@ type host struct {
 func open(t *testing.T, b *broker.Broker, c cfg) *host {
 	t.Helper()
 	h := &host{t: t}
-	h.Host = hosttest.Open(t, cfg{"bootstrap.servers": b.Addr(), "group.id": b.Group()}.With(c), func(batch *sub.Batch) error {
-		h.received = append(h.received, fromRawRows(batch.Parts[0].Rows)...)
-		return nil
-	})
+	h.Host = hosttest.Open(t, cfg{"bootstrap.servers": b.Addr(), "group.id": b.Group()}.With(c), h.accept)
 	return h
+}
+
+func (h *host) accept(batch *sub.Batch) error {
+	h.received = append(h.received, fromRawRows(batch.Parts[0].Rows)...)
+	return nil
 }
 
 func (h *host) awaitMessages(count int) []message {

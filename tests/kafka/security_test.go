@@ -3,6 +3,7 @@ package kafka
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -66,6 +67,11 @@ func startGuarded(t *testing.T) (addr string, ways map[string]cfg) {
 	return node.Addr(), ways
 }
 
+var fetchers = []string{"direct", "librdkafka"}
+
+// byName gives a loopback address a host name that no certificate here has.
+func byName(addr string) string { return strings.Replace(addr, "127.0.0.1", "localhost", 1) }
+
 func addScramUser(t *testing.T, addr string) {
 	client, err := kgo.NewClient(kgo.SeedBrokers(addr))
 	require.NoError(t, err)
@@ -82,11 +88,20 @@ func TestGuardedListeners(t *testing.T) {
 	needJava(t)
 	t.Parallel()
 	addr, ways := startGuarded(t)
+	for _, fetcher := range fetchers {
+		t.Run(fetcher, func(t *testing.T) {
+			t.Parallel()
+			testGuards(t, addr, ways, cfg{"qkafka.fetcher": fetcher})
+		})
+	}
+}
+
+func testGuards(t *testing.T, addr string, ways map[string]cfg, fetcher cfg) {
 	t.Run("admit", func(t *testing.T) {
 		for name, way := range ways {
 			t.Run(name, func(t *testing.T) {
 				b := broker.At(t, addr)
-				topic, h := b.Topic(1), open(t, b, way)
+				topic, h := b.Topic(1), open(t, b, way.With(fetcher))
 				require.NoError(t, h.publish(topic, plain("a", "b")))
 				h.requireFinds(topic, plain("a", "b"))
 				require.NoError(t, h.Close())
@@ -104,17 +119,18 @@ func TestGuardedListeners(t *testing.T) {
 		"a wrong SCRAM password": {ways["SCRAM-SHA-512"].With(cfg{"sasl.password": wrong}), "invalid credentials"},
 		"a wrong OAuth secret":   {ways["OAUTHBEARER"].With(cfg{"sasl.oauthbearer.client.secret": wrong}), "Failed to acquire SASL OAUTHBEARER token"},
 		"an unknown authority":   {ways["TLS"].With(cfg{"ssl.ca.location": stranger.certificateFile}), "certificate verify failed"},
-		"no client certificate":  {ways["TLS"].With(cfg{"bootstrap.servers": ways["mutual TLS"]["bootstrap.servers"]}), "SSL"},
+		"a wrong host name":      {ways["TLS"].With(cfg{"bootstrap.servers": byName(ways["TLS"]["bootstrap.servers"])}), "certificate verify failed"},
+		"no client certificate":  {ways["TLS"].With(cfg{"bootstrap.servers": ways["mutual TLS"]["bootstrap.servers"]}), "SSL|tls: "},
 	} {
 		t.Run("explain "+name, func(t *testing.T) {
 			t.Parallel()
 			b := broker.At(t, addr)
-			topic, h, subscriber := b.Topic(1), open(t, b, tc.cfg), open(t, b, tc.cfg)
+			topic, h, subscriber := b.Topic(1), open(t, b, tc.cfg.With(fetcher)), open(t, b, tc.cfg.With(fetcher))
 			h.SetTimeout(4 * time.Second)
 			publishErr := h.publish(topic, plain("a"))
 			_, readErr := h.tryRead(topic)
-			assert.ErrorContains(t, publishErr, tc.says)
-			assert.ErrorContains(t, readErr, tc.says)
+			assert.Regexp(t, tc.says, publishErr)
+			assert.Regexp(t, tc.says, readErr)
 			h.awaitNotice(tc.says)
 			subscriber.subscribe(topic).awaitNotice(tc.says)
 
