@@ -105,8 +105,8 @@ func (f *fallback) wasRefused() bool {
 	}
 }
 
-// decide makes a cluster the chosen one if there is none yet, and returns the chosen one.
-func (f *fallback) decide(cluster kafka.Cluster) kafka.Cluster {
+// decide makes a cluster the chosen one if there is none yet.
+func (f *fallback) decide(cluster kafka.Cluster) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.chosen == nil {
@@ -115,7 +115,6 @@ func (f *fallback) decide(cluster kafka.Cluster) kafka.Cluster {
 			f.onSwitch()
 		}
 	}
-	return f.chosen
 }
 
 func (f *fallback) decided() kafka.Cluster {
@@ -204,11 +203,11 @@ func (f *fallback) GroupMembers(group string, deadline time.Time) ([]string, err
 }
 
 func (f *fallback) NewFetcher(listener kafka.Listener) (kafka.Fetcher, error) {
-	return f.decide(f.direct).NewFetcher(listener)
+	return f.newFetcher(func(c kafka.Cluster) (kafka.Fetcher, error) { return c.NewFetcher(listener) })
 }
 
 func (f *fallback) NewBoundedFetcher() (kafka.Fetcher, error) {
-	return f.decide(f.direct).NewBoundedFetcher()
+	return f.newFetcher(kafka.Cluster.NewBoundedFetcher)
 }
 
 func (f *fallback) Close() {

@@ -1,0 +1,39 @@
+package direct
+
+import (
+	"sync"
+
+	"github.com/qkafka/qkafka/kafka"
+)
+
+// newFetcher makes a fetcher of the chosen cluster's. A read asks for one before its
+// first look-up, so until then the choice is put off to the fetcher's first use.
+func (f *fallback) newFetcher(create func(kafka.Cluster) (kafka.Fetcher, error)) (kafka.Fetcher, error) {
+	if chosen := f.decided(); chosen != nil {
+		return create(chosen)
+	}
+	direct, err := create(f.direct)
+	if err != nil {
+		return nil, err
+	}
+	return lateFetcher(sync.OnceValue(func() kafka.Fetcher {
+		chosen := f.decided()
+		if chosen == nil || chosen == f.direct {
+			return direct
+		}
+		fetcher, err := create(chosen)
+		if err != nil {
+			return direct // it will report the handshake that fails
+		}
+		direct.Close()
+		return fetcher
+	})), nil
+}
+
+// lateFetcher is the fetcher that the function returns.
+type lateFetcher func() kafka.Fetcher
+
+func (get lateFetcher) Open(topic string, wake func()) kafka.Feed { return get().Open(topic, wake) }
+func (get lateFetcher) Explain(err error) error                   { return get().Explain(err) }
+func (get lateFetcher) AddStats(stats kafka.Stats)                { get().AddStats(stats) }
+func (get lateFetcher) Close()                                    { get().Close() }
