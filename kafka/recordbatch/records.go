@@ -65,44 +65,64 @@ func walk(list []table.Message, data []byte, at int, base *table.Message) (read,
 // walkSimple is the fast path of walk. It stops before a record that has headers, has
 // a long varint, is malformed or is near the end of data, and leaves it unchanged.
 func walkSimple(list []table.Message, data []byte, at int, base *table.Message, previous int64) (read, end int) {
-	// The fields before a key take at most 13 bytes here. The masks spare the bounds checks.
-	type window = [20]byte
+	// Each field is stored as soon as it is read, so that few values need registers.
+	const maxHead = 16 // more than the fields before a key can take here
+	data = data[:len(data):len(data)]
 	for i := range list {
-		if at+len(window{}) > len(data) {
-			return i, at
-		}
-		w := (*window)(data[at:])
-		size, used := shortVarint(binary.LittleEndian.Uint32(w[:]))
-		next := at + used + size>>1
-		timeDelta, n := shortVarint(binary.LittleEndian.Uint32(w[(used+1)&15:]))
-		used += 1 + n
-		offsetDelta, n := shortVarint(binary.LittleEndian.Uint32(w[used&15:]))
-		used += n
-		keyLen, n := shortVarint(binary.LittleEndian.Uint32(w[used&15:]))
-		keyAt, offset := at+used+n, base.Offset+int64(offsetDelta>>1)
-		keyEnd := keyAt + keyLen>>1
-		if (size|offsetDelta)&1 != 0 || timeDelta == longVarint || isBelowNull(keyLen) || offset <= previous || keyEnd+4 > len(data) {
-			return i, at
-		}
-		valueLen, n := shortVarint(binary.LittleEndian.Uint32(data[keyEnd:]))
-		valueAt := keyEnd + n
-		if isBelowNull(valueLen) || valueAt+valueLen>>1 != next-1 || next > len(data) || data[next-1] != 0 {
-			return i, at
-		}
-		start := valueAt - keyLen>>1
-		switch {
-		case start == valueAt:
-		case keyEnd-keyAt <= 8 && keyEnd-at >= 8: // one word, whose other bytes have been read
-			binary.LittleEndian.PutUint64(data[valueAt-8:], binary.LittleEndian.Uint64(data[keyEnd-8:]))
-		default:
-			copy(data[start:valueAt], data[keyAt:])
-		}
 		m := &list[i]
-		m.Offset, m.Time, m.Start, m.Partition = offset, base.Time+int64(unzigzag(timeDelta)), int64(start), base.Partition
-		m.KeyLen, m.ValueLen, m.HeadersLen = int32(unzigzag(keyLen)), int32(unzigzag(valueLen)), 0
-		at, previous = next, offset
+		if at < 0 || at > len(data)-maxHead {
+			return i, at
+		}
+		head := (*[maxHead]byte)(data[at : at+maxHead : at+maxHead])
+		size, used := shortVarint(binary.LittleEndian.Uint32(head[:]))
+		last := at + used + size>>1 - 1 // the count of headers
+		if size&1 != 0 || uint(last) >= uint(len(data)) || data[last] != 0 {
+			return i, at
+		}
+		delta, n := shortVarint(binary.LittleEndian.Uint32(head[used+1 : used+5]))
+		if delta == longVarint {
+			return i, at
+		}
+		m.Time, m.Partition, m.HeadersLen = base.Time+int64(unzigzag(delta)), base.Partition, 0
+		used += 1 + n
+		delta, n = shortVarint(binary.LittleEndian.Uint32(head[used : used+4]))
+		m.Offset = base.Offset + int64(delta>>1)
+		if delta&1 != 0 || m.Offset <= previous {
+			return i, at
+		}
+		previous = m.Offset
+		used += n
+		keyLen, n := shortVarint(binary.LittleEndian.Uint32(head[used : used+4]))
+		keyEnd := at + used + n + keyLen>>1
+		if isBelowNull(keyLen) || keyEnd > len(data)-4 {
+			return i, at
+		}
+		m.KeyLen = int32(unzigzag(keyLen))
+		keyLen >>= 1
+		valueLen, n := shortVarint(binary.LittleEndian.Uint32(data[keyEnd : keyEnd+4 : keyEnd+4]))
+		valueAt := keyEnd + n
+		if isBelowNull(valueLen) || valueAt+valueLen>>1 != last {
+			return i, at
+		}
+		m.ValueLen, m.Start = int32(unzigzag(valueLen)), int64(valueAt-keyLen)
+		// The key moves in whole words from its end. A call here would slow every record.
+		for ; keyLen >= 8; keyLen, keyEnd, valueAt = keyLen-8, keyEnd-8, valueAt-8 {
+			moveWord(data, valueAt-8, keyEnd-8)
+		}
+		if keyLen >= 3 { // the word's other bytes are the five or more before the key, which have been read
+			moveWord(data, valueAt-8, keyEnd-8)
+		} else {
+			for n := 1; n <= keyLen; n++ {
+				data[valueAt-n] = data[keyEnd-n]
+			}
+		}
+		at = last + 1
 	}
 	return len(list), at
+}
+
+func moveWord(data []byte, to, from int) {
+	binary.LittleEndian.PutUint64(data[to:to+8:to+8], binary.LittleEndian.Uint64(data[from:from+8:from+8]))
 }
 
 // longVarint stands for a varint of more than three bytes. It is odd, so it reads as
