@@ -41,12 +41,22 @@ type cursor struct {
 	bytesPerOffset int64
 }
 
+// lastRead is where a partition's last batch ended, and its leader epoch.
+type lastRead struct {
+	next  kafka.Cursor
+	epoch int32
+}
+
 // followerLease is how long a follower is read from before the leader is asked again.
 const followerLease = 5 * time.Minute
 
 func newCursor(feed *feed, partition int32, r kafka.Range) *cursor {
 	c := &cursor{Partition: kafka.Partition{Topic: feed.topic, ID: partition}, feed: feed, Range: r,
 		leader: -1, leaderEpoch: -1, lastEpoch: -1, passed: kafka.NoOffset}
+	// A rebalance reopens a partition, often just as its leader changes. The log is still checked against what was read.
+	if last, found := feed.fetcher.lastRead[c.Partition]; found && last.next.SameLog(r.From) && r.From.Offset <= last.next.Offset {
+		c.lastEpoch = last.epoch
+	}
 	figures := feed.fetcher.figuresOf(c.Partition)
 	figures.Active, figures.Next = true, r.From.Offset
 	return c
@@ -143,6 +153,9 @@ func (c *cursor) take(a *answer) {
 	if a.next > c.From.Offset {
 		c.bytesPerOffset = int64(len(a.RecordBatches))/(a.next-c.From.Offset) + 1
 		c.From.Offset, c.lastEpoch = a.next, max(a.epoch, c.lastEpoch)
+		if f := c.feed.fetcher; !f.bounded {
+			f.lastRead[c.Partition] = lastRead{c.From, c.lastEpoch}
+		}
 	}
 	figures := c.feed.fetcher.figuresOf(c.Partition)
 	figures.Low, figures.High, figures.Stable, figures.Next = a.LogStartOffset, a.HighWatermark, a.LastStableOffset, c.From.Offset

@@ -40,6 +40,8 @@ type fetcher struct {
 	// toWake are the feeds that update is to wake.
 	toWake  []*feed
 	figures map[kafka.Partition]*kafka.FetchFigures
+	// lastRead outlasts the cursors.
+	lastRead map[kafka.Partition]lastRead
 
 	lastError   error
 	lastErrorAt time.Time
@@ -71,7 +73,7 @@ func (c *cluster) newFetcher(listener kafka.Listener, bounded bool) (kafka.Fetch
 	f := &fetcher{
 		cluster: c, client: client, listener: listener, bounded: bounded, needsLeaders: newSignal(),
 		feeds: map[*feed]bool{}, sources: map[int32]*source{}, unlocated: map[*cursor]bool{}, packed: map[*feed]bool{},
-		figures: map[kafka.Partition]*kafka.FetchFigures{},
+		figures: map[kafka.Partition]*kafka.FetchFigures{}, lastRead: map[kafka.Partition]lastRead{},
 	}
 	f.ctx, f.cancel = context.WithCancel(c.ctx)
 	f.spawn(f.locateLoop)
