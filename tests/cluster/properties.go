@@ -35,6 +35,9 @@ const (
 	controllerListener = "CONTROLLER"
 )
 
+// Rack returns a node's broker.rack. Each has its own.
+func Rack(node int) string { return "rack" + strconv.Itoa(node) }
+
 // properties returns the text of a node's server.properties.
 func (c *Cluster) properties(n *node) string {
 	replicas := min(len(c.nodes), 3)
@@ -57,6 +60,7 @@ func (c *Cluster) properties(n *node) string {
 	}
 	maps.Copy(all, map[string]string{
 		"node.id":                        strconv.Itoa(n.id),
+		"broker.rack":                    Rack(n.id),
 		"process.roles":                  "broker,controller",
 		"log.dirs":                       n.path("data"),
 		"controller.quorum.voters":       strings.Join(voters, ","),
