@@ -21,7 +21,7 @@ type listSink struct{ pieces []*table.Table }
 func (s *listSink) Reset() { s.pieces = nil }
 
 func (s *listSink) Add(rows *table.Table) bool {
-	s.pieces = append(s.pieces, rows)
+	s.pieces = append(s.pieces, rows.Slice(0, rows.Len()))
 	if string(qipc.Append(nil, qipc.Async, rows.Slice(0, 0))) != string(qipc.Append(nil, qipc.Async, s.pieces[0].Slice(0, 0))) {
 		s.Reset()
 	}

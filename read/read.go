@@ -286,7 +286,7 @@ func (r *Read) keep(d *decodedRun) error {
 	}
 	if chunk.Rows.Len() > 0 || chunk.Rejects != nil || chunk.part.Removes() {
 		r.chunks, r.given = append(r.chunks, chunk), r.given || chunk.Rows.Len() > 0
-		r.fillSink()
+		r.fillSink(result)
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 // held twice. When the read ends, either the sink has every row and the chunks have
 // none, or the sink is empty.
 type Sink interface {
-	// Add appends rows. If it cannot, it resets the sink and returns false.
+	// Add appends a copy of rows. If it cannot, it resets the sink and returns false.
 	Add(rows *table.Table) bool
 	Reset()
 }
@@ -32,8 +32,9 @@ type sinkState struct {
 }
 
 // fillSink moves the rows of the new chunks to the sink. If the sink refuses some, the
-// read goes on without it, from the start if rows were lost.
-func (r *Read) fillSink() {
+// read goes on without it, from the start if rows were lost. last is the source of
+// the last chunk, and is released if its rows have moved.
+func (r *Read) fillSink(last *decode.Result) {
 	s := &r.sunk
 	if r.request.Sink == nil || r.options.HasChanges() {
 		return
@@ -61,6 +62,7 @@ func (r *Read) fillSink() {
 		}
 		s.given, chunk.Rows = append(s.given, columns), chunk.Rows.Slice(0, 0)
 	}
+	last.Release()
 }
 
 // conforms reports whether the rows given to the sink are there, with the decoder's final types.

@@ -28,12 +28,12 @@ type growingColumn struct {
 // Len returns the number of rows.
 func (b *Builder) Len() int { return b.rows }
 
-// Add appends rows. It returns false, and resets the builder, if their columns differ
-// from the earlier ones or cannot be written. Export is then the way to the result, or
+// Add appends a copy of rows. It returns false, and resets the builder, if their columns
+// differ from the earlier ones or cannot be written. Export is then the way to the result, or
 // to the error.
 func (b *Builder) Add(rows *table.Table) bool {
 	if b.columns == nil {
-		b.names = rows.Names
+		b.names = slices.Clone(rows.Names)
 		for _, v := range rows.Columns {
 			b.columns = append(b.columns, growingColumn{empty: v.Empty()})
 		}
@@ -54,7 +54,7 @@ func (c *growingColumn) add(v *table.Vector) bool {
 		return false
 	}
 	if !isFlat(v) {
-		c.pieces = append(c.pieces, v)
+		c.pieces = append(c.pieces, v.Slice(0, v.Len()))
 		return true
 	}
 	part, err := prepareVector(v)
