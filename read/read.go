@@ -43,7 +43,7 @@ type Request struct {
 	// fetching: read options, and partitions, a from-to pair.
 	Narrow table.Value
 	// Check, unless nil, has the messages rejected whose rows cannot be written.
-	Check decode.Check
+	Check table.Check
 	// AsSent asks for undeclared columns as they were sent: see decode.Options.
 	AsSent bool
 	// Registry is the alias's schema registry, or nil.

@@ -60,7 +60,7 @@ type Request struct {
 	// Host is kept for the host, and comes back with each batch.
 	Host any
 	// Check, unless nil, rejects the messages whose rows cannot be written.
-	Check decode.Check
+	Check table.Check
 	// Registry is the alias's schema registry, or nil.
 	Registry *registry.Client
 }
@@ -95,7 +95,7 @@ const (
 func parseRequest(r Request) (*spec, error) {
 	set := option.From(r.Options)
 	s := &spec{Request: r, given: set, decode: decode.ParseOptions(set), until: never}
-	s.decode.Registry, s.decode.Check = r.Registry, r.Check
+	s.decode.Registry, s.table.Check = r.Registry, r.Check
 	s.perWake = int(option.MaxPerWake.Read(set, defaultPerWake))
 	s.linger = option.BatchWait.Read(set, 0)
 	s.manual = option.Commit.Read(set, "auto") == "manual"

@@ -6,7 +6,6 @@ package direct
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"slices"
@@ -107,8 +106,7 @@ func isTransient(err error) bool {
 	if refusal, ok := errors.AsType[*kerr.Error](err); ok {
 		return refusal.Retriable
 	}
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return !untrusted && !errors.Is(err, kgo.ErrClientClosed) && !errors.Is(err, kafka.ErrNoTopic)
+	return !errors.Is(err, kgo.ErrClientClosed) && !errors.Is(err, kafka.ErrNoTopic)
 }
 
 func (c *cluster) TopicNames(deadline time.Time) (names []string, err error) {

@@ -160,13 +160,3 @@ func (f *fetcher) Explain(err error) error {
 func (f *fetcher) AddStats(stats kafka.Stats) {
 	f.locked(func() { stats.SetFetchFigures(f.figures) })
 }
-
-// sleep reports false if the fetcher was closed meanwhile.
-func (f *fetcher) sleep(wait time.Duration) bool {
-	select {
-	case <-f.ctx.Done():
-		return false
-	case <-time.After(wait):
-		return true
-	}
-}
