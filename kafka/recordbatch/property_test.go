@@ -64,6 +64,9 @@ func FuzzRead(f *testing.F) {
 			return p
 		}
 		_, _, _ = readAll(response(), from, from+5, true, 1) // must not panic
+		if !onlyPlain {
+			from = 0 // kgo opens an old message before from, and believes the offsets inside it
+		}
 		got, next, err := readAll(response(), from, noEnd, false, 1<<10)
 		previous := from - 1
 		for _, r := range got {
