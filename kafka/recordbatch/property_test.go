@@ -83,8 +83,9 @@ func FuzzRead(f *testing.F) {
 		}
 		require.GreaterOrEqual(t, len(want), len(got))
 		for i := range got {
-			// kgo wraps times after the year 2262, and ignores the broker's time on an old compressed message.
-			if !onlyPlain || got[i].Time < 0 || got[i].Time > 9e12 {
+			// kgo wraps times after the year 2262, takes an unused attribute to mean no time,
+			// and ignores the broker's time on an old compressed message.
+			if !onlyPlain || want[i].Time == -1 || got[i].Time < 0 || got[i].Time > 9e12 {
 				want[i].Time = got[i].Time
 			}
 			require.Equal(t, want[i], got[i])
