@@ -51,10 +51,11 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte, skip uint16) {
 		data, from := slices.Clone(data), int64(skip)
-		onlyPlain := true
+		onlyPlain, hasControl := true, false
 		for rest := data; len(rest) >= 26; {
 			size := min(max(12+int(binary.BigEndian.Uint32(rest[8:])), 26), len(rest))
 			onlyPlain = onlyPlain && rest[16] == 2 && rest[22]&7 == 0
+			hasControl = hasControl || rest[22]&control != 0
 			seal(rest[:size])
 			rest = rest[size:]
 		}
@@ -74,7 +75,8 @@ func FuzzRead(f *testing.F) {
 			previous = r.Offset
 		}
 		require.Greater(t, next, previous)
-		if len(got) == 0 || err != nil && !onlyPlain { // kgo would unpack 2 GB
+		// kgo would unpack up to 2 GB, and believes a control record whose offset lies past its batch.
+		if len(got) == 0 || err != nil && !onlyPlain || hasControl {
 			return
 		}
 		want, _, kgoErr := readWithKgo(response(), from, noEnd, false)
