@@ -8,7 +8,6 @@ import (
 )
 
 // Check is the type of Options.Check.
-type Check = table.Check
 
 // checkNewColumns checks the names of the columns that the current message has added.
 func (d *Decoder) checkNewColumns() error {

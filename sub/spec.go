@@ -95,7 +95,7 @@ const (
 func parseRequest(r Request) (*spec, error) {
 	set := option.From(r.Options)
 	s := &spec{Request: r, given: set, decode: decode.ParseOptions(set), until: never}
-	s.decode.Registry, s.table.Check = r.Registry, r.Check
+	s.decode.Registry, s.decode.Check = r.Registry, r.Check
 	s.perWake = int(option.MaxPerWake.Read(set, defaultPerWake))
 	s.linger = option.BatchWait.Read(set, 0)
 	s.manual = option.Commit.Read(set, "auto") == "manual"
