@@ -78,7 +78,7 @@ bench: all
 
 # Other sizes, partitions and compression, on the built-in broker and then on Kafka.
 MATRIX = $(GO) run ./tests/bench -runs 2 -messages 1,1000,2000000 -partitions 1,64 -compression none,lz4 \
-	-only '^(consume|schemas|publish|read|command|load)/'
+	-only '^(consume|schemas|publish|read|read-q|command|csv|load|ingest)/'
 
 bench-matrix: all
 	$(MATRIX)

@@ -126,6 +126,7 @@ func (c *cursor) pass() {
 type answer struct {
 	*kmsg.FetchResponseTopicPartition
 	asked   *sessionEntry
+	buffer  *buffer // that the data lies in, or nil
 	batches []recordbatch.Batch
 	next    int64
 	epoch   int32
@@ -147,7 +148,7 @@ func (c *cursor) take(a *answer) {
 	c.failures = 0
 	batches := slices.DeleteFunc(a.batches, func(b recordbatch.Batch) bool { return b.First >= c.End })
 	if len(batches) > 0 {
-		c.feed.pushBatches(c.Partition, batches, c.Range)
+		c.feed.pushBatches(c.Partition, batches, a.buffer, c.Range)
 		c.SkipUnreadable = false
 	}
 	if a.next > c.From.Offset {

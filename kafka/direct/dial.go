@@ -69,7 +69,7 @@ func (d *dialer) dial(ctx context.Context, _, address string) (net.Conn, error) 
 		return nil, err
 	}
 	delete(d.outages, address)
-	return conn, nil
+	return newDivertingConn(conn), nil
 }
 
 func (d *dialer) connect(ctx context.Context, address string) (net.Conn, error) {

@@ -10,7 +10,7 @@ import (
 
 const (
 	// budget is the bytes that all feeds together may have waiting, packed and unpacked.
-	budget = 16 << 20
+	budget = 8 << 20
 	// leastBudget is a feed's share of that, however many there are.
 	leastBudget = 256 << 10
 	// runBytes and runMessages are about the most that one worker unpacks at a time.
@@ -41,6 +41,7 @@ type item struct {
 
 	partition kafka.Partition
 	batches   []recordbatch.Batch
+	buffer    *buffer // that they lie in, or nil
 	// wanted is the part of the batches to give.
 	wanted kafka.Range
 	// taken says that a worker has it.
@@ -123,7 +124,8 @@ func (feed *feed) setRun(it *item, run *kafka.Run, size int) {
 	size += eventBytes
 	feed.bytes += size - it.size
 	feed.unpackedBytes += size
-	it.run, it.size, it.batches = run, size, nil
+	it.buffer.release()
+	it.run, it.size, it.batches, it.buffer = run, size, nil, nil
 	if feed.queue[0] == it && !feed.needsWake {
 		feed.needsWake = true
 		feed.fetcher.toWake = append(feed.fetcher.toWake, feed)
@@ -131,9 +133,9 @@ func (feed *feed) setRun(it *item, run *kafka.Run, size int) {
 }
 
 // pushBatches queues a partition's batches in parts that several workers can unpack at once.
-func (feed *feed) pushBatches(p kafka.Partition, batches []recordbatch.Batch, wanted kafka.Range) {
+func (feed *feed) pushBatches(p kafka.Partition, batches []recordbatch.Batch, in *buffer, wanted kafka.Range) {
 	for len(batches) > 0 {
-		it, count := &item{partition: p, wanted: wanted}, 0
+		it, count := &item{partition: p, buffer: in.retain(), wanted: wanted}, 0
 		n := 0
 		for ; n < len(batches) && (n == 0 || it.size+len(batches[n].Bytes) <= runBytes && count+batches[n].Count <= runMessages); n++ {
 			it.size += len(batches[n].Bytes)
@@ -216,7 +218,7 @@ func (it *item) unpack() (run *kafka.Run, taken int) {
 	err := kafka.Recovered(func() error {
 		ms, n, release, err := recordbatch.Unpack(it.batches, it.partition.ID, from.Offset, it.wanted.End, runBytes)
 		ms.Topic = it.partition.Topic
-		run, taken = kafka.PooledRun(ms, release), n
+		run, taken = kafka.PooledRun(ms, it.releaseWith(release)), n
 		run.Partition = it.partition
 		return err
 	})
@@ -231,11 +233,25 @@ func (it *item) unpack() (run *kafka.Run, taken int) {
 	return kafka.UnreadableRun(it.partition, from, err), len(it.batches)
 }
 
+// releaseWith returns what gives back a run's memory: its own, and the response's if it lies there.
+func (it *item) releaseWith(own func()) func() {
+	if it.batches[0].Compressed() {
+		return own
+	}
+	response := it.buffer.retain()
+	return func() {
+		if own != nil {
+			own()
+		}
+		response.release()
+	}
+}
+
 // finish makes an item ready. Batches that the worker left follow it as a new item.
 func (feed *feed) finish(it *item, run *kafka.Run, taken int) {
 	wasFull := feed.isFull()
 	if left := it.batches[taken:]; len(left) > 0 {
-		rest := &item{partition: it.partition, batches: left, wanted: it.wanted}
+		rest := &item{partition: it.partition, batches: left, buffer: it.buffer.retain(), wanted: it.wanted}
 		rest.wanted.SkipUnreadable = false
 		for i := range left {
 			rest.size += len(left[i].Bytes)

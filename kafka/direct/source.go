@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/qkafka/qkafka/kafka"
@@ -14,8 +15,8 @@ import (
 )
 
 const (
-	// responseBytes bounds a response, below fetch.max.bytes, so that memory stays flat.
-	responseBytes = 8 << 20
+	// A response's limit moves between these, below fetch.max.bytes.
+	leastResponseBytes, mostResponseBytes = 2 << 20, 8 << 20
 	// partitionBytes stands in for max.partition.fetch.bytes unless cfg sets it. A broker
 	// cuts off the batch that passes the limit, and a higher limit wastes less on that.
 	partitionBytes = 4 << 20
@@ -36,7 +37,8 @@ type source struct {
 	turns uint64
 
 	// Only the source's goroutine uses these.
-	session session
+	session       session
+	responseBytes int32
 	// failures counts the requests in a row that had no answer.
 	failures int
 	// fullSince is when a feed of its cursors became full, or zero.
@@ -45,7 +47,7 @@ type source struct {
 
 func (f *fetcher) sourceOf(broker int32) *source {
 	if f.sources[broker] == nil {
-		s := &source{fetcher: f, broker: broker, wake: newSignal(), cursors: map[*cursor]bool{}}
+		s := &source{fetcher: f, broker: broker, wake: newSignal(), cursors: map[*cursor]bool{}, responseBytes: leastResponseBytes}
 		f.sources[broker] = s
 		f.spawn(s.loop)
 	}
@@ -71,20 +73,39 @@ func (s *source) loop() {
 			}
 			continue
 		}
-		var response *kmsg.FetchResponse
-		err := kafka.Recovered(func() (err error) {
-			response, err = request.RequestWith(f.ctx, broker)
-			if err == nil {
-				err = kerr.ErrorForCode(response.ErrorCode)
-			}
-			if err == nil {
-				s.take(response)
-			}
-			return err
-		})
+		err := kafka.Recovered(func() error { return s.fetch(broker, request) })
 		if err != nil {
 			s.fail(err)
 		}
+	}
+}
+
+func (s *source) fetch(broker *kgo.Broker, request *kmsg.FetchRequest) error {
+	sent := time.Now()
+	answer, err := broker.Request(s.fetcher.ctx, fetchRequest{request})
+	if err != nil {
+		return err
+	}
+	response := answer.(*fetchResponse)
+	defer response.buffer.release()
+	if response.ErrorCode != 0 {
+		return kerr.ErrorForCode(response.ErrorCode)
+	}
+	took := time.Since(sent)
+	s.resize(s.take(response), took)
+	return nil
+}
+
+// resize keeps responses small, so that they stay in the processor's cache, unless
+// the broker is so far away that round trips would set the pace.
+func (s *source) resize(size int, took time.Duration) {
+	const slow, quick = 20 * time.Millisecond, 4 * time.Millisecond
+	switch {
+	case size < int(s.responseBytes)/2:
+	case took > slow:
+		s.responseBytes = min(2*s.responseBytes, mostResponseBytes)
+	case took < quick:
+		s.responseBytes = max(s.responseBytes/2, leastResponseBytes)
 	}
 }
 
@@ -124,7 +145,7 @@ func (s *source) nextRequest() *kmsg.FetchRequest {
 	}
 	request := kmsg.NewPtrFetchRequest()
 	request.ReplicaID, request.IsolationLevel, request.Rack = -1, settings.isolation(), settings.Rack
-	request.MaxBytes, request.MinBytes = min(settings.MaxBytes, responseBytes), settings.MinBytes
+	request.MaxBytes, request.MinBytes = min(settings.MaxBytes, s.responseBytes), settings.MinBytes
 	if s.fetcher.bounded {
 		request.MinBytes = 1
 	}
@@ -158,8 +179,8 @@ func (c *cursor) maxBytes() int32 {
 	return int32(min(most, least+2*left*cmp.Or(c.bytesPerOffset, guessPerOffset)))
 }
 
-// take reads the batch headers of a response, and gives each cursor its part.
-func (s *source) take(response *kmsg.FetchResponse) {
+// take reads the batch headers of a response, and gives each cursor its part. It returns their size.
+func (s *source) take(response *fetchResponse) int {
 	f := s.fetcher
 	s.failures = 0
 	answers, size := s.answersIn(response)
@@ -187,10 +208,11 @@ func (s *source) take(response *kmsg.FetchResponse) {
 			f.startUnpackers()
 		}
 	})
-	s.session.advance(response)
+	s.session.advance(response.FetchResponse)
 	if unpackHere {
 		f.unpack()
 	}
+	return size
 }
 
 func (s *source) stillWants(e *sessionEntry) bool {
@@ -207,23 +229,23 @@ func (s *source) passUnmentioned() {
 }
 
 // answersIn pairs a response's partitions with what was asked, and sums their data.
-func (s *source) answersIn(response *kmsg.FetchResponse) (answers []answer, size int) {
+func (s *source) answersIn(response *fetchResponse) (answers []answer, size int) {
 	byFeed := map[*feed]int{}
 	for i := range response.Topics {
 		t := &response.Topics[i]
 		for j := range t.Partitions {
 			p := &t.Partitions[j]
 			if asked := s.session.find(t, p.Partition); asked != nil {
-				answers = append(answers, answer{FetchResponseTopicPartition: p, asked: asked})
+				answers = append(answers, answer{FetchResponseTopicPartition: p, asked: asked, buffer: response.buffer})
 				byFeed[asked.cursor.feed] += len(p.RecordBatches)
 				size += len(p.RecordBatches)
 			}
 		}
 	}
 	// A feed that is not being read must not keep whole responses alive for its small share of them.
-	for _, a := range answers {
-		if byFeed[a.asked.cursor.feed] < size/8 {
-			a.RecordBatches = bytes.Clone(a.RecordBatches)
+	for i := range answers {
+		if a := &answers[i]; byFeed[a.asked.cursor.feed] < size/8 {
+			a.RecordBatches, a.buffer = bytes.Clone(a.RecordBatches), nil
 		}
 	}
 	return answers, size
