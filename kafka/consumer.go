@@ -10,7 +10,6 @@ import (
 	"reflect"
 	"sync"
 	"time"
-	"unsafe"
 
 	confluent "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
@@ -71,9 +70,9 @@ func handleOf(client *confluent.Consumer) *C.rd_kafka_t {
 }
 
 // signalOnEvents has librdkafka signal wakeup when a watched queue stops being empty.
-func (c *consumer) signalOnEvents(wakeup EventFD) {
+func (c *consumer) signalOnEvents(wakeup *wakeup) {
 	for _, queue := range c.watched {
-		C.rd_kafka_queue_io_event_enable(queue, C.int(wakeup), unsafe.Pointer(&ringing), C.size_t(len(ringing)))
+		wakeup.watch(queue)
 	}
 }
 

@@ -7,14 +7,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// EventFD is a descriptor that is readable once rung, until it is cleared. Unlike
-// a channel, librdkafka can ring it and a host's event loop can watch it.
+// EventFD is a descriptor that is readable once signalled, until it is cleared. Unlike
+// a channel, librdkafka can signal it and a host's event loop can watch it.
 type EventFD int
 
-// ringing is what one writes to an eventfd.
-var ringing = [8]byte{1}
+// signalBytes is what one writes to an eventfd.
+var signalBytes = [8]byte{1}
 
-// NewEventFD returns a bell that has not been rung.
+// NewEventFD returns a descriptor that has not been signalled.
 func NewEventFD() (EventFD, error) {
 	fd, err := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
 	if err != nil {
@@ -23,16 +23,16 @@ func NewEventFD() (EventFD, error) {
 	return EventFD(fd), nil
 }
 
-// Signal makes the bell readable.
-func (b EventFD) Signal() { _, _ = unix.Write(int(b), ringing[:]) }
+// Signal makes the descriptor readable.
+func (b EventFD) Signal() { _, _ = unix.Write(int(b), signalBytes[:]) }
 
-// Clear makes the bell quiet.
+// Clear makes it unreadable again.
 func (b EventFD) Clear() {
 	var count [8]byte
 	_, _ = unix.Read(int(b), count[:])
 }
 
-// Wait returns, with the bell cleared, when it rings, a signal arrives or the
+// Wait returns, with the descriptor cleared, when it is signalled, a Unix signal arrives or the
 // time is up.
 func (b EventFD) Wait(limit time.Duration) {
 	timeout := unix.NsecToTimespec(int64(max(limit, 0)))
@@ -41,5 +41,5 @@ func (b EventFD) Wait(limit time.Duration) {
 	}
 }
 
-// Close frees the descriptor. Nothing may ring the bell afterwards.
+// Close frees the descriptor. Nothing may signal it afterwards.
 func (b EventFD) Close() { _ = unix.Close(int(b)) }

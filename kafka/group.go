@@ -32,7 +32,7 @@ type Group struct {
 	name    string
 	cluster Cluster
 	member  Member
-	wakeup  EventFD
+	wakeup  *wakeup
 	stopped chan struct{}
 
 	mu      sync.Mutex
@@ -42,7 +42,7 @@ type Group struct {
 
 // NewGroup makes the group's client. It joins only when told to.
 func NewGroup(config *Config, cluster Cluster, member Member) (*Group, error) {
-	wakeup, err := NewEventFD()
+	wakeup, err := newWakeup()
 	if err != nil {
 		return nil, err
 	}

@@ -110,7 +110,6 @@ rd_kafka_queue_t *rd_kafka_queue_get_partition(rd_kafka_t *, const char *, int32
 void rd_kafka_queue_destroy(rd_kafka_queue_t *);
 void rd_kafka_queue_forward(rd_kafka_queue_t *, rd_kafka_queue_t *);
 void rd_kafka_queue_io_event_enable(rd_kafka_queue_t *, int, const void *, size_t);
-void rd_kafka_queue_yield(rd_kafka_queue_t *);
 size_t rd_kafka_queue_length(rd_kafka_queue_t *);
 rd_kafka_event_t *rd_kafka_queue_poll(rd_kafka_queue_t *, int);
 ssize_t rd_kafka_consume_batch_queue(rd_kafka_queue_t *, int, rd_kafka_message_t **, size_t);

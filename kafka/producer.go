@@ -39,6 +39,7 @@ type Report struct {
 type Producer struct {
 	handle      *C.rd_kafka_t
 	events      *C.rd_kafka_queue_t
+	wakeup      *wakeup
 	topics      map[string]*producerTopic
 	sticky      time.Duration
 	codes       []C.int // of the messages of one C call
@@ -54,15 +55,21 @@ func NewProducer(config *Config, listener Listener, report func(*Report)) (*Prod
 	if err := config.NeedBrokers(); err != nil {
 		return nil, err
 	}
-	handle, err := config.producerSettings().newClient(C.RK_PRODUCER, C.RK_EVENT_DR|C.RK_EVENT_ERROR|C.RK_EVENT_STATS)
+	wakeup, err := newWakeup()
 	if err != nil {
 		return nil, err
 	}
+	handle, err := config.producerSettings().newClient(C.RK_PRODUCER, C.RK_EVENT_DR|C.RK_EVENT_ERROR|C.RK_EVENT_STATS)
+	if err != nil {
+		wakeup.Close()
+		return nil, err
+	}
 	p := &Producer{
-		handle: handle, events: C.rd_kafka_queue_get_main(handle), report: report,
+		handle: handle, events: C.rd_kafka_queue_get_main(handle), wakeup: wakeup, report: report,
 		topics: map[string]*producerTopic{}, sticky: config.sticky, codes: make([]C.int, C.RK_CHUNK),
 	}
 	p.recentError.listener, p.recentError.repeats = listener, &Repeats{}
+	wakeup.watch(p.events)
 	p.inBackground(p.serve)
 	p.inBackground(p.requestProducerID)
 	return p, nil
@@ -187,7 +194,11 @@ func (p *Producer) serve() {
 	// Given a slice of pointers, cgo would check all its capacity at every call.
 	var pointers []uintptr
 	for !p.stopping.Load() {
-		event := C.rd_kafka_queue_poll(p.events, 1000)
+		event := C.rd_kafka_queue_poll(p.events, 0)
+		if event == nil {
+			p.wakeup.Wait(time.Second)
+			continue
+		}
 		switch C.rd_kafka_event_type(event) {
 		case C.RK_EVENT_DR:
 			count := C.rd_kafka_event_message_count(event)
@@ -227,8 +238,10 @@ func (p *Producer) reportAll(messages []*C.rd_kafka_message_t) {
 // Close drops what is still queued, unreported, and frees the client.
 func (p *Producer) Close() {
 	p.stopping.Store(true)
-	C.rd_kafka_queue_yield(p.events)
+	p.wakeup.Signal()
 	p.workers.Wait()
+	C.rd_kafka_queue_io_event_enable(p.events, -1, nil, 0)
+	p.wakeup.Close()
 	C.rd_kafka_purge(p.handle, C.RK_PURGE_F_QUEUE|C.RK_PURGE_F_INFLIGHT|C.RK_PURGE_F_NON_BLOCKING)
 	for _, topic := range p.topics {
 		C.rd_kafka_topic_destroy(topic.handle)

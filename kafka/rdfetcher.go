@@ -21,7 +21,7 @@ const (
 type rdFetcher struct {
 	cluster *rdCluster
 	queue   *messageQueue
-	wakeup  EventFD
+	wakeup  *wakeup
 	stopped chan struct{}
 
 	// assigned is what librdkafka is fetching, and known is what it has had
@@ -89,7 +89,7 @@ func (c *rdCluster) NewFetcher(listener Listener) (Fetcher, error) {
 func (c *rdCluster) NewBoundedFetcher() (Fetcher, error) { return c.newFetcher(forRead, nil) }
 
 func (c *rdCluster) newFetcher(use consumerUse, listener Listener) (Fetcher, error) {
-	wakeup, err := NewEventFD()
+	wakeup, err := newWakeup()
 	if err != nil {
 		return nil, err
 	}
