@@ -29,6 +29,14 @@ func (b *Broker) ProduceRecords(records ...*kgo.Record) {
 	require.NoError(b.t, b.producer.ProduceSync(b.deadline(), records...).FirstErr(), "produce")
 }
 
+// ProduceWith is ProduceRecords through a producer with options, such as another codec than snappy.
+func (b *Broker) ProduceWith(records []*kgo.Record, options ...kgo.Opt) {
+	b.t.Helper()
+	client := b.newClient(options...)
+	defer client.Close()
+	require.NoError(b.t, client.ProduceSync(b.deadline(), records...).FirstErr(), "produce")
+}
+
 // Transact produces records in one transaction, then commits or aborts it. Either
 // way a marker takes one more offset in each partition written to.
 func (b *Broker) Transact(commit bool, records ...*kgo.Record) {
