@@ -235,7 +235,7 @@ func (it *item) unpack() (run *kafka.Run, taken int) {
 
 // releaseWith returns what gives back a run's memory: its own, and the response's if it lies there.
 func (it *item) releaseWith(own func()) func() {
-	if it.batches[0].Compressed() {
+	if !recordbatch.InPlace(it.batches) {
 		return own
 	}
 	response := it.buffer.retain()
@@ -251,11 +251,8 @@ func (it *item) releaseWith(own func()) func() {
 func (feed *feed) finish(it *item, run *kafka.Run, taken int) {
 	wasFull := feed.isFull()
 	if left := it.batches[taken:]; len(left) > 0 {
-		rest := &item{partition: it.partition, batches: left, buffer: it.buffer.retain(), wanted: it.wanted}
+		rest := &item{partition: it.partition, batches: left, size: recordbatch.Size(left), buffer: it.buffer.retain(), wanted: it.wanted}
 		rest.wanted.SkipUnreadable = false
-		for i := range left {
-			rest.size += len(left[i].Bytes)
-		}
 		feed.queue = slices.Insert(feed.queue, slices.Index(feed.queue, it)+1, rest)
 		feed.bytes += rest.size
 		// Another worker may have put back what was left of an earlier item.

@@ -1,7 +1,6 @@
 package direct
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"time"
@@ -189,6 +188,7 @@ func (s *source) take(response *fetchResponse) int {
 			a.batches, a.next, a.epoch, a.corrupt = recordbatch.Scan(a.FetchResponseTopicPartition, a.asked.offset, f.cluster.settings.ReadCommitted)
 		}
 	}
+	detachSmallShares(answers, size)
 	unpackHere := false
 	f.update(func() {
 		for i := range answers {
@@ -230,23 +230,30 @@ func (s *source) passUnmentioned() {
 
 // answersIn pairs a response's partitions with what was asked, and sums their data.
 func (s *source) answersIn(response *fetchResponse) (answers []answer, size int) {
-	byFeed := map[*feed]int{}
 	for i := range response.Topics {
 		t := &response.Topics[i]
 		for j := range t.Partitions {
 			p := &t.Partitions[j]
 			if asked := s.session.find(t, p.Partition); asked != nil {
 				answers = append(answers, answer{FetchResponseTopicPartition: p, asked: asked, buffer: response.buffer})
-				byFeed[asked.cursor.feed] += len(p.RecordBatches)
 				size += len(p.RecordBatches)
 			}
 		}
 	}
-	// A feed that is not being read must not keep whole responses alive for its small share of them.
+	return answers, size
+}
+
+// detachSmallShares stops a feed that is not being read from keeping a whole response
+// alive for a small part of it. The rest may be other feeds', aborted or cut off.
+func detachSmallShares(answers []answer, size int) {
+	byFeed := map[*feed]int{}
+	for i := range answers {
+		byFeed[answers[i].asked.cursor.feed] += recordbatch.Size(answers[i].batches)
+	}
 	for i := range answers {
 		if a := &answers[i]; byFeed[a.asked.cursor.feed] < size/8 {
-			a.RecordBatches, a.buffer = bytes.Clone(a.RecordBatches), nil
+			recordbatch.Detach(a.batches)
+			a.buffer = nil
 		}
 	}
-	return answers, size
 }

@@ -57,9 +57,24 @@ type Batch struct {
 	err        error // why Unpack failed: by then it may have changed Bytes
 }
 
-// Compressed reports whether Unpack copies the batch's records into a buffer, as it
-// also does for the old formats.
-func (b *Batch) Compressed() bool { return b.old || b.attributes&codecBits != 0 }
+func (b *Batch) isCompressed() bool { return b.attributes&codecBits != 0 }
+
+// Size returns the bytes that the batches take.
+func Size(batches []Batch) (size int) {
+	for i := range batches {
+		size += len(batches[i].Bytes)
+	}
+	return size
+}
+
+// Detach moves the batches out of their response, into one buffer of their own.
+func Detach(batches []Batch) {
+	rest := make([]byte, Size(batches))
+	for i := range batches {
+		size := copy(rest, batches[i].Bytes)
+		batches[i].Bytes, rest = rest[:size], rest[size:]
+	}
+}
 
 // readHeader reads the batch at the start of data. Its Bytes are nil if it is cut off.
 func readHeader(data []byte) (Batch, error) {

@@ -34,7 +34,7 @@ func Scan(p *kmsg.FetchResponseTopicPartition, from int64, readCommitted bool) (
 		if next > from && b.First < next {
 			return batches, next, epoch, b.unreadable(fmt.Errorf("it follows offset %d", next-1))
 		}
-		if b.old && b.attributes&codecBits != 0 {
+		if b.old && b.isCompressed() {
 			b.First = min(next, b.Last)
 		}
 		if !aborted.contain(&b) && b.Last >= from && b.Count > 0 && b.attributes&controlBit == 0 {

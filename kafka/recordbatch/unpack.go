@@ -1,6 +1,7 @@
 package recordbatch
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/qkafka/qkafka/table"
@@ -28,12 +29,12 @@ var (
 // records with from <= offset < end. There may be none. The caller sets ms.Topic,
 // and calls release once when it has finished with ms.
 //
-// Unpack stops once it has about limit bytes, where plain batches turn to compressed
-// ones or back, at the end of a response's plain batches, and before a batch that
-// fails. n is at least 1 unless err is set, which is then about batches[0].
+// Unpack stops once it has about limit bytes, at the end of a response's batches if
+// they are InPlace, and before a batch that fails. n is at least 1 unless err is set,
+// which is then about batches[0].
 //
-// Plain batches are rearranged and indexed where they lie, so each can be unpacked
-// only once, and nothing may be appended to ms.
+// Batches that are InPlace are rearranged, so each can be unpacked only once, and
+// nothing may be appended to ms.
 func Unpack(batches []Batch, partition int32, from, end int64, limit int) (ms table.Messages, n int, release func(), err error) {
 	ms, n, release, err = unpack(batches, span{partition, from, end}, limit)
 	if err != nil {
@@ -42,21 +43,28 @@ func Unpack(batches []Batch, partition int32, from, end int64, limit int) (ms ta
 	return ms, n, release, nil
 }
 
+// InPlace reports whether Unpack indexes the batches where they lie. Otherwise it
+// copies even the plain ones: producers leave a batch plain if compression would not
+// shrink it, and to stop at each change would give a run for every few messages.
+func InPlace(batches []Batch) bool {
+	return !slices.ContainsFunc(batches, func(b Batch) bool { return b.old || b.isCompressed() })
+}
+
 func unpack(batches []Batch, want span, limit int) (ms table.Messages, n int, release func(), err error) {
-	first := &batches[0]
+	first, inPlace := &batches[0], InPlace(batches)
 	list := lists.Get().(*[]table.Message)
 	ms.List = (*list)[:0]
 	var buffer *[]byte
-	if first.Compressed() {
+	if inPlace {
+		ms.Bytes = first.Bytes[:0]
+	} else {
 		buffer = buffers.Get().(*[]byte)
 		ms.Bytes = (*buffer)[:0]
-	} else {
-		ms.Bytes = first.Bytes[:0]
 	}
-	for ; n < len(batches) && (n == 0 || len(ms.Bytes) < limit && first.sharesBuffer(&batches[n], len(ms.Bytes))); n++ {
+	for ; n < len(batches) && (n == 0 || len(ms.Bytes) < limit && (!inPlace || first.sharesBuffer(&batches[n], len(ms.Bytes)))); n++ {
 		b, before := &batches[n], ms
 		if b.err == nil {
-			b.err = b.appendTo(&ms, want)
+			b.err = b.appendTo(&ms, want, inPlace)
 		}
 		if b.err != nil {
 			ms = before
@@ -88,19 +96,15 @@ func releaser(list *[]table.Message, buffer *[]byte, ms table.Messages) func() {
 	}
 }
 
-// sharesBuffer reports whether a later batch can join the messages that start with b
-// and so far take used bytes.
+// sharesBuffer reports whether a later batch lies in b's buffer, at least used bytes after its start.
 func (b *Batch) sharesBuffer(later *Batch, used int) bool {
-	if b.Compressed() || later.Compressed() {
-		return b.Compressed() && later.Compressed()
-	}
 	start := cap(b.Bytes) - cap(later.Bytes)
 	return start >= used && &b.Bytes[start : start+1][0] == &later.Bytes[0]
 }
 
-// appendTo adds the batch's wanted records to ms. For a plain batch, ms.Bytes must
+// appendTo adds the batch's wanted records to ms. With inPlace, ms.Bytes must
 // be an earlier part of the same response.
-func (b *Batch) appendTo(ms *table.Messages, want span) (err error) {
+func (b *Batch) appendTo(ms *table.Messages, want span, inPlace bool) (err error) {
 	if b.old {
 		return b.appendOld(ms, want)
 	}
@@ -108,15 +112,18 @@ func (b *Batch) appendTo(ms *table.Messages, want span) (err error) {
 		return err
 	}
 	start := len(ms.Bytes)
-	if b.Compressed() {
+	switch {
+	case inPlace:
+		start = cap(ms.Bytes) - cap(b.Bytes)
+		ms.Bytes = ms.Bytes[:start+len(b.Bytes)]
+		start += headerSize
+	case b.isCompressed():
 		ms.Bytes, err = decompress(ms.Bytes, b.Bytes[headerSize:], b.attributes&codecBits)
 		if err != nil {
 			return err
 		}
-	} else {
-		start = cap(ms.Bytes) - cap(b.Bytes)
-		ms.Bytes = ms.Bytes[:start+len(b.Bytes)]
-		start += headerSize
+	default:
+		ms.Bytes = append(ms.Bytes, b.Bytes[headerSize:]...)
 	}
 	return b.index(ms, start, want)
 }

@@ -37,8 +37,8 @@ func TestUnpackStopsWhereBatchesCannotShareABuffer(t *testing.T) {
 	}{
 		"plain batches":       {scan(t, batchOf(0, none, "a"), batchOf(1, none, "b")), 1000, 2},
 		"two codecs":          {scan(t, batchOf(0, lz4, "a"), batchOf(1, zstd, "b")), 1000, 2},
-		"plain to compressed": {scan(t, batchOf(0, none, "a"), batchOf(1, lz4, "b")), 1000, 1},
-		"compressed to plain": {scan(t, batchOf(0, lz4, "a"), batchOf(1, none, "b")), 1000, 1},
+		"plain to compressed": {scan(t, batchOf(0, none, "a"), batchOf(1, lz4, "b")), 1000, 2},
+		"compressed to plain": {scan(t, batchOf(0, lz4, "a"), batchOf(1, none, "b")), 1000, 2},
 		"the limit":           {scan(t, batchOf(0, none, "a"), batchOf(1, none, "b")), 1, 1},
 		"two responses":       {slices.Concat(scan(t, batchOf(0, none, strings.Repeat("a", 999)), batchOf(1, none, strings.Repeat("b", 999)))[:1], scan(t, batchOf(1, none, "c"))), 9999, 1},
 	} {
