@@ -32,7 +32,7 @@ func (ds *decoders) isDecoding() bool { return ds.running > 0 }
 // decodeNext gives the start of the backlog to a worker, which calls wake when it is done.
 func (ds *decoders) decodeNext(wake func()) {
 	run := ds.backlog[0]
-	if most := ds.pool.Fit(run.Len()); most < run.Len() {
+	if most := ds.pool.Fit(min(run.Len(), kafka.RunMessages)); most < run.Len() {
 		ds.backlog[0] = run.Cut(most)
 	} else {
 		ds.backlog = slices.Delete(ds.backlog, 0, 1)

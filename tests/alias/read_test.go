@@ -107,6 +107,26 @@ func TestPartitionsLargeAndSmallComeInOrder(t *testing.T) {
 	assert.True(t, slices.Equal(span(0, total), got), "in chunks")
 }
 
+func TestAChunkIsBoundedHoweverLargeItsRecordBatch(t *testing.T) {
+	s := newScene(t, 1)
+	records := make([]*kgo.Record, kafka.RunMessages+5000)
+	for n := range records {
+		records[n] = &kgo.Record{Topic: s.topic, Value: fmt.Appendf(nil, `{"n":%d}`, n)}
+	}
+	s.ProduceWith(records, kgo.ProducerLinger(time.Second), kgo.MaxBufferedRecords(len(records)))
+	read, err := s.host().Read(t.Context(), read.Request{Topic: s.topic, Chunked: true})
+	require.NoError(t, err)
+	defer read.Close()
+	rows := 0
+	for chunk, err := read.Next(); !errors.Is(err, io.EOF); chunk, err = read.Next() {
+		if require.NoError(t, err); chunk != nil {
+			require.LessOrEqual(t, chunk.Rows.Len(), kafka.RunMessages)
+			rows += chunk.Rows.Len()
+		}
+	}
+	assert.Equal(t, len(records), rows)
+}
+
 func TestBoundsChooseTheMessages(t *testing.T) {
 	s := newScene(t, 2)
 	base := time.Now().UTC().Truncate(time.Hour)
