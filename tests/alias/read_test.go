@@ -109,11 +109,15 @@ func TestPartitionsLargeAndSmallComeInOrder(t *testing.T) {
 
 func TestAChunkIsBoundedHoweverLargeItsRecordBatch(t *testing.T) {
 	s := newScene(t, 1)
-	records := make([]*kgo.Record, kafka.RunMessages+5000)
-	for n := range records {
-		records[n] = &kgo.Record{Topic: s.topic, Value: fmt.Appendf(nil, `{"n":%d}`, n)}
+	const total = kafka.RunMessages + 5000
+	producer, err := kgo.NewClient(kgo.SeedBrokers(strings.Split(s.Addr(), ",")...), kgo.DefaultProduceTopic(s.topic),
+		kgo.ManualFlushing(), kgo.MaxBufferedRecords(total))
+	require.NoError(t, err)
+	defer producer.Close()
+	for _, value := range numbered(0, total) {
+		producer.Produce(t.Context(), kgo.StringRecord(value), nil)
 	}
-	s.ProduceWith(records, kgo.ProducerLinger(time.Second), kgo.MaxBufferedRecords(len(records)))
+	require.NoError(t, producer.Flush(t.Context()))
 	read, err := s.host().Read(t.Context(), read.Request{Topic: s.topic, Chunked: true})
 	require.NoError(t, err)
 	defer read.Close()
@@ -124,7 +128,7 @@ func TestAChunkIsBoundedHoweverLargeItsRecordBatch(t *testing.T) {
 			rows += chunk.Rows.Len()
 		}
 	}
-	assert.Equal(t, len(records), rows)
+	assert.Equal(t, total, rows)
 }
 
 func TestBoundsChooseTheMessages(t *testing.T) {
