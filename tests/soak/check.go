@@ -137,7 +137,12 @@ func (c *checker) checkRepeat(m mark, earlier slot, by int, number int64) {
 func (c *checker) mayRepeat(id int, m mark) bool {
 	consumer := &c.consumers[id]
 	excused := consumer.killed || c.upsetAt(consumer.cutShort)
-	return excused && m.Offset >= c.committedBy(consumer.cutShort, m.Partition) || c.warned(consumer, m)
+	ownedUntil := consumer.cutShort
+	// One that lost its session can be killed before it learns of that, and so before it warns.
+	if consumer.killed && m.At < ownedUntil && c.inOneUpset(m.At, ownedUntil) {
+		ownedUntil = m.At
+	}
+	return excused && m.Offset >= c.committedBy(ownedUntil, m.Partition) || c.warned(consumer, m)
 }
 
 // mayHaveLagged reports whether a consumer may have been delivering on a
@@ -153,8 +158,10 @@ func (c *checker) warned(consumer *life, m mark) bool {
 	})
 }
 
-func (c *checker) upsetAt(at moment) bool {
-	return slices.ContainsFunc(c.upsets, func(p period) bool { return p.from <= at && at <= p.to })
+func (c *checker) upsetAt(at moment) bool { return c.inOneUpset(at, at) }
+
+func (c *checker) inOneUpset(from, to moment) bool {
+	return slices.ContainsFunc(c.upsets, func(p period) bool { return p.from <= from && to <= p.to })
 }
 
 func (c *checker) committedBy(at moment, partition int32) int64 {

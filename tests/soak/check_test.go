@@ -37,6 +37,14 @@ func kill(id int) change {
 	return func(h *history) { h.consumers[id].cutShort, h.consumers[id].killed = 30, true }
 }
 
+// killLate kills the first consumer after the second has committed, with an upset until end.
+func killLate(end moment) change {
+	return func(h *history) {
+		h.upsets = []period{{25, end}}
+		h.consumers[0].cutShort, h.consumers[0].killed = 60, true
+	}
+}
+
 func warn(partition int32, offset int64) change {
 	return func(h *history) { h.consumers[0].warnings = []mark{{30, partition, offset}} }
 }
@@ -127,8 +135,10 @@ func TestCheckerNamesEachViolationAndNoOther(t *testing.T) {
 		"a close signalled in an upset":     {changes: []change{upset, failClose, resumeAt(4)}, allowed: 2},
 		"a close signalled in a quiet time": {changes: []change{failClose, resumeAt(4)}, want: []kind{repeated}},
 
-		"a stalled member finished its batch": {changes: []change{wake(22)}, allowed: 2},
-		"a stalled member began an old batch": {changes: []change{wake(55)}, want: []kind{stale}, allowed: 2},
+		"a stalled member was killed as it woke": {changes: []change{killLate(70), resumeAt(4)}, allowed: 2},
+		"a stalled member had time to warn":      {changes: []change{killLate(55), resumeAt(4)}, want: []kind{repeated}},
+		"a stalled member finished its batch":    {changes: []change{wake(22)}, allowed: 2},
+		"a stalled member began an old batch":    {changes: []change{wake(55)}, want: []kind{stale}, allowed: 2},
 
 		"a start at the end":         {changes: []change{startAfter(2, 2)}},
 		"a start before the end":     {changes: []change{startAfter(2, 1)}, want: []kind{fromBacklog}},
