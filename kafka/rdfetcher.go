@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -19,14 +20,19 @@ const (
 // rdFetcher is the Fetcher that librdkafka serves. One goroutine, loop, makes
 // every call to librdkafka; the feeds' calls change state and signal wakeup.
 type rdFetcher struct {
-	cluster *rdCluster
-	queue   *messageQueue
-	wakeup  *wakeup
-	stopped chan struct{}
+	cluster  *rdCluster
+	wakeup   *wakeup
+	stopped  chan struct{}
+	use      consumerUse
+	listener Listener
+	// queue is changed only by loop, with mu held.
+	queue *messageQueue
 
 	// assigned is what librdkafka is fetching, and known is what it has had
 	// metadata for. Only loop uses them.
 	assigned, known map[Partition]bool
+	// topicIDs has the log that the client has fetched of each topic. Only loop uses it.
+	topicIDs map[string]string
 
 	// mu guards the rest, and the feeds and partitions.
 	mu         sync.Mutex
@@ -93,23 +99,44 @@ func (c *rdCluster) newFetcher(use consumerUse, listener Listener) (Fetcher, err
 	if err != nil {
 		return nil, err
 	}
-	client, err := newConsumer(c.config, use, listener)
+	f := &rdFetcher{
+		cluster: c, wakeup: wakeup, stopped: make(chan struct{}), use: use, listener: listener,
+		feeds: map[*rdFeed]bool{}, partitions: map[Partition]*rdPartition{},
+	}
+	err = f.connect()
 	if err != nil {
 		wakeup.Close()
 		return nil, err
 	}
-	f := &rdFetcher{
-		cluster: c, queue: newMessageQueue(client), wakeup: wakeup, stopped: make(chan struct{}),
-		assigned: map[Partition]bool{}, known: map[Partition]bool{},
-		feeds: map[*rdFeed]bool{}, partitions: map[Partition]*rdPartition{},
-	}
-	client.onStats = func(json string) { f.locked(func() { f.stats = json }) }
-	client.signalOnEvents(wakeup)
 	go func() {
 		defer close(f.stopped)
 		Guard(listener, f.loop)
 	}()
 	return f, nil
+}
+
+// connect makes a client, in place of any other. What was being fetched waits to be assigned to it.
+func (f *rdFetcher) connect() error {
+	client, err := newConsumer(f.cluster.config, f.use, f.listener)
+	if err != nil {
+		return err
+	}
+	old, queue := f.queue, newMessageQueue(client)
+	client.onStats = func(json string) { f.locked(func() { f.stats = json }) }
+	client.signalOnEvents(f.wakeup)
+	f.assigned, f.known, f.topicIDs = map[Partition]bool{}, map[Partition]bool{}, map[string]string{}
+	f.locked(func() {
+		f.queue = queue
+		for _, p := range f.partitions {
+			if p.state == rdFetching {
+				p.moveTo(rdWaiting)
+			}
+		}
+	})
+	if old != nil {
+		old.close()
+	}
+	return nil
 }
 
 func (f *rdFetcher) locked(work func()) {
@@ -125,7 +152,11 @@ func (f *rdFetcher) wakeLoop() {
 	}
 }
 
-func (f *rdFetcher) Explain(err error) error { return f.queue.recentError.explain(err) }
+func (f *rdFetcher) Explain(err error) error {
+	var queue *messageQueue
+	f.locked(func() { queue = f.queue })
+	return queue.recentError.explain(err)
+}
 
 func (f *rdFetcher) AddStats(stats Stats) {
 	var text string
@@ -241,9 +272,11 @@ func (f *rdFetcher) loop() {
 		}
 		var woken []*rdFeed
 		f.locked(func() { woken = f.checkTopicIDs() })
-		f.assign()
 		for _, feed := range woken {
 			feed.wake()
+		}
+		if f.forgetOldLogs() {
+			f.assign()
 		}
 		if !took {
 			f.wakeup.Wait(time.Until(nextTick))
@@ -328,7 +361,8 @@ func (f *rdFetcher) assign() {
 	}
 	if len(unknown) > 0 {
 		// Left alone, librdkafka would take up to a second to look for their leaders.
-		go Guard(nil, func() { f.queue.refreshMetadata(unknown, time.Now().Add(time.Second)) })
+		queue := f.queue
+		go Guard(nil, func() { queue.refreshMetadata(unknown, time.Now().Add(time.Second)) })
 	}
 }
 
@@ -345,6 +379,7 @@ func (f *rdFetcher) plan() (stops []Partition, starts []Position) {
 	for _, p := range f.partitions {
 		if p.state == rdWaiting && !p.feed.throttled {
 			p.state, p.feed.assignedAt = rdFetching, time.Now()
+			f.topicIDs[p.Topic] = cmp.Or(p.feed.topicID, f.topicIDs[p.Topic])
 			starts = append(starts, p.At(p.fetchOffset()))
 		}
 	}

@@ -128,11 +128,31 @@ func (p *rdPartition) followTopicID() {
 	}
 }
 
+// forgetOldLogs replaces a client that has fetched a topic's last log, before it
+// fetches the new one. librdkafka can keep a partition's old leader epoch, and then
+// ignores the new log's leader for good. It reports whether the client is fit to use.
+func (f *rdFetcher) forgetOldLogs() bool {
+	knowsOldLog := false
+	f.locked(func() {
+		for feed := range f.feeds {
+			fetched := Cursor{TopicID: f.topicIDs[feed.topic]}
+			knowsOldLog = knowsOldLog || f.needsAssign && len(feed.partitions) > 0 && !fetched.SameLog(Cursor{TopicID: feed.topicID})
+		}
+	})
+	if !knowsOldLog {
+		return true
+	}
+	err := f.connect()
+	if err != nil {
+		f.queue.recentError.note(codeOf(err), err.Error())
+	}
+	return err == nil
+}
+
 // restart goes to the start of the topic's new log.
 func (p *rdPartition) restart() {
 	gap := RecreatedGap(p.Partition, p.feed.topicID)
 	p.From, p.SkipUnreadable, p.search = gap.Next, false, nil
 	p.moveTo(rdWaiting)
-	delete(p.feed.fetcher.known, p.Partition)
 	p.feed.push(gap, time.Time{})
 }

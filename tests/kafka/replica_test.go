@@ -78,10 +78,37 @@ func TestEveryMessageArrivesOnceAsLeadersChange(t *testing.T) {
 	}
 }
 
+// A new log starts again at leader epoch 0, which a client can take for old news.
+func TestARecreatedTopicIsFollowedToItsNewLeader(t *testing.T) {
+	needJava(t)
+	t.Parallel()
+	nodes, err := cluster.Start(cluster.Config{Brokers: 3, Properties: map[string]string{"auto.leader.rebalance.enable": "false"}})
+	require.NoError(t, err)
+	t.Cleanup(nodes.Close)
+	p := newReplicatedPartition(t, nodes.Addr())
+	for _, fetcher := range []string{"direct", "librdkafka"} {
+		c := cfg{"qkafka.fetcher": fetcher, "topic.metadata.refresh.interval.ms": "100"}
+		p.hosts = append(p.hosts, open(t, p.broker, c).subscribe(p.topic))
+	}
+	for round := range 3 {
+		p.write("in a new log", 5)
+		p.requireAllArrived()
+		p.moveLeader([]int32{1, 0})
+		p.write("after a move", 5)
+		p.requireAllArrived()
+		for _, h := range p.hosts {
+			require.Len(t, h.gaps(), round)
+		}
+		p.recreate()
+		p.broker = broker.At(t, nodes.Addr())
+	}
+}
+
 // replicatedPartition is a topic's one partition, and its subscribers.
 type replicatedPartition struct {
 	t       *testing.T
 	broker  *broker.Broker
+	client  *kgo.Client
 	admin   *kadm.Client
 	topic   string
 	written []string
@@ -93,7 +120,22 @@ func newReplicatedPartition(t *testing.T, addr string) *replicatedPartition {
 	client, err := kgo.NewClient(kgo.SeedBrokers(strings.Split(addr, ",")...), kgo.MetadataMinAge(glance))
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
-	p := &replicatedPartition{t: t, broker: broker.At(t, addr), admin: kadm.NewClient(client), topic: "replicated"}
+	p := &replicatedPartition{t: t, broker: broker.At(t, addr), client: client, admin: kadm.NewClient(client), topic: "replicated"}
+	p.create()
+	return p
+}
+
+func (p *replicatedPartition) recreate() {
+	p.t.Helper()
+	_, err := p.admin.DeleteTopic(p.t.Context(), p.topic)
+	require.NoError(p.t, err)
+	await(p.t, "the topic to go", func() bool { return !p.broker.Exists(p.topic) }, p.hosts...)
+	p.create()
+}
+
+func (p *replicatedPartition) create() {
+	t := p.t
+	t.Helper()
 	request := kmsg.NewPtrCreateTopicsRequest()
 	request.Topics = []kmsg.CreateTopicsRequestTopic{{
 		Topic: p.topic, NumPartitions: -1, ReplicationFactor: -1,
@@ -102,11 +144,10 @@ func newReplicatedPartition(t *testing.T, addr string) *replicatedPartition {
 			{Name: "min.insync.replicas", Value: new("1")}, {Name: "unclean.leader.election.enable", Value: new("true")},
 		},
 	}}
-	response, err := request.RequestWith(t.Context(), client)
+	response, err := request.RequestWith(t.Context(), p.client)
 	require.NoError(t, err)
 	require.NoError(t, kerr.ErrorForCode(response.Topics[0].ErrorCode))
 	p.awaitLeader(0)
-	return p
 }
 
 func (p *replicatedPartition) write(what string, count int) {
