@@ -111,7 +111,7 @@ func TestAChunkIsBoundedHoweverLargeItsRecordBatch(t *testing.T) {
 	s := newScene(t, 1)
 	const total = kafka.RunMessages + 5000
 	producer, err := kgo.NewClient(kgo.SeedBrokers(strings.Split(s.Addr(), ",")...), kgo.DefaultProduceTopic(s.topic),
-		kgo.ManualFlushing(), kgo.MaxBufferedRecords(total))
+		kgo.ManualFlushing(), kgo.MaxBufferedRecords(total), kgo.ProducerBatchMaxBytes(4<<20))
 	require.NoError(t, err)
 	defer producer.Close()
 	for _, value := range numbered(0, total) {
