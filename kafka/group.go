@@ -34,6 +34,10 @@ type Group struct {
 	member  Member
 	wakeup  *wakeup
 	stopped chan struct{}
+	// isStatic says that cfg has a group.instance.id, so the member outlasts its client.
+	isStatic bool
+	// owned counts the member's partitions. Only rebalances change it.
+	owned int
 
 	mu      sync.Mutex
 	topics  []string // to subscribe to
@@ -54,6 +58,7 @@ func NewGroup(config *Config, cluster Cluster, member Member) (*Group, error) {
 	c.onStats = member.Stats
 	c.signalOnEvents(wakeup)
 	g := &Group{consumer: c, name: config.Group, cluster: cluster, member: member, wakeup: wakeup, stopped: make(chan struct{})}
+	g.isStatic = config.user["group.instance.id"] != ""
 	go func() {
 		defer close(g.stopped)
 		Guard(member, g.poll)
@@ -115,12 +120,14 @@ func (g *Group) rebalance(event confluent.Event) error {
 	cooperative := g.client.GetRebalanceProtocol() == "COOPERATIVE"
 	switch event := event.(type) {
 	case confluent.AssignedPartitions:
+		g.owned += len(event.Partitions)
 		g.member.Assigned(partitionsOf(event.Partitions))
 		if cooperative {
 			return g.client.IncrementalAssign(nil)
 		}
 		return g.client.Assign(nil)
 	case confluent.RevokedPartitions:
+		g.owned -= len(event.Partitions)
 		g.member.Revoked(partitionsOf(event.Partitions), g.client.AssignmentLost())
 		if cooperative {
 			return g.client.IncrementalUnassign(nil)
@@ -137,6 +144,11 @@ func (g *Group) Close() {
 	g.wakeup.Signal()
 	g.mu.Unlock()
 	<-g.stopped
+	// At close, librdkafka forgets to leave for a cooperative member that has no
+	// partitions, and the group then waits out its session.
+	if g.owned == 0 && !g.isStatic && g.client.GetRebalanceProtocol() == "COOPERATIVE" {
+		_ = g.client.Unsubscribe() // the session still ends if this fails
+	}
 	g.close()
 	g.wakeup.Close()
 }

@@ -124,3 +124,26 @@ func TestAPartitionNewerThanTheClientsMetadataStartsWithNoNotice(t *testing.T) {
 	assert.Equal(t, []int64{0, 1}, longs(rows.await(2), "n"))
 	assert.Empty(t, h.Notices)
 }
+
+// Until its session ended, a member that had not left would hold up every rebalance.
+func TestAMemberWithNoPartitionsLeavesAtClose(t *testing.T) {
+	for name, protocol := range protocols {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, 1)
+			longSession, isClassic := cfg{"session.timeout.ms": "300000"}, protocol["group.protocol"] == ""
+			if !isClassic {
+				longSession = nil
+			}
+			owner, spare := s.host(protocol, longSession), s.host(protocol, longSession)
+			owner.subscribe(s.topic, "")
+			owner.awaitCaughtUp()
+			spare.subscribe(s.topic, "")
+			await(t, "the second member to join", func() bool {
+				_, rebalances := spare.Assignment() // KIP-848 does not announce an empty assignment
+				return s.Members(s.group) == 2 && (rebalances > 0 || !isClassic)
+			}, owner, spare)
+			require.NoError(t, spare.Close())
+			owner.await("the second member to leave", func() bool { return s.Members(s.group) == 1 })
+		})
+	}
+}
