@@ -100,6 +100,9 @@ func (m member) Revoked(names []kafka.Partition, lost bool) {
 		}
 		for _, p := range partitions {
 			p.grant = notGranted
+			if lost {
+				m.warnIfUncommitted(p, "%s was lost with the group's session, with rows before offset %d uncommitted, so another member may get them again")
+			}
 		}
 		m.membership.releaseBy, m.needsReconcile = time.Time{}, true
 	})
@@ -189,10 +192,14 @@ func (s *Subscriber) OwnedUntil(b *Batch) (until time.Time, limited bool) {
 // warnOfRepeats names each partition that went elsewhere with rows uncommitted.
 func (s *Subscriber) warnOfRepeats() {
 	for _, p := range s.partitions(func(p *partition) bool { return p.state == unassigned && p.delivered != kafka.NoOffset }) {
-		if p.delivered > p.stored.Offset && p.stream.sub != nil {
-			s.host.Notify(kafka.Notice{Code: kafka.CodeRebalance, Position: p.At(p.stored.Offset), Text: fmt.Sprintf(
-				"%s went to another member with rows before offset %d uncommitted, so it will get them again", p.Partition, p.delivered)})
-		}
+		s.warnIfUncommitted(p, "%s went to another member with rows before offset %d uncommitted, so it will get them again")
 		p.delivered = kafka.NoOffset
+	}
+}
+
+// warnIfUncommitted fills format with the partition and the offset after its last delivered row.
+func (s *Subscriber) warnIfUncommitted(p *partition, format string) {
+	if p.delivered != kafka.NoOffset && p.delivered > p.stored.Offset && p.stream.sub != nil {
+		s.host.Notify(kafka.Notice{Code: kafka.CodeRebalance, Position: p.At(p.stored.Offset), Text: fmt.Sprintf(format, p.Partition, p.delivered)})
 	}
 }

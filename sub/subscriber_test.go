@@ -76,6 +76,18 @@ func TestARevokeWaitsForTheRunningBatchAndCommitsIt(t *testing.T) {
 	})
 }
 
+// The next assignment may be long in coming, and another member is repeating the rows meanwhile.
+func TestALostSessionWarnsOfRepeatsAtOnce(t *testing.T) {
+	withFake(t, func(f *fake) {
+		f.subscribe("t", `{"commit":"manual"}`)
+		f.grant("t", 0, 1)
+		f.send("t", 0, 0, row)
+		f.Finish(f.next(), 1, nil)
+		f.member.Revoked(partitionsOf("t", 0, 1), true)
+		assert.Equal(f.t, []string{kafka.CodeRebalance}, f.codes())
+	})
+}
+
 func TestWhereAPartitionThatReturnsStarts(t *testing.T) {
 	for name, tc := range map[string]struct {
 		othersCommit kafka.Cursor
