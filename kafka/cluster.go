@@ -27,8 +27,8 @@ type Cluster interface {
 	// OffsetsAt returns the first offset at or after a time in each partition,
 	// or NoOffset where there is none.
 	OffsetsAt(partitions []Partition, millis int64, deadline time.Time) (map[Partition]int64, error)
-	// GroupMembers returns the ids of a consumer group's members.
-	GroupMembers(group string, deadline time.Time) ([]string, error)
+	// DescribeGroup describes a consumer group. One that does not exist has no members.
+	DescribeGroup(group string, deadline time.Time) (GroupDescription, error)
 	// NewFetcher makes a fetcher that waits for new messages. listener, which may
 	// be nil, hears of connection faults.
 	NewFetcher(listener Listener) (Fetcher, error)
@@ -36,6 +36,21 @@ type Cluster interface {
 	NewBoundedFetcher() (Fetcher, error)
 	// Close waits for the calls in progress, and frees the connections.
 	Close()
+}
+
+// GroupDescription is a consumer group as its coordinator sees it.
+type GroupDescription struct {
+	// State is Kafka's word for it, such as Stable or PreparingRebalance.
+	State string
+	// IsClassic says that a member assigns the partitions. Under KIP-848 the broker does.
+	IsClassic bool
+	Members   []GroupMember
+}
+
+// GroupMember is a member of a consumer group.
+type GroupMember struct {
+	ID         string
+	Partitions []Partition
 }
 
 // Topic describes a topic.

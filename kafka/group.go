@@ -4,11 +4,13 @@ package kafka
 import "C"
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -38,6 +40,10 @@ type Group struct {
 	isStatic bool
 	// owned counts the member's partitions. Only rebalances change it.
 	owned int
+	// stopCheck ends the check of the last assignment. Only the group's goroutine and then Close use it.
+	stopCheck context.CancelFunc
+	// mustRejoin says that the assignment left some partitions out.
+	mustRejoin atomic.Bool
 
 	mu      sync.Mutex
 	topics  []string // to subscribe to
@@ -57,7 +63,7 @@ func NewGroup(config *Config, cluster Cluster, member Member) (*Group, error) {
 	}
 	c.onStats = member.Stats
 	c.signalOnEvents(wakeup)
-	g := &Group{consumer: c, name: config.Group, cluster: cluster, member: member, wakeup: wakeup, stopped: make(chan struct{})}
+	g := &Group{consumer: c, name: config.Group, cluster: cluster, member: member, wakeup: wakeup, stopped: make(chan struct{}), stopCheck: func() {}}
 	g.isStatic = config.user["group.instance.id"] != ""
 	go func() {
 		defer close(g.stopped)
@@ -87,6 +93,9 @@ func (g *Group) poll() {
 		g.mu.Unlock()
 		if closing {
 			return
+		}
+		if g.mustRejoin.Swap(false) && g.report(g.subscribe(nil)) {
+			joined = nil
 		}
 		if !slices.Equal(topics, joined) && g.report(g.subscribe(topics)) {
 			joined = topics
@@ -118,8 +127,10 @@ func (g *Group) subscribe(topics []string) error {
 // The group still counts them as this member's.
 func (g *Group) rebalance(event confluent.Event) error {
 	cooperative := g.client.GetRebalanceProtocol() == "COOPERATIVE"
+	g.stopCheck()
 	switch event := event.(type) {
 	case confluent.AssignedPartitions:
+		g.startCheck()
 		g.owned += len(event.Partitions)
 		g.member.Assigned(partitionsOf(event.Partitions))
 		if cooperative {
@@ -150,6 +161,7 @@ func (g *Group) Close() {
 		_ = g.client.Unsubscribe() // the session still ends if this fails
 	}
 	g.close()
+	g.stopCheck()
 	g.wakeup.Close()
 }
 
@@ -170,12 +182,12 @@ func (g *Group) Confirm(own Partition, deadline time.Time) error {
 		C.rd_kafka_mem_free(g.handle, unsafe.Pointer(text))
 		return nil
 	})
-	members, err := g.cluster.GroupMembers(g.name, deadline)
+	group, err := g.cluster.DescribeGroup(g.name, deadline)
 	switch {
 	case errors.Is(err, ErrGroupHidden):
 		// This broker will never say, which leaves librdkafka's own session timer.
 		return nil
-	case err == nil && !slices.Contains(members, id):
+	case err == nil && !slices.ContainsFunc(group.Members, func(m GroupMember) bool { return m.ID == id }):
 		return ErrNotMember
 	default:
 		return err

@@ -180,7 +180,7 @@ func (c *rdCluster) OffsetsAt(partitions []Partition, millis int64, deadline tim
 	return offsets, nil
 }
 
-func (c *rdCluster) GroupMembers(name string, deadline time.Time) (ids []string, err error) {
+func (c *rdCluster) DescribeGroup(name string, deadline time.Time) (described GroupDescription, err error) {
 	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
 	err = c.request(func() error {
@@ -194,8 +194,9 @@ func (c *rdCluster) GroupMembers(name string, deadline time.Time) (ids []string,
 		if code := group.Error.Code(); code != confluent.ErrNoError && code != confluent.ErrGroupIDNotFound {
 			return group.Error
 		}
+		described = GroupDescription{State: group.State.String(), IsClassic: group.Type != confluent.ConsumerGroupTypeConsumer}
 		for _, member := range group.Members {
-			ids = append(ids, member.ConsumerID)
+			described.Members = append(described.Members, GroupMember{member.ConsumerID, partitionsOf(member.Assignment.TopicPartitions)})
 		}
 		return nil
 	})
@@ -203,7 +204,7 @@ func (c *rdCluster) GroupMembers(name string, deadline time.Time) (ids []string,
 	case confluent.ErrUnsupportedVersion, confluent.ErrUnsupportedFeature, confluent.ErrGroupAuthorizationFailed:
 		err = fmt.Errorf("%w: %w", ErrGroupHidden, err)
 	}
-	return ids, err
+	return described, err
 }
 
 // refreshMetadata has librdkafka ask again about the partitions' topics. The requests

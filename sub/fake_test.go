@@ -177,10 +177,10 @@ func (h fakeHost) DeadLetter(*table.Messages) error { return h.f.call("DeadLette
 
 type fakeGroup struct{ f *fake }
 
-func (g fakeGroup) Join(topics []string)                             { g.f.locked(func() { g.f.joined = topics }) }
-func (g fakeGroup) Confirm(kafka.Partition, time.Time) error         { return g.f.call("Confirm") }
-func (fakeCluster) GroupMembers(string, time.Time) ([]string, error) { return nil, nil }
-func (fakeGroup) Close()                                             {}
+func (g fakeGroup) Join(topics []string)                                                { g.f.locked(func() { g.f.joined = topics }) }
+func (g fakeGroup) Confirm(kafka.Partition, time.Time) error                            { return g.f.call("Confirm") }
+func (fakeCluster) DescribeGroup(string, time.Time) (_ kafka.GroupDescription, _ error) { return }
+func (fakeGroup) Close()                                                                {}
 
 func (g fakeGroup) Committed(partitions []kafka.Partition, _ time.Time) (found kafka.Cursors, err error) {
 	err = g.f.call("Committed")

@@ -102,13 +102,13 @@ func (s *Subscriber) SeekGroup(topic string, to table.Value, dryRun bool) (*tabl
 	if s.config.Group == "" {
 		return nil, errors.New("no group is named: give --group, or group.id")
 	}
-	members, err := s.cluster.GroupMembers(s.config.Group, s.deadline())
+	group, err := s.cluster.DescribeGroup(s.config.Group, s.deadline())
 	if err != nil {
 		return nil, err
 	}
-	if len(members) > 0 {
+	if len(group.Members) > 0 {
 		return nil, fmt.Errorf("group %s is live, with %d member(s) that would overwrite the move: stop them first; one that was killed stays until its session ends",
-			s.config.Group, len(members))
+			s.config.Group, len(group.Members))
 	}
 	cursors, err := place.cursorsIn(s.cluster, topic, s.deadline())
 	if err != nil {

@@ -198,8 +198,10 @@ func (f *fallback) OffsetsAt(partitions []kafka.Partition, millis int64, deadlin
 	})
 }
 
-func (f *fallback) GroupMembers(group string, deadline time.Time) ([]string, error) {
-	return lookUp(f, deadline, func(c kafka.Cluster, deadline time.Time) ([]string, error) { return c.GroupMembers(group, deadline) })
+func (f *fallback) DescribeGroup(group string, deadline time.Time) (kafka.GroupDescription, error) {
+	return lookUp(f, deadline, func(c kafka.Cluster, deadline time.Time) (kafka.GroupDescription, error) {
+		return c.DescribeGroup(group, deadline)
+	})
 }
 
 func (f *fallback) NewFetcher(listener kafka.Listener) (kafka.Fetcher, error) {

@@ -29,8 +29,9 @@ type cluster struct {
 
 	mu     sync.Mutex
 	topics map[string]*topic
-	// retired holds the ids of deleted topics, which a broker that lags can still give.
-	retired map[topicID]bool
+	// retired has the time until which a deleted topic's id is put down to a broker that lags.
+	// It is not for ever, since the answer that seemed newer may have been the one that lagged.
+	retired map[topicID]time.Time
 	// lent says that a fetcher is using client's fetch connections.
 	lent bool
 }
@@ -51,7 +52,7 @@ func NewCluster(settings *Settings) (kafka.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{settings: settings, client: client, topics: map[string]*topic{}, retired: map[topicID]bool{}}
+	c := &cluster{settings: settings, client: client, topics: map[string]*topic{}, retired: map[topicID]time.Time{}}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	return c, nil
 }
@@ -176,6 +177,9 @@ func topicFrom(answer *kmsg.MetadataResponseTopic) *topic {
 	return t
 }
 
+// longestLag is how far behind the others a broker's metadata is taken to be, at most.
+const longestLag = 30 * time.Second
+
 // remember keeps an answer, but for what an earlier one shows to be out of date.
 func (c *cluster) remember(t *topic) *topic {
 	c.mu.Lock()
@@ -185,10 +189,10 @@ func (c *cluster) remember(t *topic) *topic {
 	case t.Err != nil:
 		return t
 	case last == nil:
-	case c.retired[t.id]:
+	case t.id != topicID{} && time.Now().Before(c.retired[t.id]):
 		return last
 	case last.id != t.id:
-		c.retired[last.id] = last.id != topicID{}
+		c.retired[last.id] = time.Now().Add(longestLag)
 	case t.id != topicID{}: // without ids, a lower epoch may be that of a new topic
 		for i := range min(len(t.epochs), len(last.epochs)) {
 			if t.epochs[i] < last.epochs[i] {

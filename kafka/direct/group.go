@@ -12,55 +12,78 @@ import (
 	"github.com/qkafka/qkafka/kafka"
 )
 
-func (c *cluster) GroupMembers(group string, deadline time.Time) (ids []string, err error) {
+func (c *cluster) DescribeGroup(name string, deadline time.Time) (group kafka.GroupDescription, err error) {
 	err = c.retry(deadline, func(ctx context.Context) (err error) {
-		ids, err = c.classicMembers(ctx, group)
-		if err == nil && len(ids) == 0 {
-			ids, err = c.consumerProtocolMembers(ctx, group)
+		group, err = c.describeClassicGroup(ctx, name)
+		if err != nil || len(group.Members) > 0 {
+			return err
+		}
+		other, err := c.describeConsumerProtocolGroup(ctx, name)
+		if other.State != "" {
+			group = other
 		}
 		return err
 	})
 	if errors.Is(err, kerr.GroupAuthorizationFailed) {
 		err = fmt.Errorf("%w: %w", kafka.ErrGroupHidden, err)
 	}
-	return ids, err
+	return group, err
 }
 
-func (c *cluster) classicMembers(ctx context.Context, group string) (ids []string, err error) {
+func (c *cluster) describeClassicGroup(ctx context.Context, name string) (group kafka.GroupDescription, err error) {
 	request := kmsg.NewPtrDescribeGroupsRequest()
-	request.Groups = []string{group}
+	request.Groups = []string{name}
 	response, err := request.RequestWith(ctx, c.client)
 	if err != nil {
-		return nil, err
+		return group, err
 	}
 	for _, described := range response.Groups {
 		err = groupError(described.ErrorCode)
-		for _, member := range described.Members {
-			ids = append(ids, member.MemberID)
+		group.State, group.IsClassic = described.State, true
+		for _, m := range described.Members {
+			member := kafka.GroupMember{ID: m.MemberID}
+			var assignment kmsg.ConsumerMemberAssignment
+			_ = assignment.ReadFrom(m.MemberAssignment) // it is empty during a rebalance
+			for _, t := range assignment.Topics {
+				member.Partitions = appendPartitions(member.Partitions, t.Topic, t.Partitions)
+			}
+			group.Members = append(group.Members, member)
 		}
 	}
-	return ids, err
+	return group, err
 }
 
-// consumerProtocolMembers asks about a group under KIP-848, which the classic request does not find.
-func (c *cluster) consumerProtocolMembers(ctx context.Context, group string) (ids []string, err error) {
+// describeConsumerProtocolGroup asks about a group under KIP-848, which the classic request does not find.
+func (c *cluster) describeConsumerProtocolGroup(ctx context.Context, name string) (group kafka.GroupDescription, err error) {
 	request := kmsg.NewPtrConsumerGroupDescribeRequest()
-	request.Groups = []string{group}
+	request.Groups = []string{name}
 	versions, err := kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, c.client)
 	if err != nil || !supports(versions, request) {
-		return nil, err
+		return group, err
 	}
 	response, err := request.RequestWith(ctx, c.client)
 	if err != nil {
-		return nil, err
+		return group, err
 	}
 	for _, described := range response.Groups {
 		err = groupError(described.ErrorCode)
-		for _, member := range described.Members {
-			ids = append(ids, member.MemberID)
+		group.State = described.State
+		for _, m := range described.Members {
+			member := kafka.GroupMember{ID: m.MemberID}
+			for _, t := range m.Assignment.TopicPartitions {
+				member.Partitions = appendPartitions(member.Partitions, t.Topic, t.Partitions)
+			}
+			group.Members = append(group.Members, member)
 		}
 	}
-	return ids, err
+	return group, err
+}
+
+func appendPartitions(partitions []kafka.Partition, topic string, ids []int32) []kafka.Partition {
+	for _, id := range ids {
+		partitions = append(partitions, kafka.Partition{Topic: topic, ID: id})
+	}
+	return partitions
 }
 
 func supports(versions *kmsg.ApiVersionsResponse, request kmsg.Request) bool {

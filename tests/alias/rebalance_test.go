@@ -147,3 +147,18 @@ func TestAMemberWithNoPartitionsLeavesAtClose(t *testing.T) {
 		})
 	}
 }
+
+func TestPartitionsThatTheGroupLeftOutAreAssignedAgain(t *testing.T) {
+	t.Parallel()
+	for name, extra := range map[string]cfg{
+		"eager": protocols["eager"], "cooperative": protocols["cooperative"], "static": {"group.instance.id": "one"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newScene(t, 1)
+			s.fill(0, 0, 2)
+			s.AssignNothingOnce()
+			assert.Equal(t, []int64{0, 1}, longs(s.host(extra).subscribe(s.topic, "").await(2), "n"))
+		})
+	}
+}

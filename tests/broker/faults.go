@@ -48,3 +48,18 @@ func (b *Broker) controlled() *devbroker.Broker {
 	}
 	return b.dev
 }
+
+// AssignNothingOnce empties the next assignment that a group's leader makes, as if it had
+// asked a broker that did not know the topics yet. It skips the test on an outside cluster.
+func (b *Broker) AssignNothingOnce() {
+	b.t.Helper()
+	dev := b.controlled()
+	dev.ControlKey(kmsg.SyncGroup.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		assignments := request.(*kmsg.SyncGroupRequest).GroupAssignment
+		for i := range assignments {
+			assignments[i].MemberAssignment = new(kmsg.ConsumerMemberAssignment).AppendTo(nil)
+		}
+		dev.DropControl()
+		return nil, nil, false
+	})
+}
