@@ -154,7 +154,6 @@ func TestPartitionsThatTheGroupLeftOutAreAssignedAgain(t *testing.T) {
 		"eager": protocols["eager"], "cooperative": protocols["cooperative"], "static": {"group.instance.id": "one"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
 			s := newScene(t, 1)
 			s.fill(0, 0, 2)
 			s.AssignNothingOnce()
