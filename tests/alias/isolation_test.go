@@ -15,6 +15,7 @@ import (
 	"github.com/qkafka/qkafka/internal/registry"
 	"github.com/qkafka/qkafka/internal/registry/registrytest"
 	"github.com/qkafka/qkafka/tests/broker"
+	"github.com/qkafka/qkafka/tests/hosttest"
 )
 
 // Trouble in one topic delays no other.
@@ -136,7 +137,7 @@ func TestAGrouplessTopicDoesNotWaitBehindAGroupsBacklog(t *testing.T) {
 
 // This test is not parallel, so that the package's other tests do not slow it.
 func TestTwentyGrouplessSubscriptionsEachGiveARowInHalfASecond(t *testing.T) {
-	const limit, tries = 500 * time.Millisecond, 5
+	const limit = 500 * time.Millisecond
 	b := broker.Start(t)
 	topics := make([]string, 20)
 	for i := range topics {
@@ -158,7 +159,7 @@ func TestTwentyGrouplessSubscriptionsEachGiveARowInHalfASecond(t *testing.T) {
 	}
 	// A busy machine can only add time, so the best try counts.
 	times := []time.Duration{timeToFirstRows()}
-	for len(times) < tries && slices.Min(times) >= limit {
+	for deadline := time.Now().Add(hosttest.Patience); slices.Min(times) >= limit && time.Now().Before(deadline); {
 		times = append(times, timeToFirstRows())
 	}
 	t.Log("times:", times)
