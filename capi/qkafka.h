@@ -61,6 +61,19 @@ struct ArrowArray {
 
 #endif
 
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+
+struct ArrowArrayStream {
+    int (*get_schema)(struct ArrowArrayStream *, struct ArrowSchema *out);
+    int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *out);
+    const char *(*get_last_error)(struct ArrowArrayStream *);
+    void (*release)(struct ArrowArrayStream *);
+    void *private_data;
+};
+
+#endif
+
 /* ---- Statuses ---- */
 
 typedef enum qk_status {
@@ -312,6 +325,14 @@ typedef int (*qk_chunkcb)(qk_handle h, qk_table *rows, void *user, qk_error *why
 qk_status qk_chunks(qk_handle h, const char *topic, const char *options, qk_chunkcb each,
                     void *user, qk_error *err);
 
+/* As qk_read, in constant memory, as an Arrow stream with one schema. Unless a template
+ * types every column, this call reads the topic to learn the types. docs/arrow.md has
+ * the rest. The strings are borrowed. *out is yours to release at any point, also after
+ * qk_close, and is zeroed on failure. Any thread may use the stream, one at a time.
+ * rejectcb runs inside get_next, on its thread, and must not use the stream. */
+qk_status qk_read_stream(qk_handle h, const char *topic, const char *options,
+                         struct ArrowArrayStream *out, qk_error *err);
+
 /* Gives the columns that qk_read would, with no rows, inferred from the last `sample`
  * messages (at least 1) of each partition. The strings are borrowed, and *out is
  * yours. Any thread. */
@@ -350,8 +371,8 @@ qk_status qk_set_statcb(qk_handle h, qk_statcb callback, void *user, qk_error *e
 
 /* Receives the messages that store_rejects or qk_skip keeps, and may move them.
  * `name` is the table in which q would store them. Runs in qk_dispatch, before
- * the batch's targets, and in qk_read and qk_chunks. Anything but 0 fails that
- * batch or read. The default sends each one's error to errcb. */
+ * the batch's targets, and in qk_read, qk_chunks and a stream's get_next. Anything
+ * but 0 fails that batch or read. The default sends each one's error to errcb. */
 typedef int (*qk_rejectcb)(qk_handle h, const char *name, qk_table *rejects, void *user,
                            qk_error *why);
 qk_status qk_set_rejectcb(qk_handle h, qk_rejectcb callback, void *user, qk_error *err);

@@ -25,6 +25,9 @@ type Request struct {
 	Chunked bool
 	// Sink, unless nil, may be given the rows of a read that is not Chunked.
 	Sink Sink
+	// Survey, unless nil, replaces Chunked and Check. There is then at least one chunk, and
+	// all have the columns and types of a whole read, but memory stays flat.
+	Survey Survey
 	// Undecoded, unless nil, is called inside Next with each run, in place of giving
 	// chunks. It needs Chunked, and must not keep the run.
 	Undecoded func(*table.Messages) error
@@ -88,6 +91,8 @@ type Read struct {
 	sunk   sinkState
 	ended  bool
 	given  bool
+	// heldBytes is about the size of the rows that a read with a Survey has decoded in its first pass.
+	heldBytes int
 	// firstReject is kept for a sample, in case nothing else comes of it.
 	firstReject error
 	// failure is final: to go on would give the rest as if it were the whole.
@@ -114,8 +119,17 @@ func New(cluster kafka.Cluster, fetcher kafka.Fetcher, request Request, decoding
 	r.options.Registry, r.options.Check = request.Registry, request.Check
 	r.options.AsSent = request.AsSent
 	r.options.Only, r.options.Undelivered, r.options.MaxCells = request.Only, !request.Chunked, decode.BatchCells
+	if request.Survey != nil {
+		columns, err := r.chooseSurveyMode()
+		if err != nil {
+			return nil, err
+		}
+		if columns != nil {
+			r.chunks = []*Chunk{{Rows: columns}}
+		}
+	}
 	if r.options.HasChanges() {
-		if request.Chunked {
+		if r.request.Chunked {
 			return nil, errors.New("the current state of a topic of changes is known only at its end: read it whole, or subscribe")
 		}
 		// A message outside the select's bounds may still delete or replace a row inside them.
@@ -165,7 +179,7 @@ func (r *Read) step(deadline time.Time) error {
 			return err
 		}
 		r.scan, r.left, r.chunks = r.scanOf(slices.Clone(r.plan)), r.bounds.limit, nil
-		r.fetchEnd = nil
+		r.fetchEnd, r.heldBytes = nil, 0
 		clear(r.taken)
 	}
 	// One at a time, so that the rows before a failure are handed out before it.
@@ -287,6 +301,7 @@ func (r *Read) keep(d *decodedRun) error {
 	if chunk.Rows.Len() > 0 || chunk.Rejects != nil || chunk.part.Removes() {
 		r.chunks, r.given = append(r.chunks, chunk), r.given || chunk.Rows.Len() > 0
 		r.fillSink(result)
+		r.limitHeld(d)
 	}
 	return nil
 }
@@ -298,6 +313,10 @@ func (r *Read) end() error {
 	if r.firstReject != nil && !r.given {
 		return r.firstReject
 	}
+	if r.heldBytes > maxHeldBytes {
+		r.readAgainChunked()
+		return nil
+	}
 	if !r.request.Chunked {
 		if !r.conform() {
 			r.dropSink()
@@ -305,14 +324,15 @@ func (r *Read) end() error {
 			return nil
 		}
 		if len(r.chunks) == 0 {
-			r.pool.Use(func(d *decode.Decoder) {
-				r.chunks = []*Chunk{{Rows: d.Decode(&table.Messages{Topic: r.request.Topic}).Parts[0].Rows}}
-			})
+			r.pool.Use(func(d *decode.Decoder) { r.chunks = []*Chunk{{Rows: r.columnsOf(d)}} })
 		} else if r.options.HasChanges() {
 			if err := r.fold(); err != nil {
 				return err
 			}
 		}
+	}
+	if r.isSurveying() {
+		r.surveyChunks()
 	}
 	r.ended = true
 	return nil
