@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -21,14 +22,15 @@ func readCommand() *cobra.Command {
 No group is joined, and nothing is committed.
 
 Rows start with topic, partition, offset, msgtime and msgkey, unless --meta names
-others, or none. --format raw prints each payload undecoded, on a line.`,
+others, or none. --format raw prints each payload undecoded, on a line.
+--format arrow writes typed columns as an Arrow IPC stream.`,
 		Example: `  qkafka read -b localhost:9092 trades --tail 10 --follow
   qkafka read trades -p 0,2-3 -o 1000-1999 --headers
   qkafka read trades --msgtime 2026-01-05T09:30:00Z --meta none --format csv > trades.csv
   qkafka read trades --format raw -c 100`,
 		Args: oneTopic,
 	}
-	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd, append(slices.Clone(text.Formats), "raw")...)
+	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd, slices.Concat(text.Formats, []string{"raw"}, slices.Sorted(maps.Keys(binaryFormats)))...)
 	decoding, putBounds := addOptionFlags(cmd, option.ReadFlag), addBoundFlags(cmd)
 	request := handle.ReadRequest{Chunked: true, OnlyNamedMeta: true, AsSent: true}
 	flags := cmd.Flags()
@@ -85,6 +87,12 @@ func printRead(ctx context.Context, alias *handle.Alias, request handle.ReadRequ
 		request.Undecoded = values.Write
 		copyAll = func(read *handle.Read) error {
 			return read.Drain(ctx, func(share float64) { progress.show(values.Count(), share) })
+		}
+	} else if binaryFormats[out.format] != nil {
+		var err error
+		copyAll, err = binaryCopier(ctx, out.format, &request, progress.show)
+		if err != nil {
+			return err
 		}
 	} else {
 		w, err := out.writer()
