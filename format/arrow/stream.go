@@ -27,7 +27,8 @@ type Stream struct {
 
 const headersColumn = "headers"
 
-var errNotText = errors.New("the text is not UTF-8, which an Arrow string must be: declare the column X to take it as bytes")
+var errNotText = errors.New("the text is not UTF-8, which an Arrow string must be (`types` in place of `template` " +
+	"makes the column binary, `ignore_errors` passes over the message)")
 
 // Add notes what the schema must allow for. Call it before the first Export.
 func (s *Stream) Add(rows *table.Table) {

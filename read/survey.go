@@ -32,7 +32,7 @@ func (r *Read) chooseSurveyMode() (*table.Table, error) {
 		return nil, err
 	}
 	columns := r.columnsOf(d)
-	if r.options.Template != nil && !r.options.HasChanges() && !hasSniffed(columns) {
+	if r.options.Template != nil && !r.options.HasChanges() && !r.hasSniffed(columns) {
 		r.request.Chunked, r.options.Check = true, r.request.Survey.Check
 		return columns, nil
 	}
@@ -42,10 +42,11 @@ func (r *Read) chooseSurveyMode() (*table.Table, error) {
 	return nil, nil
 }
 
-// hasSniffed looks at the columns of a decoder that has seen no message.
-func hasSniffed(columns *table.Table) bool {
+// hasSniffed looks at the columns of a decoder that has seen no message. The message
+// column headers is mixed too, but its items have one shape.
+func (r *Read) hasSniffed(columns *table.Table) bool {
 	for c, v := range columns.Columns {
-		if v.Type == table.Mixed && !slices.Contains(decode.MessageColumns, columns.Names[c]) {
+		if v.Type == table.Mixed && !slices.Contains(r.options.Meta, columns.Names[c]) {
 			return true
 		}
 	}
