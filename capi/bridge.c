@@ -32,6 +32,11 @@ int qkafka_run_rejectcb(qk_rejectcb callback, qk_handle h, const char *name, qk_
     return leave(callback(h, name, rejects, user, why));
 }
 
+int qkafka_run_transactcb(qk_transactcb work, qk_handle h, void *user, qk_error *why) {
+    depth++;
+    return leave(work(h, user, why));
+}
+
 void qkafka_run_errcb(qk_errcb callback, qk_handle h, qk_notice notice, void *user) {
     depth++;
     callback(h, &notice, user);

@@ -18,6 +18,7 @@ int qkafka_run_target(qk_target target, qk_handle h, qk_batch *batch, void *user
 int qkafka_run_chunkcb(qk_chunkcb callback, qk_handle h, qk_table *rows, void *user, qk_error *why);
 int qkafka_run_rejectcb(qk_rejectcb callback, qk_handle h, const char *name, qk_table *rejects,
                         void *user, qk_error *why);
+int qkafka_run_transactcb(qk_transactcb work, qk_handle h, void *user, qk_error *why);
 void qkafka_run_errcb(qk_errcb callback, qk_handle h, qk_notice notice, void *user);
 /* For statcb, caughtupcb and reachedcb. */
 void qkafka_run_textcb(qk_statcb callback, qk_handle h, const char *text, void *user);
@@ -25,7 +26,7 @@ void qkafka_run_textcb(qk_statcb callback, qk_handle h, const char *text, void *
 /* Whether this thread is running a host's target or callback. */
 int qkafka_in_callback(void);
 
-/* The cgo.Handle of the Outputs of the batch that this thread is running, or 0.
+/* The cgo.Handle of the Outputs of the batch or transaction that this thread is running, or 0.
  * entry.c passes it in with each publish, which saves Go a call back into C. */
 void qkafka_set_outputs(uintptr_t handle);
 uintptr_t qkafka_outputs(void);

@@ -48,7 +48,7 @@ qk_status qk_pub(qk_handle h, const char *topic, const qk_message *messages, siz
 
 qk_status qk_pub_sync(qk_handle h, const char *topic, const qk_message *messages, size_t count,
                       const char *options, qk_error *err) {
-    return ENTER(qkafkaPubSync, h, topic, messages, count, options);
+    return ENTER(qkafkaPubSync, h, topic, messages, count, options, qkafka_outputs());
 }
 
 qk_status qk_append(qk_handle h, const char *topic, const qk_table *rows, const char *options,
@@ -61,6 +61,10 @@ qk_status qk_flush(qk_handle h, int64_t ms, qk_error *err) { return ENTER(qkafka
 qk_status qk_undelivered(qk_handle h, qk_table *out, qk_error *err) {
     zero_table(out);
     return ENTER(qkafkaUndelivered, h, out);
+}
+
+qk_status qk_transact(qk_handle h, qk_transactcb work, void *user, qk_error *err) {
+    return ENTER(qkafkaTransact, h, work, user);
 }
 
 qk_status qk_sub(qk_handle h, const char *topic, qk_target target, void *user,

@@ -17,7 +17,7 @@ func qkafkaCommit(h C.qk_handle, rows C.qkafka_rows, e *C.qk_error) C.qk_status 
 		if args.err != nil {
 			return args.err
 		}
-		return c.alias.Commit(context.Background(), processed)
+		return c.alias.CommitWith(context.Background(), processed, outputsOf(C.qkafka_outputs()))
 	})
 }
 
@@ -32,7 +32,7 @@ func qkafkaCommitSpans(h C.qk_handle, topic C.qkafka_text, spans C.qkafka_spans,
 		if args.err != nil {
 			return args.err
 		}
-		return c.alias.Commit(context.Background(), processed)
+		return c.alias.CommitWith(context.Background(), processed, outputsOf(C.qkafka_outputs()))
 	})
 }
 

@@ -6,7 +6,6 @@ import "C"
 import (
 	"context"
 	"math"
-	"runtime/cgo"
 	"slices"
 	"unsafe"
 
@@ -21,8 +20,8 @@ func qkafkaPub(h C.qk_handle, topic C.qkafka_text, messages C.qkafka_messages, c
 }
 
 //export qkafkaPubSync
-func qkafkaPubSync(h C.qk_handle, topic C.qkafka_text, messages C.qkafka_messages, count C.size_t, options C.qkafka_text, e *C.qk_error) C.qk_status {
-	return guardConn(h, e, func(c *conn) error { return c.publishBytes(topic, messages, count, options, handle.Delivered, 0) })
+func qkafkaPubSync(h C.qk_handle, topic C.qkafka_text, messages C.qkafka_messages, count C.size_t, options C.qkafka_text, outputs C.uintptr_t, e *C.qk_error) C.qk_status {
+	return guardConn(h, e, func(c *conn) error { return c.publishBytes(topic, messages, count, options, handle.Delivered, outputs) })
 }
 
 func (c *conn) publishBytes(topic *C.char, first *C.qk_message, count C.size_t, options *C.char, mode handle.PublishMode, outputs C.uintptr_t) error {
@@ -71,9 +70,7 @@ func qkafkaAppend(h C.qk_handle, topic C.qkafka_text, rows C.qkafka_rows, option
 // publish sends a batch. Inside a target, outputs is the cgo.Handle of the running
 // batch's Outputs, so that its commit waits for these messages. Otherwise it is 0.
 func (c *conn) publish(batch *handle.Outgoing, mode handle.PublishMode, outputs C.uintptr_t) error {
-	if outputs != 0 {
-		batch.Outputs = cgo.Handle(outputs).Value().(*handle.Outputs)
-	}
+	batch.Outputs = outputsOf(outputs)
 	defer registerExitHandler() // a publish that fails may still have queued messages
 	return c.alias.Publish(context.Background(), batch, mode)
 }

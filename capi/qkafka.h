@@ -181,6 +181,15 @@ qk_status qk_flush(qk_handle h, int64_t ms, qk_error *err);
  * *out is yours. Any thread. */
 qk_status qk_undelivered(qk_handle h, qk_table *out, qk_error *err);
 
+/* Returns 0 to commit. Anything else aborts, with QK_ERROR and what it wrote in `why`. */
+typedef int (*qk_transactcb)(qk_handle h, void *user, qk_error *why);
+
+/* Calls `work` on this thread, and commits in one Kafka transaction what this thread
+ * publishes and commits on h meanwhile. cfg needs a transactional.id. Any thread, but not
+ * inside another transaction of h, such as a target under "commit":"transaction".
+ * docs/transactions.md lists the failures. */
+qk_status qk_transact(qk_handle h, qk_transactcb work, void *user, qk_error *err);
+
 /* ---- Subscribing ---- */
 
 /* A batch's first and last offset in one partition. */

@@ -32,6 +32,9 @@ type Alias struct {
 	choice   *direct.Choice
 	timeout  atomic.Int64
 	events   events
+	// transactor is nil unless cfg has a transactional.id.
+	transactor *pub.Transactor
+	open       openTransactions
 
 	// mu guards the fields down to closed.
 	mu         sync.Mutex
@@ -79,6 +82,9 @@ func newAlias(name string, settings map[string]string, wake func()) (*Alias, err
 	}
 	a := &Alias{Name: name, Registry: schemas, config: config, choice: choice, reads: map[*Read]bool{}}
 	a.events.wake, a.events.ready = wake, make(chan struct{}, 1)
+	if config.HasTransactions {
+		a.transactor = pub.NewTransactor(config, &a.events)
+	}
 	a.SetTimeout(DefaultTimeout)
 	return a, nil
 }
@@ -121,6 +127,9 @@ func (a *Alias) Close() error {
 		deadline := a.deadline()
 		kafka.Within(a.Timeout(), &a.events, func() { a.closeReads(reads) })
 		group.Wait()
+		if a.transactor != nil { // after the subscriber, whose last batches it commits
+			kafka.Within(min(max(time.Until(deadline), 10*time.Millisecond), time.Second), &a.events, a.transactor.Close)
+		}
 		// The cluster closes last, since the subscriber uses it. An unanswered request must not block the host.
 		if a.cluster != nil {
 			kafka.Within(min(max(time.Until(deadline), 0), time.Second), &a.events, a.cluster.Close)

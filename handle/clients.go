@@ -32,7 +32,9 @@ func (a *Alias) ensureSubscriber() (*sub.Subscriber, error) {
 	if err != nil {
 		return nil, err
 	}
-	return getOrCreate(a, &a.subscriber, func() (*sub.Subscriber, error) { return sub.New(a.config, cluster, subscriberHost{&a.events, a}) })
+	return getOrCreate(a, &a.subscriber, func() (*sub.Subscriber, error) {
+		return sub.New(a.config, cluster, subscriberHost{&a.events, a}, a.transactor)
+	})
 }
 
 func (a *Alias) ensureCluster() (kafka.Cluster, error) {

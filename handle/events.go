@@ -131,6 +131,8 @@ func (a *Alias) Next() (Event, bool) {
 			event.Batch = subscriber.Next(round)
 			if event.Batch == nil {
 				event, _, _ = a.events.next() // Next queues a notice if it holds a batch
+			} else if b := event.Batch; b.Transaction != nil {
+				a.open.add(b.Outputs, b.Transaction)
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/qkafka/qkafka/internal/option"
+	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/table"
 )
@@ -25,8 +26,12 @@ func EncodeMessages(topic string, count int, at func(i int) (key, value []byte),
 }
 
 // Publish sends messages. If ctx ends first they may still be sent, so the
-// caller must not reuse their memory.
+// caller must not reuse their memory. Messages whose Outputs has an open transaction
+// join it, and are sent when it commits, whatever the mode.
 func (a *Alias) Publish(ctx context.Context, messages *Outgoing, mode PublishMode) error {
+	if joined, err := a.join(messages.Outputs, func(txn *kafka.Transaction) error { return pub.Stage(a.config, txn, messages) }); joined {
+		return err
+	}
 	publisher, err := a.ensurePublisher()
 	if err != nil {
 		return err

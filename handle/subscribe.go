@@ -45,12 +45,14 @@ func (a *Alias) Skip(topic string) error {
 // and applied says how many of its parts succeeded before the failure.
 func (a *Alias) Finish(b *Batch, applied int, failure error) {
 	_, subscriber := a.clients()
+	a.open.remove(b.Outputs)
 	subscriber.Finish(b, applied, failure)
 }
 
 // Retype ends a batch without accepting it. It is decoded for targets, and delivered again.
 func (a *Alias) Retype(b *Batch, targets []Target) {
 	_, subscriber := a.clients()
+	a.open.remove(b.Outputs)
 	subscriber.Retype(b, targets)
 }
 

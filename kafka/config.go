@@ -14,10 +14,11 @@ import (
 )
 
 const (
-	keyBrokers = "metadata.broker.list"
-	keyGroup   = "group.id"
-	keyReset   = "auto.offset.reset"
-	keyRefresh = "topic.metadata.refresh.interval.ms"
+	keyBrokers       = "metadata.broker.list"
+	keyGroup         = "group.id"
+	keyTransactional = "transactional.id"
+	keyReset         = "auto.offset.reset"
+	keyRefresh       = "topic.metadata.refresh.interval.ms"
 	// KeyFetcher is the one key of ours in cfg, and envFetcher is its default.
 	KeyFetcher = "qkafka.fetcher"
 	envFetcher = "QKAFKA_FETCHER"
@@ -57,6 +58,11 @@ type Config struct {
 	Refresh time.Duration
 	// The producer's limits: on one message, and on all that are queued.
 	MessageBytes, QueueMessages, QueueBytes int64
+	// HasTransactions says that cfg has a transactional.id, and TransactionTimeout is how long one may last.
+	HasTransactions    bool
+	TransactionTimeout time.Duration
+	// forTransactions says that the producer is the one with that id.
+	forTransactions bool
 	// sticky is how long keyless messages keep to one random partition, or 0 if they do not.
 	sticky time.Duration
 	// consumerFaults is shared by the consumers, which all meet the same outage.
@@ -100,7 +106,7 @@ func NewConfig(cfg map[string]string) (*Config, error) {
 	if err := errors.Join(c.consumerSettings(forGroup).try(consumerRole), c.readLimits()); err != nil {
 		return nil, err
 	}
-	return c, c.producerSettings().try(producerRole)
+	return c, c.ForTransactions().producerSettings().try(producerRole)
 }
 
 func (c *Config) readFetcher(cfg map[string]string) error {
@@ -142,8 +148,6 @@ func checkSetting(key, value string) error {
 		}
 	case keyBrokers, "bootstrap.servers":
 		return checkBrokers(key, value)
-	case "transactional.id":
-		return fmt.Errorf("cfg %s: publishing in transactions is not supported", key)
 	}
 	return nil
 }
@@ -153,7 +157,7 @@ func (c *Config) readLimits() error {
 	all[keyReset] = "earliest"
 	maps.Copy(all, c.user)
 	values, err := all.effective(keyReset, keyRefresh, "max.poll.interval.ms", "session.timeout.ms", "group.protocol", "message.max.bytes",
-		"queue.buffering.max.messages", "queue.buffering.max.kbytes", "partitioner", "sticky.partitioning.linger.ms")
+		"queue.buffering.max.messages", "queue.buffering.max.kbytes", "partitioner", "sticky.partitioning.linger.ms", "transaction.timeout.ms")
 	number := func(key string) int64 {
 		n, _ := strconv.ParseInt(values[key], 10, 64)
 		return n
@@ -173,6 +177,8 @@ func (c *Config) readLimits() error {
 	if strings.HasSuffix(values["partitioner"], "random") {
 		c.sticky = time.Duration(number("sticky.partitioning.linger.ms")) * time.Millisecond
 	}
+	c.HasTransactions = c.user[keyTransactional] != ""
+	c.TransactionTimeout = time.Duration(number("transaction.timeout.ms")) * time.Millisecond
 	c.MessageBytes = number("message.max.bytes")
 	c.QueueBytes = number("queue.buffering.max.kbytes") << 10
 	c.QueueMessages = number("queue.buffering.max.messages")
@@ -210,6 +216,10 @@ func (c *Config) consumerSettings(use consumerUse) settings {
 		// librdkafka assigns nothing without one. It is never joined or committed to.
 		s[keyGroup] = "qkafka-no-group"
 	}
+	if use == forGroup && c.HasTransactions {
+		// librdkafka then waits for the offsets that an open transaction holds.
+		s["isolation.level"] = "read_committed"
+	}
 	if use != forGroup {
 		delete(s, "group.instance.id")
 		// librdkafka unpacks a whole response whatever its queue holds, so only a small
@@ -229,10 +239,29 @@ func (c *Config) consumerSettings(use consumerUse) settings {
 
 func (c *Config) producerSettings() settings {
 	s := c.settingsFor(producerRole, nil)
+	if !c.forTransactions {
+		delete(s, keyTransactional)
+	}
 	if _, chosen := s["enable.idempotence"]; !chosen && !c.excludesIdempotence() {
 		s["enable.idempotence"] = "true"
 	}
 	return s
+}
+
+// ForTransactions returns the cfg of the producer that has the transactional.id.
+// Others go without it, or they would fence that one.
+func (c *Config) ForTransactions() *Config {
+	transactional := *c
+	transactional.forTransactions = c.HasTransactions
+	return &transactional
+}
+
+// CheckAge refuses a transaction that has been open for longer than cfg allows.
+func (c *Config) CheckAge(txn *Transaction) error {
+	if !txn.Began.IsZero() && time.Since(txn.Began) > c.TransactionTimeout {
+		return fmt.Errorf("the transaction is aborted, as it was open for longer than transaction.timeout.ms, %d: %w", c.TransactionTimeout.Milliseconds(), ErrTimedOut)
+	}
+	return nil
 }
 
 // ForLargeMessages returns the cfg of a producer that leaves it to the broker to

@@ -16,6 +16,9 @@ typedef struct rd_kafka_topic_conf_s rd_kafka_topic_conf_t;
 typedef struct rd_kafka_queue_s rd_kafka_queue_t;
 typedef struct rd_kafka_op_s rd_kafka_event_t;
 typedef struct rd_kafka_headers_s rd_kafka_headers_t;
+typedef struct rd_kafka_error_s rd_kafka_error_t;
+typedef struct rd_kafka_consumer_group_metadata_s rd_kafka_consumer_group_metadata_t;
+typedef struct rd_kafka_topic_partition_list_s rd_kafka_topic_partition_list_t;
 typedef int rd_kafka_resp_err_t, rd_kafka_conf_res_t, rd_kafka_type_t, rd_kafka_timestamp_type_t;
 
 typedef struct {
@@ -55,6 +58,17 @@ typedef struct {
     int32_t orig_broker_id;
     char *orig_broker_name;
 } rd_kafka_metadata_t;
+
+typedef struct {
+    char *topic;
+    int32_t partition;
+    int64_t offset;
+    void *metadata;
+    size_t metadata_size;
+    void *opaque;
+    rd_kafka_resp_err_t err;
+    void *_private;
+} rd_kafka_topic_partition_t;
 #endif
 
 enum {
@@ -134,5 +148,29 @@ rd_kafka_resp_err_t rd_kafka_header_get_all(const rd_kafka_headers_t *, size_t, 
 
 int rd_kafka_produce_batch(rd_kafka_topic_t *, int32_t, int, rd_kafka_message_t *, int);
 rd_kafka_resp_err_t rd_kafka_producev(rd_kafka_t *, ...);
+
+rd_kafka_resp_err_t rd_kafka_error_code(const rd_kafka_error_t *);
+const char *rd_kafka_error_string(const rd_kafka_error_t *);
+int rd_kafka_error_is_fatal(const rd_kafka_error_t *);
+int rd_kafka_error_is_retriable(const rd_kafka_error_t *);
+void rd_kafka_error_destroy(rd_kafka_error_t *);
+
+rd_kafka_topic_partition_list_t *rd_kafka_topic_partition_list_new(int);
+rd_kafka_topic_partition_t *rd_kafka_topic_partition_list_add(rd_kafka_topic_partition_list_t *, const char *, int32_t);
+void rd_kafka_topic_partition_list_destroy(rd_kafka_topic_partition_list_t *);
+
+rd_kafka_consumer_group_metadata_t *rd_kafka_consumer_group_metadata(rd_kafka_t *);
+rd_kafka_consumer_group_metadata_t *rd_kafka_consumer_group_metadata_new_with_genid(const char *, int32_t, const char *, const char *);
+const char *rd_kafka_consumer_group_metadata_member_id(const rd_kafka_consumer_group_metadata_t *);
+const char *rd_kafka_consumer_group_metadata_group_instance_id(const rd_kafka_consumer_group_metadata_t *);
+int32_t rd_kafka_consumer_group_metadata_generation_id(const rd_kafka_consumer_group_metadata_t *);
+void rd_kafka_consumer_group_metadata_destroy(rd_kafka_consumer_group_metadata_t *);
+
+rd_kafka_error_t *rd_kafka_init_transactions(rd_kafka_t *, int);
+rd_kafka_error_t *rd_kafka_begin_transaction(rd_kafka_t *);
+rd_kafka_error_t *rd_kafka_send_offsets_to_transaction(rd_kafka_t *, const rd_kafka_topic_partition_list_t *,
+                                                       const rd_kafka_consumer_group_metadata_t *, int);
+rd_kafka_error_t *rd_kafka_commit_transaction(rd_kafka_t *, int);
+rd_kafka_error_t *rd_kafka_abort_transaction(rd_kafka_t *, int);
 
 #endif

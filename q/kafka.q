@@ -168,6 +168,16 @@
 / Take the messages that have failed, with their errors, for resending.
 .kafka.undelivered:{[h] .kafka.i.rows .kafka.i.send[`undelivered;enlist h]}
 
+/ Call f[], and commit what it publishes on h and gives to .kafka.commit in one Kafka transaction.
+/ @return (any) f's result
+/ @throws what f signals, or kafka if the transaction failed
+.kafka.transact:{[h;f]
+  if[not .kafka.i.isFunction f;'"type .kafka.transact takes a handle and a function"];
+  .kafka.i.sendAll[`begin;enlist h];
+  result:@[f;::;{[e] .kafka.i.sendAll[`end;enlist 0b];'e}];
+  .kafka.i.sendAll[`end;enlist 1b];
+  result}
+
 / Offsets and metadata
 
 / Commit what a target has processed, once what it published is delivered, and wait for the broker.

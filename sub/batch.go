@@ -20,6 +20,8 @@ type Batch struct {
 	StoreIn string
 	// Outputs is for whatever the targets publish. The batch is committed only once that is delivered.
 	Outputs *kafka.Outputs
+	// Transaction, under commit transaction, gathers what is published with Outputs on the batch's alias.
+	Transaction *kafka.Transaction
 
 	stream *stream
 	sub    *subscription
@@ -34,6 +36,8 @@ type Batch struct {
 	memory   int            // about the bytes that it takes
 	// outlived says that its partitions were revoked while it was running.
 	outlived bool
+	// revokes is each partition's count of revokes when the batch began to run.
+	revokes map[*partition]int
 }
 
 // Part is the rows for one target.
@@ -136,6 +140,9 @@ func (s *Subscriber) startRun(round int) *Batch {
 		}
 		b.sub.spent += b.Len()
 		b.Outputs = kafka.NewOutputs(s.poke)
+		if s.transactor != nil {
+			s.beginTransaction(b)
+		}
 		s.running = b
 		return b
 	}
@@ -144,7 +151,7 @@ func (s *Subscriber) startRun(round int) *Batch {
 
 func (s *Subscriber) oldestReady(round int) (oldest *Batch) {
 	for _, st := range s.streams {
-		if len(st.ready) == 0 || st.ready[0].result == nil || !s.mayDeliver(st) {
+		if len(st.ready) == 0 || st.ready[0].result == nil || !s.mayDeliver(st) || st.isTooFarAhead() {
 			continue
 		}
 		b := st.ready[0]
@@ -165,6 +172,10 @@ func (s *Subscriber) oldestReady(round int) (oldest *Batch) {
 func (s *Subscriber) Finish(b *Batch, applied int, failure error) {
 	s.update(func() {
 		if s.running != b {
+			return
+		}
+		if b.Transaction != nil {
+			s.finishTransaction(b, applied, failure)
 			return
 		}
 		if failure == nil || applied > 0 {

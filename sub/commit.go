@@ -67,6 +67,9 @@ func (s *Subscriber) commitInBackground() {
 func (s *Subscriber) dueCommits() kafka.Cursors {
 	due := kafka.Cursors{}
 	for _, st := range s.streams {
+		if st.hasUncommitted() {
+			continue
+		}
 		for _, p := range st.partitions {
 			if p.accepted == kafka.NoCursor || !p.mayCommit() || !st.mayHave(p) {
 				continue
@@ -101,8 +104,12 @@ func (s *Subscriber) commit(choose func() kafka.Cursors, deadline time.Time) (er
 	case <-time.After(time.Until(deadline)):
 	}
 	var cursors kafka.Cursors
+	var revokes map[*partition]int // nil unless the commit is a transaction
 	s.view(func() {
 		cursors = choose()
+		if s.needsTransaction(cursors) {
+			revokes = s.revokesOf(cursors)
+		}
 		if s.phase == closed {
 			err = errClosed
 		}
@@ -113,20 +120,30 @@ func (s *Subscriber) commit(choose func() kafka.Cursors, deadline time.Time) (er
 	case !hasTurn:
 		return kafka.NewCommitError(cursors, kafka.ErrTimedOut)
 	}
-	err = s.group.Commit(cursors, deadline)
-	if err != nil {
-		return err
+	if revokes == nil {
+		err = s.group.Commit(cursors, deadline)
+	} else if failure := s.transactor.Commit(&kafka.Transaction{Cursors: cursors, Member: s.memberFor(cursors, revokes)}, deadline); failure != nil {
+		err = kafka.NewCommitError(cursors, failure)
 	}
-	s.update(func() {
-		for name, cursor := range cursors {
-			p := s.partition(name)
-			p.stored = cursor
-			if p.accepted == cursor {
-				p.accepted = kafka.NoCursor
-			}
+	if err == nil {
+		s.update(func() { s.noteStored(cursors, revokes) })
+	}
+	return err
+}
+
+// noteStored records a commit. It leaves out a partition that has been revoked since
+// revokes was counted, which learns of the commit when it is next located.
+func (s *Subscriber) noteStored(cursors kafka.Cursors, revokes map[*partition]int) {
+	for name, cursor := range cursors {
+		p := s.partition(name)
+		if count, counted := revokes[p]; counted && count != p.revokes {
+			continue
 		}
-	})
-	return nil
+		p.stored = cursor
+		if p.accepted == cursor {
+			p.accepted = kafka.NoCursor
+		}
+	}
 }
 
 // commitThroughRebalance is for a commit that nothing will try again. It waits
@@ -141,26 +158,35 @@ func (s *Subscriber) commitThroughRebalance(choose func() kafka.Cursors) error {
 }
 
 // Commit stores, for each partition, the offset after the last of those given.
-// It first waits for what targets have published for those rows.
 func (s *Subscriber) Commit(processed []kafka.Position) error {
+	cursors, err := s.CursorsAfter(processed)
+	if err != nil || len(cursors) == 0 {
+		return err
+	}
+	return s.commitThroughRebalance(func() kafka.Cursors { return cursors })
+}
+
+// CursorsAfter returns what to commit for some rows. It first waits for what
+// targets have published for them.
+func (s *Subscriber) CursorsAfter(processed []kafka.Position) (kafka.Cursors, error) {
 	if s.config.Group == "" {
-		return errors.New("cfg has no group.id to commit to")
+		return nil, errors.New("cfg has no group.id to commit to")
 	}
 	cursors := kafka.Cursors{}
 	for _, p := range processed {
 		cursors[p.Partition] = kafka.Cursor{Offset: max(cursors[p.Partition].Offset, p.Offset+1)}
 	}
 	if len(cursors) == 0 {
-		return nil
+		return cursors, nil
 	}
 	err := s.addTopicIDs(cursors)
 	if err == nil {
 		err = s.awaitOutputs(cursors)
 	}
 	if err != nil {
-		return kafka.NewCommitError(cursors, err)
+		return nil, kafka.NewCommitError(cursors, err)
 	}
-	return s.commitThroughRebalance(func() kafka.Cursors { return cursors })
+	return cursors, nil
 }
 
 // addTopicIDs gives each cursor the id of the log that its rows came from.

@@ -37,13 +37,22 @@ func (b *Batch) deadLetters() *table.Messages {
 // sendDeadLetters runs on the host's thread before the targets, so that a failure
 // here repeats nothing. It reports whether the batch is to be delivered now.
 func (s *Subscriber) sendDeadLetters(b *Batch, letters *table.Messages) (deliver bool) {
-	err := s.host.DeadLetter(letters)
+	var err error
+	if b.Transaction != nil {
+		err = s.host.StageDeadLetters(b.Transaction, letters)
+	} else {
+		err = s.host.DeadLetter(letters)
+	}
 	s.update(func() {
 		if s.running != b { // the alias was closed meanwhile
 			return
 		}
 		if err != nil {
 			s.endRun(b.holdFor(kafka.CodeDelivery, fmt.Errorf("dead letters: %w", err)))
+			return
+		}
+		if b.Transaction != nil { // they are dropped if it aborts, so a retry must stage them again
+			deliver = true
 			return
 		}
 		for _, reject := range b.result.Rejects {

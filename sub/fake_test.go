@@ -170,14 +170,18 @@ type fakeHost struct{ f *fake }
 func (h fakeHost) Notify(n kafka.Notice) {
 	h.f.locked(func() { h.f.notices = append(h.f.notices, n) })
 }
-func (fakeHost) Stats(string)                       {}
-func (fakeHost) Wake()                              {}
-func (fakeHost) Timeout() time.Duration             { return 5 * time.Second }
+func (fakeHost) Stats(string)                                                 {}
+func (fakeHost) Wake()                                                        {}
+func (fakeHost) Timeout() time.Duration                                       { return 5 * time.Second }
+func (h fakeHost) StageDeadLetters(*kafka.Transaction, *table.Messages) error { return nil }
+
 func (h fakeHost) DeadLetter(*table.Messages) error { return h.f.call("DeadLetter") }
 
 type fakeGroup struct{ f *fake }
 
-func (g fakeGroup) Join(topics []string)                                                { g.f.locked(func() { g.f.joined = topics }) }
+func (g fakeGroup) Join(topics []string)                   { g.f.locked(func() { g.f.joined = topics }) }
+func (g fakeGroup) Metadata() (kafka.GroupMetadata, error) { return kafka.GroupMetadata{}, nil }
+
 func (g fakeGroup) Confirm(kafka.Partition, time.Time) error                            { return g.f.call("Confirm") }
 func (fakeCluster) DescribeGroup(string, time.Time) (_ kafka.GroupDescription, _ error) { return }
 func (fakeGroup) Close()                                                                {}

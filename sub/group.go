@@ -95,11 +95,14 @@ func (m member) Revoked(names []kafka.Partition, lost bool) {
 	m.update(func() {
 		if isRunning() {
 			m.running.outlived = true
+		}
+		if isRunning() && m.running.Transaction == nil { // a transaction has a notice when it is aborted
 			m.host.Notify(kafka.Notice{Code: kafka.CodeRebalance, Position: m.running.run.Position(0), Text: fmt.Sprintf(
 				"%s: the group took partitions while a target was running, so that batch may be delivered again", m.running.Topic)})
 		}
 		for _, p := range partitions {
 			p.grant = notGranted
+			p.abandonTransactions()
 			if lost {
 				m.warnIfUncommitted(p, "%s was lost with the group's session, with rows before offset %d uncommitted, so another member may get them again")
 			}

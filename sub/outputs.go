@@ -1,6 +1,7 @@
 package sub
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -13,10 +14,25 @@ type unconfirmed struct {
 	outputs *kafka.Outputs
 	// from is where each of its partitions stood before it.
 	from kafka.Cursors
+	// txn is nil unless the batch commits in a transaction.
+	txn *uncommitted
+}
+
+// state is that of the batch's outputs. A transaction that has not ended counts as one more.
+func (u unconfirmed) state() (pending int, failure error) {
+	pending, failure = u.outputs.State()
+	if u.txn == nil || failure != nil {
+		return pending, failure
+	}
+	open, failure := u.txn.outcome.State()
+	return pending + open, failure
 }
 
 func (u unconfirmed) failure() error {
-	pending, err := u.outputs.State()
+	pending, err := u.state()
+	if err == nil && pending > 0 && u.txn != nil {
+		return fmt.Errorf("a transaction is not committed yet: %w", kafka.ErrTimedOut)
+	}
 	if err == nil && pending > 0 {
 		return fmt.Errorf("%d messages that a target published are not delivered yet: %w", pending, kafka.ErrTimedOut)
 	}
@@ -28,33 +44,48 @@ func (b *Batch) watchOutputs() {
 	if pending, err := b.Outputs.State(); pending == 0 && err == nil {
 		return
 	}
+	b.stream.unconfirmed = append(b.stream.unconfirmed, unconfirmed{outputs: b.Outputs, from: b.positions()})
+}
+
+// positions returns where each of the batch's partitions stands now.
+func (b *Batch) positions() kafka.Cursors {
 	from := kafka.Cursors{}
 	for _, span := range b.spans {
 		p := b.stream.partitions[span.Partition]
 		from[p.Partition] = p.next
 	}
-	b.stream.unconfirmed = append(b.stream.unconfirmed, unconfirmed{b.Outputs, from})
+	return from
 }
 
 // confirmOutputs lets commits pass the batches whose messages have been delivered.
 // At one whose messages failed, it goes back and holds the topic.
 func (s *Subscriber) confirmOutputs(st *stream) {
 	for len(st.unconfirmed) > 0 {
-		pending, err := st.unconfirmed[0].outputs.State()
+		pending, err := st.unconfirmed[0].state()
 		if err != nil && !s.isRunning(st) {
 			s.holdForOutputs(st, err)
 		}
 		if err != nil || pending > 0 {
 			return
 		}
+		st.unconfirmed[0] = unconfirmed{} // frees its messages
 		st.unconfirmed = st.unconfirmed[1:]
 		s.commits.want()
 	}
 }
 
 func (s *Subscriber) holdForOutputs(st *stream, cause error) {
-	failed := st.unconfirmed[0].from
-	first := failed.Partitions()[0]
+	failed, at := st.unconfirmed[0], inTopic(st.topic)
+	where := st.topic
+	if len(failed.from) > 0 { // it is empty once a transaction's partitions are revoked
+		first := failed.from.Partitions()[0]
+		at = first.At(failed.from[first].Offset)
+		where = fmt.Sprintf("%s offset %d", first, at.Offset)
+	}
+	text := fmt.Sprintf("%s is held, as what its target published was not delivered: %v", where, cause)
+	if failed.txn != nil {
+		text = fmt.Sprintf("%s and the rows after it will come again: %v", where, cause)
+	}
 	st.rewind()
 	for _, u := range st.unconfirmed {
 		for name, from := range u.from {
@@ -69,9 +100,13 @@ func (s *Subscriber) holdForOutputs(st *stream, cause error) {
 		}
 	}
 	st.unconfirmed = nil
-	at := first.At(failed[first].Offset)
-	s.hold(st, &hold{Notice: kafka.Notice{Code: kafka.CodeDelivery, Position: at, Text: fmt.Sprintf(
-		"%s offset %d is held, as what its target published was not delivered: %v", first, at.Offset, cause)}})
+	h := &hold{Notice: kafka.Notice{Code: kafka.CodeDelivery, Position: at, Text: text}}
+	if st.hold != nil && st.hold.retry.IsZero() && errors.Is(cause, kafka.ErrRebalanced) {
+		s.host.Notify(h.resumeIfRebalanced(cause).Notice) // the earlier hold is still the user's to end
+		s.needsReconcile = true
+		return
+	}
+	s.hold(st, h.resumeIfRebalanced(cause))
 }
 
 // confirmed returns as much of a partition's position as has had its outputs delivered.
@@ -88,7 +123,7 @@ func (st *stream) hasPendingOutputs() bool {
 	if len(st.unconfirmed) == 0 {
 		return false
 	}
-	_, err := st.unconfirmed[0].outputs.State()
+	_, err := st.unconfirmed[0].state()
 	return err == nil
 }
 
@@ -137,7 +172,7 @@ func (s *Subscriber) awaitOutputs(cursors kafka.Cursors) (err error) {
 	s.await(s.deadline(), func() bool {
 		batches = slices.DeleteFunc(batches, func(u unconfirmed) bool { return u.failure() == nil })
 		return len(batches) == 0 || slices.ContainsFunc(batches, func(u unconfirmed) bool {
-			_, failure := u.outputs.State()
+			_, failure := u.state()
 			return failure != nil
 		})
 	})

@@ -79,13 +79,20 @@ type partition struct {
 	// outputsFailure says why the rows from next on must be delivered again before they are committed.
 	outputsFailure error
 
+	// revokes counts the times that the group has taken it.
+	revokes int
+	// lastRow is the offset of the last row given to a target, or NoOffset. overtaken says
+	// that another member has committed since, while that row was uncommitted here.
+	lastRow   int64
+	overtaken bool
+
 	notes notes
 }
 
 func newPartition(st *stream, id int32) *partition {
 	const none = kafka.NoOffset
 	return &partition{
-		Partition: kafka.Partition{Topic: st.topic, ID: id}, stream: st, queued: none, fetched: none, delivered: none,
+		Partition: kafka.Partition{Topic: st.topic, ID: id}, stream: st, queued: none, fetched: none, delivered: none, lastRow: none,
 		next: kafka.NoCursor, pinned: kafka.NoCursor, stored: kafka.NoCursor, accepted: kafka.NoCursor,
 	}
 }

@@ -30,6 +30,7 @@ func (p *partition) pin(to kafka.Cursor) {
 	p.stream.rewind()
 	p.moveTo(to)
 	p.pinned, p.notes, p.outputsFailure = to, notes{}, nil
+	p.lastRow, p.overtaken = kafka.NoOffset, false
 }
 
 func (p *partition) isOurs() bool { return p.state != unassigned || p.grant != notGranted }
@@ -65,8 +66,10 @@ func (s *Subscriber) Seek(topic string, to table.Value) error {
 			}
 		})
 	})
-	isLocating := func(p *partition) bool { return topics[p.Topic] && p.state == locating }
-	if !s.await(s.deadline(), func() bool { return !s.anyPartition(isLocating) }) {
+	mustWait := func(p *partition) bool {
+		return topics[p.Topic] && (p.state == locating || s.running == nil && p.stream.hasUncommitted())
+	}
+	if !s.await(s.deadline(), func() bool { return !s.anyPartition(mustWait) }) {
 		return fmt.Errorf("%s has moved, but its new position is not stored yet: %w", topic, kafka.ErrTimedOut)
 	}
 	return s.commitThroughRebalance(s.dueCommits)

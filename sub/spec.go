@@ -74,11 +74,13 @@ type spec struct {
 
 	perWake int
 	// linger is how long a batch that is not full waits for more messages.
-	linger  time.Duration
-	manual  bool
-	grouped bool
-	start   startOption
-	until   int64 // Unix milliseconds
+	linger time.Duration
+	manual bool
+	// transactional says that a batch's offsets commit with what its targets publish.
+	transactional bool
+	grouped       bool
+	start         startOption
+	until         int64 // Unix milliseconds
 	// grace is how long after until a message from before it may take to arrive.
 	grace      time.Duration
 	deadLetter string
@@ -98,7 +100,8 @@ func parseRequest(r Request) (*spec, error) {
 	s.decode.Registry, s.decode.Check = r.Registry, r.Check
 	s.perWake = int(option.MaxPerWake.Read(set, defaultPerWake))
 	s.linger = option.BatchWait.Read(set, 0)
-	s.manual = option.Commit.Read(set, "auto") == "manual"
+	commit := option.Commit.Read(set, "auto")
+	s.manual, s.transactional = commit == "manual", commit == "transaction"
 	s.grouped = option.Group.Read(set, s.isGroupedByDefault())
 	s.start = parseStart(set, s.grouped)
 	if stamp, given := option.Until.Read(set); given {
@@ -123,7 +126,7 @@ func (s *spec) isGroupedByDefault() bool {
 	start, _ := option.Start.Get(s.given)
 	word, _ := table.Text(start)
 	isTable := slices.ContainsFunc(s.Targets, func(t Target) bool { return t.Kind == Stored })
-	return !s.decode.HasChanges() || !isTable || s.manual || word == "stored"
+	return !s.decode.HasChanges() || !isTable || s.manual || s.transactional || word == "stored"
 }
 
 func (s *spec) parseTopic() (err error) {
@@ -142,7 +145,7 @@ func (s *spec) checkCombination() error {
 	if s.reached && s.until == never {
 		option.Reached.Fail(set, "needs until")
 	}
-	if s.manual && !s.grouped {
+	if (s.manual || s.transactional) && !s.grouped {
 		option.Commit.Fail(set, "there is nothing to commit to without a group")
 	}
 	if s.Routed != option.Route.Given(set) {

@@ -125,6 +125,9 @@ func (s *Subscriber) locate(st *stream) {
 // lookUpStarts runs as a task.
 func (s *Subscriber) lookUpStarts(spec *spec, partitions, unknown []kafka.Partition, usesOffsets bool, deadline time.Time) (found location, err error) {
 	found.topic, err = kafka.DescribeTopic(s.cluster, partitions[0].Topic, deadline)
+	if err == nil && usesOffsets && s.transactor != nil {
+		err = s.transactor.Init(deadline)
+	}
 	if err == nil && usesOffsets {
 		found.committed, err = s.group.Committed(partitions, deadline)
 	}
@@ -180,6 +183,9 @@ func (s *Subscriber) place(p *partition, found location, storedBefore kafka.Curs
 	}
 	if from != p.next {
 		p.accepted = kafka.NoCursor
+	}
+	if committed != storedBefore && committed != p.stored && p.lastRow >= max(storedBefore.Offset, 0) {
+		p.overtaken = true
 	}
 	p.stored = committed
 	p.moveTo(from)

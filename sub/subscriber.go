@@ -28,6 +28,8 @@ type Host interface {
 	Timeout() time.Duration
 	// DeadLetter publishes messages and waits for their delivery.
 	DeadLetter(*table.Messages) error
+	// StageDeadLetters adds messages to a transaction.
+	StageDeadLetters(*kafka.Transaction, *table.Messages) error
 }
 
 // Group is what a Subscriber needs of a kafka.Group.
@@ -36,6 +38,7 @@ type Group interface {
 	Confirm(own kafka.Partition, deadline time.Time) error
 	Committed(partitions []kafka.Partition, deadline time.Time) (kafka.Cursors, error)
 	Commit(cursors kafka.Cursors, deadline time.Time) error
+	Metadata() (kafka.GroupMetadata, error)
 	Close()
 }
 
@@ -47,6 +50,8 @@ type Subscriber struct {
 	group   Group
 	repeats kafka.Repeats
 	commits committer
+	// transactor is nil unless cfg has a transactional.id.
+	transactor Transactor
 
 	// mu guards the rest, and every subscription, stream and partition.
 	mu      sync.Mutex
@@ -62,6 +67,9 @@ type Subscriber struct {
 	needsReconcile bool
 	timer          *time.Timer
 	timerAt        time.Time // zero while the timer is stopped
+
+	// transacting says that accepted batches are being committed in a transaction.
+	transacting bool
 
 	discovery  discovery
 	membership membership
@@ -87,8 +95,12 @@ const (
 var errClosed = errors.New("the consumer is closed")
 
 // New returns a subscriber with no subscriptions.
-func New(config *kafka.Config, cluster kafka.Cluster, host Host) (*Subscriber, error) {
-	return newSubscriber(config, cluster, host, func(m kafka.Member) (Group, error) { return kafka.NewGroup(config, cluster, m) })
+func New(config *kafka.Config, cluster kafka.Cluster, host Host, transactor Transactor) (*Subscriber, error) {
+	s, err := newSubscriber(config, cluster, host, func(m kafka.Member) (Group, error) { return kafka.NewGroup(config, cluster, m) })
+	if err == nil && config.HasTransactions {
+		s.view(func() { s.transactor = transactor })
+	}
+	return s, err
 }
 
 func newSubscriber(config *kafka.Config, cluster kafka.Cluster, host Host, newGroup func(kafka.Member) (Group, error)) (*Subscriber, error) {
@@ -135,6 +147,7 @@ func (s *Subscriber) advance() {
 		}
 		s.moveStreams()
 	}
+	s.commitTransactions()
 	s.checkMilestones()
 }
 

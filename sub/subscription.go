@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -67,6 +68,10 @@ func (s *Subscriber) checkCanSubscribe(spec *spec) error {
 	switch {
 	case s.phase != open:
 		return errClosed
+	case spec.transactional && s.transactor == nil:
+		return kafka.ErrNoTransactionalID
+	case spec.transactional && s.config.Group == "":
+		return errors.New("cfg has no group.id, which commit transaction needs")
 	case s.sourceFor(spec) == fromGroup && s.config.Group == "":
 		return errors.New("cfg has no group.id, which a subscription needs unless its option group is false")
 	default:

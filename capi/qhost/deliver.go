@@ -23,6 +23,9 @@ func opWake(s *Session, _ *conn, args []table.Value) (table.Value, error) {
 	} else if c := s.byID(args[0]); c != nil && c.takeWake() {
 		woken = []*conn{c}
 	}
+	if len(woken) > 0 {
+		s.abortInterrupted() // the event loop cannot run inside .kafka.transact
+	}
 	if len(woken) > 0 && s.running != nil {
 		// The event loop cannot run inside a target, so Ctrl-C ended that target.
 		s.finish(0, errors.New("the target was interrupted"))
@@ -47,6 +50,9 @@ func opPoll(s *Session, c *conn, args []table.Value) (table.Value, error) {
 	if s.running != nil {
 		s.running.wake() // if Ctrl-C ended that target, opWake will fail its batch
 		return nil, errors.New(".kafka.poll cannot be called inside a target: targets never nest")
+	}
+	if len(s.transactions) > 0 {
+		return nil, errors.New(".kafka.poll cannot be called inside .kafka.transact")
 	}
 	if !c.wantsWake() && limit > 0 {
 		select {

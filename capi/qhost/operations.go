@@ -27,6 +27,8 @@ var operations = map[string]operation{
 	"pub":         {true, 4, opPub},
 	"append":      {true, 3, opAppend},
 	"flush":       {true, 2, opFlush},
+	"begin":       {true, 1, opBegin},
+	"end":         {false, 1, opEnd},
 	"undelivered": {true, 1, opUndelivered},
 
 	"name":       {true, 2, opName},
@@ -175,7 +177,7 @@ func opSeek(_ *Session, c *conn, args []table.Value) (table.Value, error) {
 
 func opCommit(s *Session, c *conn, args []table.Value) (table.Value, error) {
 	s.drainAll()
-	return nil, c.alias.Commit(context.Background(), args[0])
+	return nil, c.alias.CommitWith(context.Background(), args[0], s.outputs.Load())
 }
 
 // opName returns the name under which kafka.q keeps a topic's targets. It starts

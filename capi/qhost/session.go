@@ -36,6 +36,8 @@ type Session struct {
 	checked *conn // validated by opCheck, and waiting for opOpen
 	running *conn // the alias whose batch q is running
 	reads   map[int64]*openRead
+	// transactions are the open calls of .kafka.transact, innermost last.
+	transactions []transaction
 }
 
 // NewSession returns a session with no aliases.
@@ -246,7 +248,7 @@ func (s *Session) exit() {
 	group.Wait()
 	clear(s.conns)
 	clear(s.reads)
-	s.running = nil
+	s.running, s.transactions = nil, nil
 	s.outputs.Store(nil)
 }
 

@@ -67,7 +67,7 @@ var (
 var (
 	Start      = typed("start", ForSubscription|IngestFlag, PlainText, Position.value, "`where` to begin while no position is stored: beginning, end or a time")
 	Group      = boolean("group", ForSubscription, "share the partitions with the consumer group")
-	Commit     = text("commit", ForSubscription, "who commits offsets: auto or manual", "auto", "manual")
+	Commit     = text("commit", ForSubscription, "who commits offsets: auto, manual or transaction", "auto", "manual", "transaction")
 	MaxPerWake = whole("max_per_wake", ForSubscription, 1, "the most messages in a batch")
 	BatchWait  = millis("batch_wait", ForSubscription, longestPause, "how long a batch that is not full waits for more messages")
 	Grace      = millis("grace", ForSubscription, longestPause, "how long after until an earlier message may still arrive")

@@ -146,6 +146,7 @@ var otherCases = []benchCase{
 	loadCase(),
 	callsCase(),
 	changesCase(),
+	pipelineCase(),
 	{
 		// Peak memory here includes loading and holding the rows to publish.
 		name: "publish", headline: rate,

@@ -103,7 +103,7 @@ func (c *cluster) readBack(topic string) (got tally, err error) {
 	if err != nil {
 		return got, err
 	}
-	client, err := c.newClient(kgo.ConsumeTopics(topic))
+	client, err := c.newClient(kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
 	if err != nil {
 		return got, err
 	}
@@ -114,6 +114,10 @@ func (c *cluster) readBack(topic string) (got tally, err error) {
 			return got, err
 		}
 		for record := range fetches.RecordsAll() {
+			if record.Attrs.IsControl() { // a transaction's marker takes an offset
+				end--
+				continue
+			}
 			row, err := parsePublished(record.Value)
 			if err != nil {
 				return got, fmt.Errorf("published %s: %w", record.Value, err)

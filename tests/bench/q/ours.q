@@ -80,6 +80,21 @@
 .bench.mode.publish:{[h] .bench.publish[h;{[h;topic;t] .kafka.append[h;topic;t]}]}
 .bench.mode.pubeach:{[h] .bench.publish[h;{[h;topic;t] .kafka.pub[h;topic;`;] each .j.j each t}]}
 
+/ Pass each batch on. A checkpoint waits for what targets have published, and for their transactions.
+.bench.pipe:{[h;commit]
+  target:{[h;out;rows;rejects;misc] .kafka.append[h;out;rows]}[h;`$.bench.text "OUT"];
+  left:.bench.number["ROWS"]-.bench.join[h;(target;`types`commit!(.bench.types;commit))];
+  .kafka.checkpoint h;
+  .bench.mark "start";
+  .bench.receive[h;left];
+  .kafka.checkpoint h;
+  .bench.mark "stop";}
+
+.bench.mode.pipeline:{[h] .bench.pipe[h;`auto]}
+.bench.mode.transaction:{[h]
+  cfg:(!) . "S= " 0: .bench.text["CFG"]," transactional.id=",.bench.text "OUT";
+  .bench.pipe[.kafka.hopen (`:pq:kafka:bench;cfg);`transaction]}
+
 .bench.mode.read:{[h]
   .bench.read h;
   .bench.mark "start";
