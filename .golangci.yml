@@ -99,6 +99,11 @@ linters:
         devbroker:
           files: [$all, "!$test", "!${base-path}/{cmd,tests}/**"]
           deny: [{pkg: github.com/qkafka/qkafka/internal/devbroker, desc: the library carries no broker}]
+        parquet:
+          files: [$all, "!$test", "!${base-path}/{cmd,ingest,format/parquet,tests}/**"]
+          deny:
+            - {pkg: github.com/parquet-go, desc: the library carries no Parquet writer}
+            - {pkg: github.com/qkafka/qkafka/format/parquet, desc: the library carries no Parquet writer}
         json:
           deny: [{pkg: encoding/json, desc: use github.com/goccy/go-json}]
 

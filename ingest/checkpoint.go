@@ -152,21 +152,7 @@ func (c *checkpoint) save(started []string, positions *table.Table) error {
 	if err != nil {
 		return err
 	}
-	_ = os.Remove(c.path + ".new") // a crash may have left it; if it stays, the next line says so
-	file, err := os.OpenFile(c.path+".new", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(append(text, '\n'))
-	err = errors.Join(err, file.Sync(), file.Close())
-	if err != nil {
-		return err
-	}
-	err = os.Rename(file.Name(), c.path)
-	if err != nil {
-		return err
-	}
-	return destination.SyncFolder(filepath.Dir(c.path))
+	return destination.ReplaceFile(c.path, append(text, '\n'))
 }
 
 func (c *checkpoint) close() {

@@ -29,7 +29,11 @@ func (r *run) deliver(ctx context.Context, b *handle.Batch) error {
 	}
 	started := time.Now()
 	done := Totals{Messages: int64(b.Len()), Bytes: int64(b.Bytes()), Rejects: int64(len(rejects))}
-	for i := range b.Parts {
+	parts := b.Parts
+	if r.buffering.to != nil {
+		done.Rows, parts = r.buffering.add(b), nil
+	}
+	for i := range parts {
 		switch err := r.write(ctx, b, &b.Parts[i]); {
 		case errors.Is(err, errColumnsChanged):
 			return r.redeliver(b)
@@ -54,7 +58,7 @@ func (r *run) deliver(ctx context.Context, b *handle.Batch) error {
 	r.totals = Totals{r.totals.Messages + done.Messages, r.totals.Bytes + done.Bytes, r.totals.Rows + done.Rows, r.totals.Rejects + done.Rejects}
 	r.lastBatch = time.Now()
 	r.alias.Finish(b, len(b.Parts), nil)
-	if err := r.saveCheckpoint(ctx); err != nil {
+	if err := r.afterBatch(ctx, b); err != nil {
 		return err
 	}
 	return r.advanceBisection(done.Messages)
@@ -71,8 +75,11 @@ func (r *run) redeliver(b *handle.Batch) error {
 
 func (r *run) retype(b *handle.Batch) {
 	r.alias.Retype(b, []handle.Target{r.target})
-	r.lastBatch = time.Now() // so that time spent on an outage does not count towards StopIdle
+	r.restartIdle()
 }
+
+// restartIdle keeps the time spent on an outage from counting towards StopIdle.
+func (r *run) restartIdle() { r.lastBatch = time.Now() }
 
 var errColumnsChanged = errors.New("the destination has come back with different columns")
 

@@ -60,6 +60,7 @@ type run struct {
 	lastBatch  time.Time
 	rebalances int
 	bisection  bisection
+	buffering  buffering
 	unfinished bool   // the run was stopped in the middle of a batch
 	firstGap   string // the text of the first gap notice, or ""
 }
@@ -69,6 +70,9 @@ type run struct {
 func Run(ctx context.Context, alias *handle.Alias, job Job) (err error) {
 	job.StopAtEnd = job.StopAtEnd || job.DryRun
 	r := &run{Job: job, alias: alias, metrics: newMetrics(), behind: slices.Clone(job.Topics)}
+	if !job.DryRun {
+		r.buffering.to, _ = job.To.(destination.Buffered)
+	}
 	started := time.Now()
 	err = r.work(ctx)
 	if errors.Is(err, context.Canceled) {
@@ -127,11 +131,17 @@ func (r *run) work(ctx context.Context) (err error) {
 			err = r.dispatch(ctx)
 		case <-tick.C:
 			r.logRebalance()
+			err = r.flushIfDue(ctx)
 		case <-ctx.Done():
 			err = ctx.Err()
 		}
 	}
-	if r.firstGap != "" && (err == nil || errors.Is(err, context.Canceled)) && !r.unfinished {
+	if errors.Is(err, context.Canceled) {
+		err = nil
+	}
+	// After an error a batch may be unfinished, and then no checkpoint can be taken.
+	err = errors.Join(err, r.flushLast(ctx, err == nil))
+	if r.firstGap != "" && err == nil && !r.unfinished {
 		// No batch may have followed the gap, and the next run must not meet it again.
 		return r.saveCheckpoint(ctx)
 	}
@@ -172,6 +182,9 @@ func (r *run) dispatch(ctx context.Context) error {
 // onNotice logs a notice. If the notice reports a held batch that will not resume
 // by itself, it is returned as an error instead.
 func (r *run) onNotice(n *handle.Notice) error {
+	if isOfDrop(n) {
+		return nil
+	}
 	r.metrics.errors.WithLabelValues(n.Code).Inc()
 	if n.Code == handle.CodeGap {
 		r.firstGap = cmp.Or(r.firstGap, n.Text)

@@ -25,7 +25,7 @@ type Request struct {
 	Chunked bool
 	// Sink, unless nil, may be given the rows of a read that is not Chunked.
 	Sink Sink
-	// Survey, unless nil, replaces Chunked and Check. There is then at least one chunk, and
+	// Survey, unless nil, replaces Chunked. There is then at least one chunk, and
 	// all have the columns and types of a whole read, but memory stays flat.
 	Survey Survey
 	// Undecoded, unless nil, is called inside Next with each run, in place of giving

@@ -29,6 +29,7 @@ var binaryFormats = map[string]func(io.Writer, *handle.ReadRequest) (binaryWrite
 		request.Survey = &stream
 		return arrowipc.NewWriter(out, &stream), nil
 	},
+	"parquet": newParquetOutput,
 }
 
 // binaryCopier prepares a request for one of binaryFormats, and returns what writes its read.

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"log/slog"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -20,7 +21,8 @@ func ingestCommand() *cobra.Command {
 or synced. A destination that is down is tried again; a batch that is held ends the
 run with status 1. SIGTERM finishes the batch, commits and exits 0.`,
 		Example: `  qkafka ingest trades -b localhost:9092 --group feed --to kdb://localhost:5010/trade
-  qkafka ingest trades -b localhost:9092 --checkpoint trades.json --to file://archive --format json --stop-at-end`,
+  qkafka ingest trades -b localhost:9092 --checkpoint trades.json --to file://archive --format json --stop-at-end
+  qkafka ingest trades -b localhost:9092 --group lake --to file://lake --format parquet --partition-by date`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	connection, options, flags := addConnectionFlags(cmd), addOptionFlags(cmd, option.IngestFlag), cmd.Flags()
@@ -34,7 +36,8 @@ run with status 1. SIGTERM finishes the batch, commits and exits 0.`,
 	flags.BoolVar(&to.TLS, "tls", false, "connect to kdb+ over TLS")
 	flags.StringVar(&to.CAFile, "ca-file", "", "a `file` of the authorities that may sign its certificate")
 	flags.DurationVar(&to.Timeout, "call-timeout", 0, "how long kdb+ may take over a batch before it is sent again")
-	flags.StringVar(&to.Format, "format", "", "the files' `format`: csv or json")
+	flags.StringVar(&to.Format, "format", "", "the files' `format`: csv, json or parquet")
+	flags.StringVar(&to.PartitionBy, "partition-by", "", "`date`: put Parquet files in a folder for each UTC day of message time")
 	flags.Int64Var(&to.RollBytes, "roll-bytes", 0, "start a new file at this size")
 	flags.DurationVar(&to.RollEvery, "roll-every", 0, "start a new file after this long")
 	flags.BoolVar(&job.Raw, "raw", false, "land each payload whole, in a column data, beside its message columns")
@@ -64,7 +67,7 @@ run with status 1. SIGTERM finishes the batch, commits and exits 0.`,
 		if err != nil {
 			return err
 		}
-		to.DryRun = job.DryRun
+		to.DryRun, to.SeveralTopics = job.DryRun, len(topics) > 1 || strings.HasPrefix(topics[0], "^")
 		job.To, err = destination.New(to)
 		if err != nil {
 			return err

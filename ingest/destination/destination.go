@@ -1,5 +1,6 @@
 // Package destination puts batches where `qkafka ingest` sends them. Write
 // returns nil only once the rows are safe, so their offsets may then be committed.
+// For a Buffered destination, Flush does.
 package destination
 
 import (
@@ -26,8 +27,12 @@ type Config struct {
 	TLS            bool
 	// CAFile replaces the system's roots, and implies TLS.
 	CAFile string
-	// Format is that of files: csv, or json by default.
+	// Format is that of files: csv, parquet, or json by default.
 	Format string
+	// PartitionBy is "date" to put Parquet files in a folder for each day of message time.
+	PartitionBy string
+	// SeveralTopics gives each topic's Parquet files a folder of their own.
+	SeveralTopics bool
 	// A file is finished once it has RollBytes, or is RollEvery old. Zero is a default.
 	RollBytes int64
 	RollEvery time.Duration
@@ -53,6 +58,24 @@ type Destination interface {
 	String() string
 }
 
+// Buffered is a Destination whose rows are safe only after Flush. It takes them through Add, in
+// place of Write. After an error it has dropped every row since the last Flush, and needs Connect.
+type Buffered interface {
+	// Add takes a batch's rows, and keeps no reference to them.
+	Add(b *handle.Batch) (Added, error)
+	// IsDue reports whether the rows since the last Flush are many enough, or old enough, for another.
+	IsDue() bool
+	Flush() error
+}
+
+// Added says what Add did with a batch.
+type Added struct {
+	// Rows were taken. Repeats were not, since the destination has had their messages before.
+	Rows, Repeats int
+	// NewPartition says that the batch is the first, since the last Flush, to have one of its partitions.
+	NewPartition bool
+}
+
 // ErrDown is wrapped by errors that may go away after Connect and another Write. Any other is final.
 var ErrDown = errors.New("the destination is down")
 
@@ -76,6 +99,9 @@ func SameColumns(a, b handle.Target) bool {
 func New(c Config) (Destination, error) {
 	if c.RollBytes < 0 || c.RollEvery < 0 || c.Timeout < 0 {
 		return nil, errors.New("the destination's sizes and times cannot be negative")
+	}
+	if c.PartitionBy != "" && (c.PartitionBy != dateKey || c.Format != "parquet") {
+		return nil, errors.New("--partition-by takes date, and needs --format parquet")
 	}
 	if folder, ok := strings.CutPrefix(c.URL, "file://"); ok {
 		return newFiles(folder, c)

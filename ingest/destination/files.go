@@ -31,6 +31,8 @@ const (
 
 var extensions = map[string]string{"csv": csvExtension, "json": ".jsonl"}
 
+var errChangesToFiles = errors.New("files cannot take deletes or change events: send them to a keyed table")
+
 // files is a folder of rolling files, with one open for each topic.
 type files struct {
 	folder    string
@@ -39,10 +41,10 @@ type files struct {
 	rollEvery time.Duration
 	dryRun    bool
 
-	mu        sync.Mutex // timers finish files too
-	open      map[string]*openFile
-	lastStamp time.Time
-	timerErr  error // from finishing an expired file; the next Write or Close returns it
+	mu       sync.Mutex // timers finish files too
+	open     map[string]*openFile
+	namer    namer
+	timerErr error // from finishing an expired file; the next Write or Close returns it
 }
 
 func newFiles(folder string, c Config) (Destination, error) {
@@ -53,10 +55,12 @@ func newFiles(folder string, c Config) (Destination, error) {
 	switch {
 	case folder == "":
 		return nil, errors.New("the destination file:// needs a folder")
-	case extensions[f.format] == "":
-		return nil, fmt.Errorf("the format of files must be csv or json, not %q", f.format)
+	case extensions[f.format] == "" && f.format != "parquet":
+		return nil, fmt.Errorf("the format of files must be csv, json or parquet, not %q", f.format)
 	case c.Function != "" || c.TLS || c.CAFile != "":
 		return nil, errors.New("a function and TLS are for kdb:// destinations")
+	case f.format == "parquet":
+		return newParquetFolder(folder, c), nil
 	}
 	return f, nil
 }
@@ -74,7 +78,7 @@ func (f *files) Connect(context.Context) (handle.Target, error) {
 		if errors.Is(err, os.ErrNotExist) {
 			err = nil // a real run makes it
 		}
-		return handle.Target{Kind: handle.RowsTarget, AsSent: true}, f.wrapError(err)
+		return handle.Target{Kind: handle.RowsTarget, AsSent: true}, fileError(f, err)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -82,7 +86,7 @@ func (f *files) Connect(context.Context) (handle.Target, error) {
 	if err == nil {
 		err = finishAbandoned(f.folder)
 	}
-	return handle.Target{Kind: handle.RowsTarget, AsSent: true}, f.wrapError(err)
+	return handle.Target{Kind: handle.RowsTarget, AsSent: true}, fileError(f, err)
 }
 
 func (f *files) Write(_ context.Context, topic string, part *handle.Part, _ time.Time) error {
@@ -90,10 +94,10 @@ func (f *files) Write(_ context.Context, topic string, part *handle.Part, _ time
 	defer f.mu.Unlock()
 	if err := f.timerErr; err != nil {
 		f.timerErr = nil
-		return f.wrapError(err)
+		return fileError(f, err)
 	}
 	if part.Changes != nil {
-		return f.wrapError(errors.New("files cannot take deletes or change events: send them to a keyed table"))
+		return fileError(f, errChangesToFiles)
 	}
 	if part.Rows.Len() == 0 {
 		return nil
@@ -108,7 +112,7 @@ func (f *files) Write(_ context.Context, topic string, part *handle.Part, _ time
 	if err != nil || f.open[topic].synced >= f.rollBytes {
 		err = cmp.Or(err, f.finish(topic))
 	}
-	return f.wrapError(err)
+	return fileError(f, err)
 }
 
 func (f *files) Close() error {
@@ -118,12 +122,12 @@ func (f *files) Close() error {
 	for topic := range f.open {
 		err = errors.Join(err, f.finish(topic))
 	}
-	return f.wrapError(err)
+	return fileError(f, err)
 }
 
 func (f *files) append(topic string, rows *table.Table) error {
 	if f.open[topic] == nil {
-		file, err := createFile(f.nextPath(topic), f.format)
+		file, err := createFile(filepath.Join(f.folder, f.namer.next(topic)+extensions[f.format]), f.format)
 		if err != nil {
 			return err
 		}
@@ -133,11 +137,13 @@ func (f *files) append(topic string, rows *table.Table) error {
 	return f.open[topic].append(rows)
 }
 
-// nextPath sorts after every earlier one, even if the clock steps back.
-func (f *files) nextPath(topic string) string {
-	f.lastStamp = time.UnixMicro(max(time.Now().UnixMicro(), f.lastStamp.UnixMicro()+1)).UTC()
-	name := fmt.Sprintf("%.*s-%s-%.8s", maxTopicLength, url.PathEscape(topic), f.lastStamp.Format(stampLayout), strings.ToLower(rand.Text()))
-	return filepath.Join(f.folder, name+extensions[f.format])
+// namer names files, without their extension.
+type namer struct{ lastStamp time.Time }
+
+// next sorts after every earlier name of the topic, even if the clock steps back.
+func (n *namer) next(topic string) string {
+	n.lastStamp = time.UnixMicro(max(time.Now().UnixMicro(), n.lastStamp.UnixMicro()+1)).UTC()
+	return fmt.Sprintf("%.*s-%s-%.8s", maxTopicLength, url.PathEscape(topic), n.lastStamp.Format(stampLayout), strings.ToLower(rand.Text()))
 }
 
 func (f *files) expire(topic string, file *openFile) {
@@ -161,12 +167,12 @@ func (f *files) finish(topic string) error {
 // temporaryErrors can be fixed by an operator while the service retries.
 var temporaryErrors = []error{syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.ESTALE, syscall.EMFILE, syscall.ENFILE, os.ErrNotExist}
 
-func (f *files) wrapError(err error) error {
+func fileError(d Destination, err error) error {
 	if err == nil {
 		return nil
 	}
 	if slices.ContainsFunc(temporaryErrors, func(fault error) bool { return errors.Is(err, fault) }) {
 		err = down(err)
 	}
-	return fmt.Errorf("%s: %w", f, err)
+	return fmt.Errorf("%s: %w", d, err)
 }

@@ -78,6 +78,25 @@ func finishFile(file *os.File, length int64) error {
 	return SyncFolder(filepath.Dir(file.Name()))
 }
 
+// ReplaceFile gives a file new content, atomically and durably. Only one process may call it on a path.
+func ReplaceFile(path string, data []byte) error {
+	_ = os.Remove(path + ".new") // a crash may have left it; if it stays, the next line says so
+	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err != nil {
+		return err
+	}
+	err = os.Rename(file.Name(), path)
+	if err != nil {
+		return err
+	}
+	return SyncFolder(filepath.Dir(path))
+}
+
 // SyncFolder makes the names in a folder survive a power cut.
 func SyncFolder(path string) error {
 	folder, err := os.Open(path)

@@ -143,6 +143,7 @@ var otherCases = []benchCase{
 	},
 	decodeCase(),
 	csvCase(),
+	parquetCase(),
 	loadCase(),
 	callsCase(),
 	changesCase(),

@@ -31,6 +31,8 @@ var labels = map[string]string{
 	"command/kcat":          "kcat",
 	"csv/read-csv":          "`read --format csv`",
 	"csv/kcat-jq-csv":       "kcat piped to jq",
+	"parquet/ingest":        "`ingest` to Parquet",
+	"parquet/python":        "confluent-kafka and pyarrow",
 	"latency/c-target":      "Publish to target",
 	"memory-none/c":         "A backlog on 64 partitions, in C",
 	"memory-none/q":         "A backlog on 64 partitions, in q",

@@ -135,7 +135,7 @@ func runCase(ctx context.Context, c benchCase, opts options) (result, error) {
 			}
 			measured, err := measure(ctx, s)
 			switch {
-			case errors.Is(err, errNoQ), errors.Is(err, errNoKcat):
+			case errors.Is(err, errNoQ), errors.Is(err, errNoKcat), errors.Is(err, errNoPython):
 				r.skipped = append(r.skipped, fmt.Sprintf("%s (%v)", c.nameOf(s), err))
 			case err != nil:
 				delete(r.samples, s.name)
