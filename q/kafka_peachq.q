@@ -57,3 +57,15 @@ if[(::)~.kafka.i.global`.ffi.bind;system"l pq"];
 
 / Whether the query was typed outside any function. Inside one, a name in it may be a local, not a global.
 .kafka.i.atTopLevel:{[] all{[frame] (frame like"*kafka_peachq.q:*")or frame like"*(.Q.trp)"} each -1_.Q.trp[{[e] 'e};"";{[e;frames] frames}]}
+
+/ peachq's iasc missorts some long vectors.
+.kafka.i.order:{[t] .kafka.i.call[`order;enlist t]}
+
+/ peachq has no `p#, and its set enumerates. That set can return as usual from a write that
+/ failed, as on a full disk, so each column is read back.
+.kafka.i.splay:{[work;folder;t;parted]
+  isSimple:{[column] $[0h=type column;all 10h=type each column;type[column]within 1 19h]};
+  if[count nested:where not isSimple each flip t;'"peachq saves only atoms and strings, and column ",string[first nested]," holds something else"];
+  (hsym`$folder;hsym`$work,"/sym")set t;
+  isWritten:{[folder;name;column] $[count column;column~;{[read] 0=count read}]get hsym`$folder,string name}folder;
+  if[not all isWritten'[`.d,cols t;enlist[cols t],value flip t];'"it does not read back as it was written: is the disk full?"];}

@@ -92,13 +92,17 @@
   .kafka.i.call[`sub;(h;topic;.kafka.i.describe sub;pair 1;`name`routed`keep!(name;routed;keep))];
   .kafka.i.subs[name]:sub;}
 
-/ Drop a topic from the alias's subscription.
-.kafka.unsub:{[h;topic]
+/ Drop a topic from the alias's subscription. For a topic of .kafka.rdb, stop that database.
+.kafka.unsub:{[h;topic] $[.kafka.i.rdbOwns[h;topic];.kafka.i.rdbStop h;.kafka.i.unsub[h;topic]]}
+
+.kafka.i.unsub:{[h;topic]
   .kafka.i.subs:(enlist .kafka.i.nameOf[h;topic])_ .kafka.i.subs;
   .kafka.i.call[`unsub;(h;topic)]}
 
-/ Retry the batch that holds a topic.
-.kafka.resume:{[h;topic] .kafka.i.call[`resume;(h;topic)]}
+/ Retry the batch that holds a topic, or a save of .kafka.rdb that failed.
+.kafka.resume:{[h;topic]
+  .kafka.i.call[`resume;(h;topic)];
+  if[.kafka.i.rdbOwns[h;topic];.kafka.i.rdbEndDay h];}
 
 / Move the message that holds a topic into the rejects table, and resume.
 .kafka.skip:{[h;topic] .kafka.i.call[`skip;(h;topic)]}

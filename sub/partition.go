@@ -85,6 +85,8 @@ type partition struct {
 	// that another member has committed since, while that row was uncommitted here.
 	lastRow   int64
 	overtaken bool
+	// hadGap says that there has been a gap since Gaps was last called.
+	hadGap bool
 
 	notes notes
 }

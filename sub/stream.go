@@ -292,6 +292,7 @@ func (s *Subscriber) applyGap(p *partition, gap *kafka.Run) {
 		p.delivered, s.needsReconcile = kafka.NoOffset, true
 		s.discovery.hurry()
 	}
+	p.hadGap = true
 	p.moveTo(gap.Next)
 	s.commitLater(p, sub)
 }

@@ -7,10 +7,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/qkafka/qkafka/handle"
+	"github.com/qkafka/qkafka/internal/hdb"
 )
 
 // conn is an alias and the q handle that stands for it.
 type conn struct {
+	// database is that of .kafka.rdb, or nil. The session's mu guards it.
+	database *hdb.Folder
+
 	session  *Session
 	id       int64
 	alias    *handle.Alias

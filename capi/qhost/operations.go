@@ -51,6 +51,17 @@ var operations = map[string]operation{
 	"finish": {false, 2, opFinish},
 	"retype": {false, 1, opRetype},
 
+	"opendb":     {true, 4, opOpenDatabase},
+	"closedb":    {true, 1, opCloseDatabase},
+	"begindays":  {true, 2, onDatabase(beginDays)},
+	"stageday":   {true, 2, onDatabase(stageDay)},
+	"discardday": {true, 1, onDatabase(discardDay)},
+	"publishday": {true, 3, onDatabase(publishDay)},
+	"forget":     {true, 2, opForget},
+	"gaps":       {true, 2, opLostToGaps},
+	"retention":  {true, 2, opLostToRetention},
+	"order":      {false, 1, opOrder},
+
 	"read":   {true, 3, opRead},
 	"decode": {false, 2, opDecode},
 	"chunk":  {false, 1, opChunk},

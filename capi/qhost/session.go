@@ -190,6 +190,7 @@ func (s *Session) closeAndRemove(c *conn) {
 }
 
 func (s *Session) remove(c *conn) {
+	c.closeDatabase()
 	delete(s.conns, c.id)
 	maps.DeleteFunc(s.reads, func(_ int64, r *openRead) bool { return r.conn == c })
 }

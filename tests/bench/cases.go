@@ -148,6 +148,7 @@ var otherCases = []benchCase{
 	callsCase(),
 	changesCase(),
 	pipelineCase(),
+	rdbCase(),
 	{
 		// Peak memory here includes loading and holding the rows to publish.
 		name: "publish", headline: rate,

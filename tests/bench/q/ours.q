@@ -95,6 +95,21 @@
   cfg:(!) . "S= " 0: .bench.text["CFG"]," transactional.id=",.bench.text "OUT";
   .bench.pipe[.kafka.hopen (`:pq:kafka:bench;cfg);`transaction]}
 
+/ Time the call that follows the topic into an empty table, and all of its rows.
+.bench.replay:{[h;follow]
+  `trade set flip key[.bench.types]!{[letter] letter$()} each value .bench.types;
+  .bench.mark "start";
+  follow[h];
+  .bench.receive[h;.bench.number "ROWS"];
+  .bench.mark "stop";
+  .bench.tally trade}
+
+.bench.mode.replay:{[h] .bench.replay[h;{[h] .kafka.sub[h;.bench.topic;(`trade;(enlist`group)!enlist 0b)]}]}
+
+/ The day ends twelve hours from now, so it has every message and is never saved.
+.bench.mode.rdb:{[h]
+  .bench.replay[h;{[h] .kafka.rdb[h;(enlist .bench.topic)!enlist`trade;`db`rollover!(.bench.text "DB";0D12:00:00+"n"$.z.p)]}]}
+
 .bench.mode.read:{[h]
   .bench.read h;
   .bench.mark "start";
