@@ -16,7 +16,7 @@
 .kafka.i.default[`.kafka.SAMPLE;100]
 
 / Called with each error that happens outside any call, and so cannot be signalled.
-/ @param code (symbol) decode, target, schema, commit, delivery, gap, clock, rebalance, registry or kafka
+/ @param code (symbol) decode, target, schema, commit, delivery, gap, clock, save, rebalance, registry or kafka
 / @param reason (dict) topic, partition, offset and error
 .kafka.i.default[`.kafka.errcb;{[h;code;reason] -2 "kafka ",string[code]," ",reason`error;}]
 
