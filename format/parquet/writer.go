@@ -22,6 +22,8 @@ const (
 	stepRows = 1024
 	// dictionaryBytes is the size at which a column of text gives up its dictionary.
 	dictionaryBytes = 1 << 20
+	// libraryColumnBytes is about what the library keeps for each column between row groups.
+	libraryColumnBytes = 512 << 10
 	// typesKey names the file's metadata that has the q type letter of each column.
 	typesKey = "q.types"
 )
@@ -106,7 +108,6 @@ func (w *Writer) Waiting() (bytes int) {
 
 // Memory returns about the bytes that the writer holds, all of which Close frees.
 func (w *Writer) Memory() (bytes int) {
-	const libraryColumnBytes = 512 << 10
 	for _, v := range w.waiting {
 		for ; v != nil; v = v.Elem {
 			bytes += cap(v.Data) + 8*cap(v.Ends)
@@ -118,13 +119,24 @@ func (w *Writer) Memory() (bytes int) {
 	return bytes
 }
 
+// Shrink ends the row group early and frees its memory. It does nothing, and reports
+// false, if the rows take less than the library would keep.
+func (w *Writer) Shrink() (bool, error) {
+	if w.Waiting() <= libraryColumnBytes*len(w.waiting) {
+		return false, nil
+	}
+	err := w.writeGroup()
+	w.resetWaiting()
+	return true, err
+}
+
 func (w *Writer) start() {
 	letters := make([]byte, len(w.waiting))
 	for c, column := range w.columns.Columns {
 		letters[c] = letterOf(column)
 	}
 	w.file = pq.NewWriter(w.to, schemaOf(distinctNames(w.columns.Names, w.reserved), w.columns.Columns),
-		pq.Compression(&pq.Snappy), pq.DictionaryMaxBytes(dictionaryBytes), pq.KeyValueMetadata(typesKey, string(letters)))
+		pq.Compression(&fastSnappy{}), pq.DictionaryMaxBytes(dictionaryBytes), pq.KeyValueMetadata(typesKey, string(letters)))
 }
 
 func (w *Writer) writeGroup() error {

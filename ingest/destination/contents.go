@@ -69,6 +69,17 @@ func (l logContents) with(added offsetRange) logContents {
 	return l
 }
 
+// before returns a copy that has only the offsets before one.
+func (l logContents) before(offset int64) logContents {
+	kept := logContents{Latest: l.Latest}
+	for _, r := range l.Ranges {
+		if r.From < offset {
+			kept.Ranges = append(kept.Ranges, offsetRange{r.From, min(r.To, offset)})
+		}
+	}
+	return kept
+}
+
 func contentsPath(folder string) string { return filepath.Join(folder, stateFolder, "contents.json") }
 
 func readContents(folder string) (*folderContents, error) {

@@ -126,8 +126,8 @@ func (p *parquetFolder) noteOffsets(b *handle.Batch) (had map[int32]logContents,
 			p.logs[name] = &openLog{stored.Logs[name], stored.Logs[name]}
 		}
 		log := p.logs[name]
-		if b.TopicID(i) == "" && isOfNewLog(b.Messages(), span.Partition, log.after) {
-			log.after = logContents{}
+		if log.after.overlaps(span.First, span.Last) {
+			log.after = withoutReplaced(log.after, b.Messages(), span.Partition)
 		}
 		if log.after.overlaps(span.First, span.Last) {
 			had[span.Partition] = log.after
@@ -144,12 +144,15 @@ func (p *parquetFolder) noteOffsets(b *handle.Batch) (had map[int32]logContents,
 	return had, nil
 }
 
-// isOfNewLog detects a topic that was created again on a broker with no topic ids: an
-// offset that the folder has comes with a time later than any that the folder has.
-func isOfNewLog(messages []table.Message, partition int32, had logContents) bool {
-	return slices.ContainsFunc(messages, func(m table.Message) bool {
-		return m.Partition == partition && m.Time > had.Latest && had.overlaps(m.Offset, m.Offset)
-	})
+// withoutReplaced forgets the offsets that now belong to other messages, as after a log is truncated,
+// or created again on a broker with no topic ids. A message later than any that the folder has shows that.
+func withoutReplaced(had logContents, messages []table.Message, partition int32) logContents {
+	for _, m := range messages {
+		if m.Partition == partition && m.Time > had.Latest && had.overlaps(m.Offset, m.Offset) {
+			return had.before(m.Offset)
+		}
+	}
+	return had
 }
 
 func (p *parquetFolder) IsDue() bool {

@@ -96,18 +96,35 @@ func (f *parquetFiles) write(key fileKey, rows *table.Table, from, to int) error
 	if err := file.writer.Write(rows, from, to); err != nil {
 		return err
 	}
-	f.memory -= file.memory
-	file.memory = file.writer.Memory()
-	f.memory += file.memory
+	f.measure(file)
 	// One file's memory is bounded by its row group, so the last may stay open.
 	for f.memory > parquetMemory && len(f.open) > 1 {
 		others := slices.DeleteFunc(slices.Collect(maps.Values(f.open)), func(other *parquetFile) bool { return other == file })
-		largest := slices.MaxFunc(others, func(a, b *parquetFile) int { return cmp.Compare(a.memory, b.memory) })
-		if err := f.close(largest); err != nil {
+		// A file that has just ended a row group has little to write, so the most rows go first.
+		largest := slices.MaxFunc(others, func(a, b *parquetFile) int {
+			return cmp.Or(cmp.Compare(a.writer.Waiting(), b.writer.Waiting()), cmp.Compare(a.memory, b.memory))
+		})
+		if err := f.free(largest); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (f *parquetFiles) measure(file *parquetFile) {
+	f.memory -= file.memory
+	file.memory = file.writer.Memory()
+	f.memory += file.memory
+}
+
+// free ends a file's row group, or the file if that would save no memory.
+func (f *parquetFiles) free(file *parquetFile) error {
+	shrank, err := file.writer.Shrink()
+	if !shrank {
+		return f.close(file)
+	}
+	f.measure(file)
+	return err
 }
 
 func (f *parquetFiles) create(key fileKey, like *table.Table) {
