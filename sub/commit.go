@@ -149,7 +149,12 @@ func (s *Subscriber) noteStored(cursors kafka.Cursors, revokes map[*partition]in
 // commitThroughRebalance is for a commit that nothing will try again. It waits
 // out a rebalance for as long as the timeout allows.
 func (s *Subscriber) commitThroughRebalance(choose func() kafka.Cursors) error {
-	for deadline := s.deadline(); ; time.Sleep(rebalanceRetry) {
+	return s.commitBy(choose, s.deadline())
+}
+
+// commitBy is commitThroughRebalance with a deadline of the caller's.
+func (s *Subscriber) commitBy(choose func() kafka.Cursors, deadline time.Time) error {
+	for ; ; time.Sleep(rebalanceRetry) {
 		err := s.commit(choose, deadline)
 		if !kafka.IsRebalancePending(err) || time.Until(deadline) < 2*rebalanceRetry {
 			return err

@@ -207,7 +207,12 @@ func (s *Subscriber) Close() error {
 	s.await(s.deadline(), func() bool { return !s.hasOriginToStore() && !s.hasPendingOutputs() })
 	close(s.commits.quit)
 	deadline := s.deadline()
-	err := s.commitThroughRebalance(s.dueCommits)
+	s.view(func() {
+		if s.transacting { // it has had its timeout, and no other commit can go before it
+			deadline = time.Now()
+		}
+	})
+	err := s.commitBy(s.dueCommits, deadline)
 
 	var fetcher kafka.Fetcher
 	s.update(func() {

@@ -3,10 +3,13 @@ package q_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/qkafka/qkafka/tests/qsession"
 )
 
 // transactional is a desk whose alias has a transactional.id, with U for a topic to publish to.
@@ -183,4 +186,49 @@ func TestDeadLettersAndRoutesAbortWithTheirBatch(t *testing.T) {
 	require.Equal(t, numbered(0, 2), d.broker.Values(d.out))
 	require.Equal(t, []string{poison}, d.broker.Values(dead))
 	d.Match("enlist 7", "kept`n")
+}
+
+func TestSlowCommitIsWaitedOutAndCloseDoesNotHangOnOne(t *testing.T) {
+	d := withTransactions(open(t, 1))
+	d.put(numbered(0, 2)...)
+	d.forward("")
+	d.requireForwarded(2)
+	release := d.broker.Stall(kmsg.EndTxn)
+	d.put(numbered(2, 4)...)
+	d.Eventually("4=exec sum messages from .kafka.subs h")
+	d.Do(".kafka.TIMEOUT:600")
+	d.Signals(".kafka.checkpoint h", "Timed out")
+	release()
+	d.Do(".kafka.TIMEOUT:30000")
+	d.requireForwarded(4)
+
+	d.broker.Stall(kmsg.Produce)
+	d.Do(".kafka.seek[h;T;`beginning]", ".kafka.TIMEOUT:300")
+	d.Eventually("8=exec sum messages from .kafka.subs h")
+	d.Signals(".kafka.hclose h", "transaction is not committed")
+}
+
+func TestMembersThatComeAndGoForwardEachMessageOnce(t *testing.T) {
+	each(t, 4, map[string][]string{
+		"eager":       {"heartbeat.interval.ms", "50"},
+		"cooperative": {"heartbeat.interval.ms", "50", "partition.assignment.strategy", "cooperative-sticky"},
+		"consumer":    {"group.protocol", "consumer"},
+	}, func(base *desk, cfg []string) {
+		d, sent := withTransactions(base, cfg...), 0
+		feedUntil := func(condition string) {
+			for deadline := time.Now().Add(qsession.Patience); d.MustEval(condition) != "1b"; sent++ {
+				require.True(d.t, time.Now().Before(deadline), condition)
+				d.broker.Produce(d.topic, int32(sent%4), numbered(sent, sent+1)...)
+			}
+		}
+		d.Do(".kafka.TIMEOUT:30000", "other:cfg", "other[`transactional.id]:`$string[T],\"-other\"",
+			"follow:{[h] .kafka.sub[h;T;({[h;msgs] .kafka.pub[h;U;`;msgs`data]}h;"+opt("commit", "`transaction")+")]}", "follow h")
+		feedUntil("0<exec sum messages from .kafka.subs h")
+		d.Do("follow g:.kafka.hopen(`:pq:kafka:other;other)")
+		feedUntil("10<exec sum messages from .kafka.subs g")
+		d.Do(".kafka.hclose h")
+		d.Eventually(fmt.Sprintf("%d<=count distinct .kafka.read[g;U]`n", sent))
+		d.Do(".kafka.hclose g")
+		require.ElementsMatch(d.t, numbered(0, sent), d.broker.Values(d.out))
+	})
 }
