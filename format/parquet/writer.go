@@ -37,7 +37,7 @@ type Writer struct {
 	columns *table.Table
 	// waiting is the next row group, with JSON in place of mixed columns.
 	waiting []*table.Vector
-	file    *pq.Writer // nil until the first row group, since it takes memory for each column
+	file    *pq.GenericWriter[any] // nil until the first row group, since it takes memory for each column
 }
 
 // NewWriter returns a writer of tables that have the columns of like. A column whose name
@@ -135,7 +135,7 @@ func (w *Writer) start() {
 	for c, column := range w.columns.Columns {
 		letters[c] = letterOf(column)
 	}
-	w.file = pq.NewWriter(w.to, schemaOf(distinctNames(w.columns.Names, w.reserved), w.columns.Columns),
+	w.file = pq.NewGenericWriter[any](w.to, schemaOf(distinctNames(w.columns.Names, w.reserved), w.columns.Columns),
 		pq.Compression(&fastSnappy{}), pq.DictionaryMaxBytes(dictionaryBytes), pq.KeyValueMetadata(typesKey, string(letters)))
 }
 
