@@ -229,3 +229,28 @@ func TestRDBRefusesWhatItCannotKeep(t *testing.T) {
 		d.Match("0", "count .kafka.subs h")
 	}
 }
+
+func TestRDBStartsAtTheOpenDayByDefault(t *testing.T) {
+	d := openRDB(t)
+	d.broker.ProduceRecords(tick(d.topic, time.Now().Add(-13*time.Hour), "a", 0), tick(d.topic, time.Now().Add(-11*time.Hour), "a", 1))
+	d.Do("now:.z.p", "start[one;`from`rollover!(0Nd;0D12:00:00+now-`timestamp$`date$now)]")
+	d.Eventually("live~1#`date$now")
+	d.Match("(1#1;0)", "(trade`n;count ended)")
+}
+
+func TestRDBSavesEachTypeAndSortsNullsFirst(t *testing.T) {
+	for _, parted := range []string{"sym", "px", "flag", "text", "day"} {
+		t.Run(parted, func(t *testing.T) {
+			d := openRDB(t)
+			d.Do("sent:([] time:(`timestamp$D)+til 4; sym:`b`a``a; px:2 1 0n 1f; flag:1000b; text:(\"bb\";\"ab\";\"\";\"ab\"); day:D+2 1 0N 1; id:4#0Ng; at:4#10:00)",
+				"trade:0#sent", ".kafka.append[h;(T;"+opt("timecol", "`time")+");sent]", ".kafka.flush[h;60000]",
+				"start[one;`to`parted!(D;`"+parted+")]")
+			d.Eventually("1=count live")
+			order := "2 1 3 0"
+			if parted == "flag" {
+				order = "1 2 3 0"
+			}
+			d.Match("sent "+order, "stored[D;`trade]")
+		})
+	}
+}

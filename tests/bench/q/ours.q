@@ -108,7 +108,7 @@
 
 / The day ends twelve hours from now, so it has every message and is never saved.
 .bench.mode.rdb:{[h]
-  .bench.replay[h;{[h] .kafka.rdb[h;(enlist .bench.topic)!enlist`trade;`db`rollover!(.bench.text "DB";0D12:00:00+"n"$.z.p)]}]}
+  .bench.replay[h;{[h] .kafka.rdb[h;(enlist .bench.topic)!enlist`trade;`db`rollover!(.bench.text "DB";0D12:00:00+.z.p-"p"$.z.d)]}]}
 
 .bench.mode.read:{[h]
   .bench.read h;
