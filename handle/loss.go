@@ -27,8 +27,8 @@ func (a *Alias) LostToGaps(ctx context.Context, topic string) int64 {
 }
 
 // LostToRetention returns the q timestamp up to which a topic may have lost messages
-// from the start of its partitions. It is null if they all begin at offset 0.
-func (a *Alias) LostToRetention(ctx context.Context, topic string) (int64, error) {
+// from the start of its partitions, other than the first known of them. It is null if they all begin at offset 0.
+func (a *Alias) LostToRetention(ctx context.Context, topic string, known int) (int64, error) {
 	cluster, err := a.ensureCluster()
 	if err != nil {
 		return 0, err
@@ -45,7 +45,8 @@ func (a *Alias) LostToRetention(ctx context.Context, topic string) (int64, error
 	if err != nil {
 		return 0, err
 	}
-	return a.lostUntil(ctx, slices.DeleteFunc(described.Partitions(), func(p kafka.Partition) bool { return lows[p] <= 0 })), nil
+	cut := slices.DeleteFunc(described.Partitions(), func(p kafka.Partition) bool { return int(p.ID) < known || lows[p] <= 0 })
+	return a.lostUntil(ctx, cut), nil
 }
 
 // lostUntil returns the latest time of the partitions' first messages. Where a partition

@@ -67,10 +67,8 @@
 .kafka.i.rdbEnd:{[rdb;day] ("p"$day)+rdb`rollover}
 .kafka.i.rdbDayAt:{[rdb;time] 1+"d"$time-rdb`rollover}
 
-/ The last day that may have lost messages, by the library's account of some topics.
-.kafka.i.rdbLostDay:{[rdb;operation;topics]
-  times:{[operation;h;topic] .kafka.i.call[operation;(h;topic)]}[operation;rdb`h] each topics;
-  $[all null times;0Nd;.kafka.i.rdbDayAt[rdb;max times]]}
+/ The day of the latest of some times up to which messages may be lost. A null time means none.
+.kafka.i.rdbLostDay:{[rdb;times] $[all null times;0Nd;.kafka.i.rdbDayAt[rdb;max times]]}
 
 .kafka.i.rdbIsRefused:{[rdb] (rdb[`day]<=rdb`lost)and rdb[`partial]<rdb`day}
 
@@ -108,11 +106,13 @@
   if[rdb[`to]<rdb`day;:.kafka.i.rdbFinish rdb];
   .kafka.i.rdbRestore[rdb;saved`schemas];
   .kafka.i.rdbFollow rdb;
-  if[count byTime:rdb[`topics]except rdb[`offsets]`topic;
-    / This waits until the starts are fixed, so that retention cannot pass them unseen after we have looked.
-    .kafka.checkpoint rdb`h;
-    rdb:.kafka.i.rdbOf rdb`h;
-    rdb[`lost]:rdb[`lost]|.kafka.i.rdbLostDay[rdb;`retention;byTime];
+  / This waits until the starts are fixed, so that retention cannot pass them unseen after we have looked.
+  .kafka.checkpoint rdb`h;
+  / A partition that resumes from an offset gives a gap if it has lost messages. The others must be asked.
+  lost:.kafka.i.rdbLostDay[rdb]{[rdb;topic] .kafka.i.call[`retention;(rdb`h;topic;count where topic=rdb[`offsets]`topic)]}[rdb] each rdb`topics;
+  rdb:.kafka.i.rdbOf rdb`h;
+  if[rdb[`day]<=lost;
+    rdb[`lost]:lost|rdb`lost;
     if[.kafka.i.rdbIsRefused rdb;'"kafka ",.kafka.i.rdbLoss[rdb],$[opened 3;"";", or give a later from"]];
     .kafka.i.rdbKeep rdb];
   if[not count opened 2;.kafka.i.call[`begindays;rdb`h`day]];}
@@ -179,7 +179,7 @@
   rdb:.kafka.i.rdbOf h;
   if[not all(rdb[`topics]in rdb`reached),.kafka.i.rdbOwns[h] each rdb`topics;:(::)];
   day:rdb`day;
-  if[not null lost:.kafka.i.rdbLostDay[rdb;`gaps;rdb`topics];
+  if[not null lost:.kafka.i.rdbLostDay[rdb]{[h;topic] .kafka.i.call[`gaps;(h;topic)]}[h] each rdb`topics;
     rdb[`lost]:max day,lost,rdb`lost;
     .kafka.i.rdbKeep rdb];
   if[.kafka.i.rdbIsRefused rdb;:.kafka.i.rdbReport[h;`save;string[day]," is not saved. ",.kafka.i.rdbLoss rdb]];

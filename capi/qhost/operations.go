@@ -59,7 +59,7 @@ var operations = map[string]operation{
 	"publishday": {true, 3, onDatabase(publishDay)},
 	"forget":     {true, 2, opForget},
 	"gaps":       {true, 2, opLostToGaps},
-	"retention":  {true, 2, opLostToRetention},
+	"retention":  {true, 3, opLostToRetention},
 	"order":      {false, 1, opOrder},
 
 	"read":   {true, 3, opRead},

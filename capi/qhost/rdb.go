@@ -81,9 +81,11 @@ func opLostToGaps(_ *Session, c *conn, args []table.Value) (table.Value, error) 
 	return table.IntAtom(table.Timestamp, c.alias.LostToGaps(context.Background(), topic)), nil
 }
 
+// opLostToRetention takes (topic;how many of its partitions have a stored offset).
 func opLostToRetention(_ *Session, c *conn, args []table.Value) (table.Value, error) {
 	topic, _ := table.Text(args[0])
-	until, err := c.alias.LostToRetention(context.Background(), topic)
+	known, _ := table.Whole(args[1])
+	until, err := c.alias.LostToRetention(context.Background(), topic, int(known))
 	return table.IntAtom(table.Timestamp, until), err
 }
 

@@ -254,3 +254,21 @@ func TestRDBSavesEachTypeAndSortsNullsFirst(t *testing.T) {
 		})
 	}
 }
+
+func TestRDBRefusesANewPartitionThatRetentionHasCut(t *testing.T) {
+	d := openRDB(t)
+	d.putHours(d.topic, 1)
+	d.Do("start[one;upTo D]")
+	d.Eventually("1=count live")
+	d.broker.AddPartitions(d.topic, 2)
+	for n := range 2 {
+		record := tick(d.topic, firstDay.Add(wholeDay), "a", n)
+		record.Partition = 1
+		d.broker.ProduceWith([]*kgo.Record{record})
+	}
+	d.broker.DeleteBefore(d.topic, 1, 1)
+	d.Signals("start[one;upTo D+1]", "partial set to 2024.03.02")
+	d.Do("start[one;`to`partial!D+1 1]")
+	d.Eventually("2=count live")
+	d.Match("1#1", "stored[D+1;`trade]`n")
+}
