@@ -7,6 +7,8 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -30,6 +32,40 @@ type Transaction struct {
 
 // NewTransaction returns an empty transaction.
 func NewTransaction() *Transaction { return &Transaction{Cursors: Cursors{}} }
+
+const transactionRunBytes = 1 << 20
+
+// transactionRuns reuses the memory of transactions, since fresh pages cost more than the copy.
+var transactionRuns = sync.Pool{New: func() any { return &table.Messages{} }}
+
+// Add copies messages into the transaction.
+func (t *Transaction) Add(ms *table.Messages) {
+	const indexBytes = int(unsafe.Sizeof(table.Message{}))
+	if t.Began.IsZero() {
+		t.Began = time.Now()
+	}
+	if n := len(t.Runs); n == 0 || t.Runs[n-1].Topic != ms.Topic || len(t.Runs[n-1].Bytes)+len(ms.Bytes) > transactionRunBytes {
+		run := transactionRuns.Get().(*table.Messages)
+		*run = table.Messages{Topic: ms.Topic, List: run.List[:0], Bytes: run.Bytes[:0]}
+		if len(ms.Bytes) >= transactionRunBytes/16 { // more is likely to follow, and growing by steps leaves garbage
+			run.Bytes = slices.Grow(run.Bytes, transactionRunBytes)
+			run.List = slices.Grow(run.List, ms.Len()*transactionRunBytes/len(ms.Bytes))
+		}
+		t.Runs = append(t.Runs, run)
+	}
+	t.Runs[len(t.Runs)-1].AppendAll(ms)
+	t.Bytes += ms.Size() + indexBytes*ms.Len()
+}
+
+// Release gives back the memory of the messages, which nothing may use again.
+func (t *Transaction) Release() {
+	for _, run := range t.Runs {
+		if cap(run.Bytes) <= 2*transactionRunBytes {
+			transactionRuns.Put(run)
+		}
+	}
+	t.Runs = nil
+}
 
 // Errors of transactions.
 var (

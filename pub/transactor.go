@@ -11,31 +11,18 @@ import (
 )
 
 // Stage checks a batch as Publish would, and adds a copy of its messages to a transaction.
-func Stage(config *kafka.Config, txn *kafka.Transaction, batch *Batch) (err error) {
-	isOwn := batch.unencoded != nil
-	if isOwn {
-		runs, err := batch.unencoded.encodeAll()
-		if err != nil {
-			return err
-		}
-		batch = &Batch{Runs: runs}
-	}
-	if _, err = measure(config, batch); err != nil {
+func Stage(config *kafka.Config, txn *kafka.Transaction, batch *Batch) error {
+	if _, err := measure(config, batch); err != nil {
 		return err
 	}
-	if txn.Began.IsZero() {
-		txn.Began = time.Now()
+	if batch.unencoded != nil {
+		batch.unencoded.stream(func(run *table.Messages) bool {
+			txn.Add(run)
+			return true
+		})
 	}
 	for _, run := range batch.Runs {
-		txn.Bytes += run.Size() + recordOverhead*run.Len()
-		if isOwn {
-			txn.Runs = append(txn.Runs, run)
-			continue
-		}
-		if n := len(txn.Runs); n == 0 || txn.Runs[n-1].Topic != run.Topic || len(txn.Runs[n-1].Bytes) >= kafka.RunBytes {
-			txn.Runs = append(txn.Runs, &table.Messages{Topic: run.Topic})
-		}
-		txn.Runs[len(txn.Runs)-1].AppendAll(run)
+		txn.Add(run)
 	}
 	return nil
 }
@@ -180,6 +167,7 @@ func (t *Transactor) Init(deadline time.Time) error {
 
 // Commit sends a transaction and commits it. After an error it is aborted, unless
 // the error says to open the alias again: then the committed offsets show which it was.
+// The transaction's messages cannot be used afterwards.
 func (t *Transactor) Commit(txn *kafka.Transaction, deadline time.Time) error {
 	const rebalancePause = 100 * time.Millisecond
 	var p progress
@@ -197,6 +185,7 @@ func (t *Transactor) Commit(txn *kafka.Transaction, deadline time.Time) error {
 	})
 	switch {
 	case ended:
+		txn.Release()
 		return err
 	case p.CompareAndSwap(sending, givenUp):
 		return errAbortedForTime

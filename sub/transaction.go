@@ -17,9 +17,9 @@ type Transactor interface {
 	Commit(txn *kafka.Transaction, deadline time.Time) error
 }
 
-// A stream delivers no more while this much of it waits for a transaction.
+// A stream delivers no more while this much of it waits for the next transaction.
 const (
-	maxUncommittedBytes   = 32 << 20
+	maxUncommittedBytes   = 16 << 20
 	maxUncommittedBatches = 1024
 )
 
@@ -31,6 +31,8 @@ type uncommitted struct {
 	revokes map[*partition]int
 	// outcome has one item pending until the transaction has ended.
 	outcome *kafka.Outputs
+	// isSent says that the running commit has it.
+	isSent bool
 }
 
 func (s *Subscriber) beginTransaction(b *Batch) {
@@ -53,7 +55,7 @@ func (s *Subscriber) finishTransaction(b *Batch, applied int, failure error) {
 		failure = checkRevokes(b.revokes)
 	}
 	if failure == nil {
-		u := unconfirmed{outputs: b.Outputs, from: b.positions(), txn: &uncommitted{b.Transaction, b.revokes, kafka.NewOutputs(func() {})}}
+		u := unconfirmed{outputs: b.Outputs, from: b.positions(), txn: &uncommitted{Transaction: b.Transaction, revokes: b.revokes, outcome: kafka.NewOutputs(func() {})}}
 		u.txn.outcome.Add(1)
 		s.accept(b)
 		maps.Copy(u.txn.Cursors, b.positions())
@@ -110,7 +112,7 @@ func (st *stream) hasUncommitted() bool {
 func (st *stream) isTooFarAhead() bool {
 	bytes, batches := 0, 0
 	for _, u := range st.unconfirmed {
-		if u.txn != nil {
+		if u.txn != nil && !u.txn.isSent {
 			bytes, batches = bytes+u.txn.Bytes, batches+1
 		}
 	}
@@ -147,10 +149,12 @@ func (s *Subscriber) commitTransactions() {
 	}
 	for _, txn := range due {
 		all.Runs = append(all.Runs, txn.Runs...)
+		txn.Runs, txn.isSent = nil, true
 		maps.Copy(all.Cursors, txn.Cursors)
 	}
 	all.Member = s.memberFor(all.Cursors, revokes)
 	s.transacting = true
+	s.wakeIfReady() // a stream that was too far ahead has room again
 	go kafka.Guard(s.host, func() {
 		s.commits.turn <- struct{}{}
 		defer func() { <-s.commits.turn }()
@@ -163,7 +167,6 @@ func (s *Subscriber) commitTransactions() {
 			for _, txn := range due {
 				txn.outcome.Done(1, err)
 			}
-			s.wakeIfReady()
 		})
 	})
 }
