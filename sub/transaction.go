@@ -184,7 +184,7 @@ func (s *Subscriber) memberFor(cursors kafka.Cursors, revokes map[*partition]int
 			for name := range cursors {
 				p := s.partition(name)
 				isGroups := p.source == fromGroup || p.stream.source() == fromGroup
-				if err == nil && isGroups && !(metadata.IsMember() && p.mayCommit()) {
+				if err == nil && isGroups && (!metadata.IsMember() || !p.mayCommit()) {
 					err = fmt.Errorf("%w, which is aborted: %s is not this member's now", kafka.ErrRebalanced, name)
 				}
 			}

@@ -1,11 +1,13 @@
 package broker
 
 import (
+	"context"
 	"encoding/base64"
 	"errors"
 	"strings"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 )
 
@@ -31,7 +33,15 @@ func (b *Broker) CommittedInThisLog(group, topic string) map[int32]int64 {
 
 func (b *Broker) committedWith(group, topic, metadata string) map[int32]int64 {
 	b.t.Helper()
-	offsets, err := b.admin.FetchOffsets(b.deadline(), group)
+	var offsets kadm.OffsetResponses
+	var err error
+	b.retry("fetch the offsets of group "+group, func(ctx context.Context) error {
+		offsets, err = b.admin.FetchOffsets(ctx, group)
+		if kerr.IsRetriable(err) { // a new cluster has no coordinator at first
+			return err
+		}
+		return nil
+	})
 	b.requireAnswer(group, err, offsets.Error())
 	committed := make(map[int32]int64)
 	for partition, offset := range offsets[topic] {
