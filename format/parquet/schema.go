@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	pq "github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/qkafka/qkafka/table"
 )
@@ -77,10 +79,30 @@ type orderedGroup struct {
 
 func (g orderedGroup) Fields() []pq.Field { return g.fields }
 
-func schemaOf(names []string, columns []*table.Vector) *pq.Schema {
+// nullType is Parquet's type for a column of nulls alone, which readers join with any other.
+type nullType struct{ pq.Type }
+
+func (nullType) LogicalType() *format.LogicalType { return pq.NullType.LogicalType() }
+
+func (nullType) ConvertedType() *deprecated.ConvertedType { return nil }
+
+// partNodeOf is nodeOf for a file that is read together with others. It does not use the type
+// JSON, since DuckDB would then parse the other files' plain text as JSON, and fail.
+func partNodeOf(v *table.Vector, onlyNulls bool) pq.Node {
+	switch {
+	case onlyNulls:
+		return pq.Optional(pq.Leaf(nullType{pq.Int32Type}))
+	case needsJSON(v):
+		return pq.Optional(pq.Encoded(pq.String(), &pq.Plain))
+	default:
+		return nodeOf(v)
+	}
+}
+
+func schemaOf(names []string, nodes []pq.Node) *pq.Schema {
 	root := orderedGroup{Group: pq.Group{}}
 	for c, name := range names {
-		root.Group[name] = nodeOf(columns[c])
+		root.Group[name] = nodes[c]
 		root.fields = append(root.fields, pq.Group{name: root.Group[name]}.Fields()...)
 	}
 	return pq.NewSchema("schema", root)

@@ -33,6 +33,9 @@ const (
 type Writer struct {
 	to       io.Writer
 	reserved []string
+	isPart   bool
+	// onlyNulls marks the mixed columns of a part that have had no value. The first row group fixes them as null.
+	onlyNulls []bool
 	// columns has no rows. It gives the names and types that Write takes.
 	columns *table.Table
 	// waiting is the next row group, with JSON in place of mixed columns.
@@ -40,12 +43,22 @@ type Writer struct {
 	file    *pq.GenericWriter[any] // nil until the first row group, since it takes memory for each column
 }
 
-// NewWriter returns a writer of tables that have the columns of like. A column whose name
-// is reserved, such as the key of a Hive partition, gets an underscore after it.
-func NewWriter(to io.Writer, like *table.Table, reserved ...string) *Writer {
-	w := &Writer{to: to, reserved: reserved, columns: like.Slice(0, 0)}
+// NewWriter returns a writer of tables that have the columns of like.
+func NewWriter(to io.Writer, like *table.Table) *Writer {
+	w := &Writer{to: to, columns: like.Slice(0, 0), onlyNulls: make([]bool, len(like.Columns))}
 	w.columns.Names = slices.Clone(like.Names)
 	w.resetWaiting()
+	return w
+}
+
+// NewPartWriter is NewWriter for one file of a folder, whose other files may have other types. A column
+// whose name is reserved, such as the key of a Hive partition, gets an underscore after it.
+func NewPartWriter(to io.Writer, like *table.Table, reserved ...string) *Writer {
+	w := NewWriter(to, like)
+	w.isPart, w.reserved = true, reserved
+	for c, column := range like.Columns {
+		w.onlyNulls[c] = column.Type == table.Mixed
+	}
 	return w
 }
 
@@ -59,17 +72,28 @@ func (w *Writer) resetWaiting() {
 	}
 }
 
-// Takes reports whether rows have the file's columns.
-func (w *Writer) Takes(rows *table.Table) bool {
-	return slices.Equal(rows.Names, w.columns.Names) && slices.EqualFunc(rows.Columns, w.columns.Columns, func(a, b *table.Vector) bool {
+// Takes reports whether rows [from, to) fit the file's columns.
+func (w *Writer) Takes(rows *table.Table, from, to int) bool {
+	fits := slices.Equal(rows.Names, w.columns.Names) && slices.EqualFunc(rows.Columns, w.columns.Columns, func(a, b *table.Vector) bool {
 		return a.SameType(b) || needsJSON(a) && needsJSON(b)
 	})
+	for c := 0; fits && w.file != nil && c < len(w.onlyNulls); c++ {
+		fits = !w.onlyNulls[c] || areUntypedNulls(rows.Columns[c], from, to)
+	}
+	return fits
+}
+
+func areUntypedNulls(v *table.Vector, from, to int) bool {
+	return v.Type == table.Mixed && !slices.ContainsFunc(v.Items[from:to], func(item any) bool { return item != nil })
 }
 
 // Write copies rows [from, to) of a table that Check has passed.
 func (w *Writer) Write(rows *table.Table, from, to int) error {
-	if !w.Takes(rows) {
+	if !w.Takes(rows, from, to) {
 		return errors.New("a Parquet file cannot change its columns")
+	}
+	for c, column := range rows.Columns {
+		w.onlyNulls[c] = w.onlyNulls[c] && areUntypedNulls(column, from, to)
 	}
 	for from < to {
 		end := min(to, from+groupRows-w.waitingRows())
@@ -131,11 +155,14 @@ func (w *Writer) Shrink() (bool, error) {
 }
 
 func (w *Writer) start() {
-	letters := make([]byte, len(w.waiting))
+	letters, nodes := make([]byte, len(w.waiting)), make([]pq.Node, len(w.waiting))
 	for c, column := range w.columns.Columns {
-		letters[c] = letterOf(column)
+		letters[c], nodes[c] = letterOf(column), nodeOf(column)
+		if w.isPart {
+			nodes[c] = partNodeOf(column, w.onlyNulls[c])
+		}
 	}
-	w.file = pq.NewGenericWriter[any](w.to, schemaOf(distinctNames(w.columns.Names, w.reserved), w.columns.Columns),
+	w.file = pq.NewGenericWriter[any](w.to, schemaOf(distinctNames(w.columns.Names, w.reserved), nodes),
 		pq.Compression(&fastSnappy{}), pq.DictionaryMaxBytes(dictionaryBytes), pq.KeyValueMetadata(typesKey, string(letters)))
 }
 

@@ -3,6 +3,7 @@ package parquet
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"syscall"
 	"testing"
 
@@ -36,6 +37,24 @@ func TestRowsSurviveRowGroupsAndAFullDictionary(t *testing.T) {
 			require.Equal(t, want[n], got[n])
 		}
 	}
+}
+
+func TestAColumnOfNullsTakesValuesUntilItsTypeIsWritten(t *testing.T) {
+	rows := table.New(" ", "v")
+	for range groupRows {
+		rows.AppendRow(nil)
+	}
+	rows.AppendRow(true)
+	part, alone := NewPartWriter(io.Discard, rows), NewWriter(io.Discard, rows)
+	require.NoError(t, part.Write(rows, 0, 1))
+	require.True(t, part.Takes(rows, groupRows, groupRows+1))
+	require.NoError(t, part.Write(rows, 1, groupRows))
+	require.True(t, part.Takes(rows, 0, 1))
+	require.Error(t, part.Write(rows, groupRows, groupRows+1))
+	require.NoError(t, part.Close())
+
+	require.NoError(t, alone.Write(rows, 0, groupRows))
+	require.NoError(t, alone.Write(rows, groupRows, groupRows+1))
 }
 
 type fullDisk struct{}

@@ -84,7 +84,7 @@ func (f *parquetFiles) add(topic string, part *handle.Part, messages []table.Mes
 }
 
 func (f *parquetFiles) write(key fileKey, rows *table.Table, from, to int) error {
-	if file := f.open[key]; file != nil && !file.writer.Takes(rows) {
+	if file := f.open[key]; file != nil && !file.writer.Takes(rows, from, to) {
 		if err := f.close(file); err != nil {
 			return err
 		}
@@ -143,7 +143,7 @@ func (f *parquetFiles) create(key fileKey, like *table.Table) {
 	name := visible(f.namer.next(key.topic))
 	file := &parquetFile{key: key, move: move{filepath.Join(f.staging.name, name+openSuffix), filepath.Join(folder, name+".parquet")}}
 	file.path = filepath.Join(f.staging.folder, file.From)
-	file.writer = parquet.NewWriter(&file.stagedFile, like, reserved...)
+	file.writer = parquet.NewPartWriter(&file.stagedFile, like, reserved...)
 	f.open[key], f.all = file, append(f.all, file)
 }
 

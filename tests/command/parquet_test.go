@@ -233,11 +233,26 @@ func TestEachTopicAndDayHasAParquetFolder(t *testing.T) {
 		g.topic + "/date=2026-01-05", g.topic + "/date=__HIVE_DEFAULT_PARTITION__"}, folders)
 }
 
-func TestPyarrowAndDuckDBReadAParquetFolderWhileItIsWritten(t *testing.T) {
+func pythonOrSkip(t *testing.T) string {
 	python := os.Getenv("QKAFKA_TEST_PYTHON")
 	if python == "" {
 		t.Skip("SKIPPED, NOT CHECKED AGAINST PYTHON'S LIBRARIES: set QKAFKA_TEST_PYTHON")
 	}
+	return python
+}
+
+func TestPyarrowAndDuckDBJoinParquetFilesWithNullAndMixedColumns(t *testing.T) {
+	python := pythonOrSkip(t)
+	g := newIngestion(t, 1, `{"n":0,"late":null,"text":null,"nested":null}`, `{"n":1,"late":5,"text":"abc","nested":null}`,
+		`{"n":2,"late":6,"text":{"a":1},"nested":{"b":2}}`)
+	g.run(0, asParquet("-G", g.group, "--stop-at-end", "--batch-size", "1")...)
+	output, err := exec.Command(python, filepath.Join(qsession.Root(), "tests/interop/parquet_peer.py"), "joined", g.folder).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	require.Equal(t, strings.Repeat(`[(None, None, None), (5, 'abc', None), (6, '{"a":1}', '{"b":2}')]`+"\n", 2), string(output))
+}
+
+func TestPyarrowAndDuckDBReadAParquetFolderWhileItIsWritten(t *testing.T) {
+	python := pythonOrSkip(t)
 	g := newIngestion(t, 1)
 	flags := []string{"--checkpoint", t.TempDir() + "/offsets", "--partition-by", "date"}
 	g.produceDays(0, 6, 1)

@@ -1,6 +1,7 @@
 """Reads qkafka's Parquet with pyarrow and with DuckDB.
 
 types FILE checks the file that parquet_test.go writes. folder DIR prints each row's date, by column n.
+joined DIR prints the other columns of files whose types differ, read as the manual says.
 """
 
 import datetime
@@ -92,5 +93,12 @@ def print_dates(folder: str) -> None:
     print(*(row[0] for row in dates))
 
 
+def print_joined(folder: str) -> None:
+    print(duckdb.execute("SELECT late, text, nested FROM read_parquet(?, union_by_name = true) ORDER BY n", [folder + "/**/*.parquet"]).fetchall())
+    schema = pa.unify_schemas([file.physical_schema for file in ds.dataset(folder).get_fragments()], promote_options="permissive")
+    rows = ds.dataset(folder, schema=schema).to_table().sort_by("n")
+    print([(row["late"], row["text"], row["nested"]) for row in rows.to_pylist()])
+
+
 if __name__ == "__main__":
-    {"types": check_types, "folder": print_dates}[sys.argv[1]](sys.argv[2])
+    {"types": check_types, "folder": print_dates, "joined": print_joined}[sys.argv[1]](sys.argv[2])
