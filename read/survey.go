@@ -36,6 +36,9 @@ func (r *Read) chooseSurveyMode() (*table.Table, error) {
 		r.request.Chunked, r.options.Check = true, r.request.Survey.Check
 		return columns, nil
 	}
+	if r.request.Follow && r.options.HasChanges() {
+		return nil, errors.New("the current state of a topic of changes is known only at its end: read it without following")
+	}
 	if r.request.Follow {
 		return nil, errFollowNeedsTemplate
 	}

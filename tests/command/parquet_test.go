@@ -301,3 +301,9 @@ func TestTheLibraryCarriesNoParquetWriter(t *testing.T) {
 	require.Contains(t, string(packages), "qkafka/handle")
 	require.NotContains(t, string(packages), "parquet")
 }
+
+func TestFollowingChangesAsArrowDoesNotAdviseATemplate(t *testing.T) {
+	g := newIngestion(t, 1)
+	refusal := run(t, "", nil, "read", g.topic, "-b", g.Addr(), "--format", "arrow", "--follow", "--cdc", "debezium", "--template", "n=j").Stderr
+	require.Contains(t, refusal, "read it without following")
+}
