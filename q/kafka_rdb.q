@@ -8,6 +8,7 @@
 /   day                 the open day
 /   offsets             where that day starts. A topic that is not listed starts by time
 /   lost                the last day that may have lost messages, or null
+/   waiting             whether the first day has yet to begin, so that messages are passed over
 /   reached, current    the topics that have come to the day's end, and those that have caught up
 / The entry under the null symbol keeps the values a general list.
 .kafka.i.default[`.kafka.i.rdbs;(enlist`)!enlist(::)]
@@ -102,20 +103,42 @@
 .kafka.i.rdbStart:{[rdb]
   opened:.kafka.i.call[`opendb;rdb`h`db`from`to];
   saved:$[count opened 2;-9!read1 hsym`$opened 2;.kafka.i.rdbNothingSaved];
-  rdb:rdb,`work`day`offsets`lost!(opened 0;opened 1;saved`offsets;saved`lost);
+  begun:.kafka.i.rdbBegun[opened 0;opened 1];
+  rdb:rdb,`work`day`offsets`lost!(opened 0;opened 1;.kafka.i.rdbFillIn[saved`offsets;begun`offsets];saved`lost);
+  rdb[`waiting]:(0=count opened 2)and .z.p<.kafka.i.rdbEnd[rdb;rdb[`day]-1];
   if[rdb[`to]<rdb`day;:.kafka.i.rdbFinish rdb];
   .kafka.i.rdbRestore[rdb;saved`schemas];
   .kafka.i.rdbFollow rdb;
   / This waits until the starts are fixed, so that retention cannot pass them unseen after we have looked.
-  .kafka.checkpoint rdb`h;
+  starts:.kafka.checkpoint rdb`h;
   / A partition that resumes from an offset gives a gap if it has lost messages. The others must be asked.
-  lost:.kafka.i.rdbLostDay[rdb]{[rdb;topic] .kafka.i.call[`retention;(rdb`h;topic;count where topic=rdb[`offsets]`topic)]}[rdb] each rdb`topics;
+  lost:begun[`lost]|.kafka.i.rdbLostDay[rdb]{[rdb;topic] .kafka.i.call[`retention;(rdb`h;topic;count where topic=rdb[`offsets]`topic)]}[rdb] each rdb`topics;
   rdb:.kafka.i.rdbOf rdb`h;
   if[rdb[`day]<=lost;
     rdb[`lost]:lost|rdb`lost;
-    if[.kafka.i.rdbIsRefused rdb;'"kafka ",.kafka.i.rdbLoss[rdb],$[opened 3;"";", or give a later from"]];
+    if[.kafka.i.rdbIsRefused rdb;'"kafka ",.kafka.i.rdbLoss[rdb],$[opened[3]or lost>=rdb`to;"";", or give a later from"]];
     .kafka.i.rdbKeep rdb];
-  if[not count opened 2;.kafka.i.call[`begindays;rdb`h`day]];}
+  if[not count opened 2;.kafka.i.call[`begindays;rdb`h`day]];
+  if[not rdb`waiting;.kafka.i.rdbKeepStart[rdb;starts;lost]];}
+
+/ Stores where the open day begins. Sought by time again after a restart, that
+/ would pass over late messages, and a trimmed partition would be taken for a loss.
+.kafka.i.rdbKeepStart:{[rdb;starts;lost]
+  offsets:.kafka.i.rdbFillIn[rdb`offsets;starts where starts[`topic]in rdb`topics];
+  .kafka.i.call[`keepstart;(rdb`h;-8!`day`offsets`lost!(rdb`day;offsets;lost))];}
+
+/ What earlier starts on a day found: the offsets at which it begins, and the last day that had lost messages.
+.kafka.i.rdbBegun:{[work;day]
+  if[not -11h=type key file:hsym`$work,"/start";:.kafka.i.rdbNothingSaved];
+  begun:-9!read1 file;
+  $[day=begun`day;begun;.kafka.i.rdbNothingSaved]}
+
+/ offsets, and the rows of more for the partitions that it lacks.
+.kafka.i.rdbFillIn:{[offsets;more]
+  if[not count offsets;:more];
+  if[not count more;:offsets];
+  names:{[t] `$string[t`topic],'" ",'string t`partition};
+  offsets,more where not names[more]in names offsets}
 
 .kafka.i.rdbNothingSaved:`offsets`lost`schemas!(([] topic:`$(); partition:`int$(); offset:`long$(); topicid:`$());0Nd;(enlist`)!enlist(::))
 
@@ -126,17 +149,17 @@
     }[schemas] each rdb`tables;
   .kafka.i.rdbFilled:distinct .kafka.i.rdbFilled,rdb`tables;}
 
-/ Subscribes to each topic up to the end of the open day.
+/ Subscribes to each topic up to the end of the open day, or up to the start of a first day that is yet to begin.
 .kafka.i.rdbFollow:{[rdb]
   .kafka.i.rdbKeep rdb,`reached`current!(`$();`$());
-  end:.kafka.i.rdbEnd[rdb;rdb`day];
+  end:.kafka.i.rdbEnd[rdb;rdb[`day]-"j"$rdb`waiting];
   ours:`group`until`grace`reached!(0b;end-1;rdb`grace;.kafka.i.rdbReached);
   if[(.z.p<end)and not(::)~rdb`caughtup;ours[`caughtup]:.kafka.i.rdbCaughtUp];
   {[rdb;ours;topic;pair]
     ours[`start]:$[topic in rdb[`offsets]`topic;rdb`offsets;.kafka.i.rdbEnd[rdb;rdb[`day]-1]];
     / With no record that we created a table, its columns stay as they are, and so agree from day to day.
     .kafka.i.subs:(enlist .kafka.i.nameOf[rdb`h;topic])_ .kafka.i.subs;
-    .kafka.sub[rdb`h;topic;(pair 0;$[99h=type pair 1;ours,pair 1;ours])]}[rdb;ours]'[rdb`topics;rdb`targets];}
+    .kafka.sub[rdb`h;topic;$[rdb`waiting;({[msgs]};ours);(pair 0;$[99h=type pair 1;ours,pair 1;ours])]]}[rdb;ours]'[rdb`topics;rdb`targets];}
 
 / Whether a topic's subscription belongs to the alias's database.
 .kafka.i.rdbOwns:{[h;topic]
@@ -178,6 +201,7 @@
 .kafka.i.rdbEndDay:{[h]
   rdb:.kafka.i.rdbOf h;
   if[not all(rdb[`topics]in rdb`reached),.kafka.i.rdbOwns[h] each rdb`topics;:(::)];
+  if[rdb`waiting;:.kafka.i.rdbEndWait rdb];
   day:rdb`day;
   if[not null lost:.kafka.i.rdbLostDay[rdb]{[h;topic] .kafka.i.call[`gaps;(h;topic)]}[h] each rdb`topics;
     rdb[`lost]:max day,lost,rdb`lost;
@@ -193,6 +217,13 @@
   if[day<=rdb`lost;.kafka.i.rdbReport[h;`gap;string[day]," is saved without the messages that Kafka may have removed"]];
   if[count names;.kafka.i.rdbTell[rdb;`eod;day]];
   if[day=rdb`to;.kafka.i.rdbTell[rdb;`caughtup;day]];}
+
+/ Opens the first day, now that each topic has come to its start.
+.kafka.i.rdbEndWait:{[rdb]
+  if[10h=type e:@[{[rdb] .kafka.i.rdbKeepStart[rdb;.kafka.checkpoint rdb`h;0Nd]};rdb;{[e] e}];
+    :.kafka.i.rdbReport[rdb`h;`save;string[rdb`day]," is not begun, and .kafka.resume tries again: ",e]];
+  rdb[`waiting]:0b;
+  .kafka.i.rdbFollow rdb;}
 
 / Returns the offsets at which the day ends. Those of a topic that is no longer followed
 / are carried on, so that it loses nothing if it comes back.

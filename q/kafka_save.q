@@ -31,4 +31,8 @@
   / An enumeration in memory has its own domain, which the database does not.
   t:flip{[column] $[type[column]within 20 76h;value column;column]} each flip t;
   if[(0<count t)and 0<count sortBy;t:t .kafka.i.order sortBy#t];
-  .[.kafka.i.splay;(work;work,"/day/",string[name],"/";t;parted);{[name;e] '"writing ",string[name],": ",e}name];}
+  / .Q.en replaces the global sym with the file's, which would change the values of columns enumerated against it.
+  domain:.kafka.i.global`sym;
+  failure:.[.kafka.i.splay;(work;work,"/day/",string[name],"/";t;parted);{[e] e}];
+  if[not(::)~domain;`sym set domain];
+  if[10h=type failure;'"writing ",string[name],": ",failure];}

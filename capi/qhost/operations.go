@@ -58,6 +58,7 @@ var operations = map[string]operation{
 	"discardday": {true, 1, onDatabase(discardDay)},
 	"publishday": {true, 3, onDatabase(publishDay)},
 	"forget":     {true, 2, opForget},
+	"keepstart":  {true, 2, onDatabase(keepStart)},
 	"gaps":       {true, 2, opLostToGaps},
 	"retention":  {true, 3, opLostToRetention},
 	"order":      {false, 1, opOrder},

@@ -62,6 +62,15 @@ func stageDay(f *hdb.Folder, args []table.Value) error { return f.Stage(dayOf(ar
 
 func discardDay(f *hdb.Folder, _ []table.Value) error { return f.Discard() }
 
+// keepStart takes the bytes of the start file.
+func keepStart(f *hdb.Folder, args []table.Value) error {
+	start, ok := args[0].(*table.Vector)
+	if !ok {
+		return errMismatch
+	}
+	return f.KeepStart(start.Data)
+}
+
 // publishDay takes (date;the bytes of its state file).
 func publishDay(f *hdb.Folder, args []table.Value) error {
 	state, ok := args[1].(*table.Vector)

@@ -119,14 +119,22 @@ func stateIn(day string) (string, error) {
 
 // Begin records the first day, so that a restart on a later one does not pass over it.
 func (f *Folder) Begin(day time.Time) error {
-	fresh := f.inWork("first.new")
-	if err := os.WriteFile(fresh, []byte(day.Format(dayLayout)), 0o666); err != nil {
-		return err
-	}
-	if err := moveDurably(fresh, f.inWork("first")); err != nil {
+	if err := f.replace("first", []byte(day.Format(dayLayout))); err != nil {
 		return err
 	}
 	return errors.Join(syncPath(f.Path), syncPath(filepath.Dir(f.Path)))
+}
+
+// KeepStart records where the open day begins, in the file "start" of Work.
+func (f *Folder) KeepStart(start []byte) error { return f.replace("start", start) }
+
+// replace writes a file of Work, whole or not at all.
+func (f *Folder) replace(name string, content []byte) error {
+	fresh := f.inWork(name + ".new")
+	if err := os.WriteFile(fresh, content, 0o666); err != nil {
+		return err
+	}
+	return moveDurably(fresh, f.inWork(name))
 }
 
 // HasBegun reports whether Begin has ever been called on the database.
