@@ -57,7 +57,8 @@ func (l withoutDeliveries) Notify(n kafka.Notice) {
 	}
 }
 
-func (t *Transactor) failed() error {
+// Failed returns why it can make no more transactions, or nil.
+func (t *Transactor) Failed() error {
 	if err := t.failure.Load(); err != nil {
 		return *err
 	}
@@ -66,7 +67,7 @@ func (t *Transactor) failed() error {
 
 func (t *Transactor) failForGood(cause error) error {
 	t.failure.CompareAndSwap(nil, new(fmt.Errorf("%w; open the alias again, to go on from the committed offsets", cause)))
-	return t.failed()
+	return t.Failed()
 }
 
 // progress says whether a transaction can still be given up.
@@ -85,7 +86,7 @@ var errAbortedForTime = fmt.Errorf("the transaction timed out, and is aborted: %
 func (t *Transactor) inTurn(deadline time.Time, work func() error) (ended bool, _ error) {
 	timer := time.NewTimer(time.Until(deadline))
 	defer timer.Stop()
-	if err := t.failed(); err != nil {
+	if err := t.Failed(); err != nil {
 		return true, err
 	}
 	select {
@@ -112,7 +113,7 @@ func (t *Transactor) inTurn(deadline time.Time, work func() error) (ended bool, 
 }
 
 func (t *Transactor) initialize() error {
-	if err := t.failed(); err != nil || t.initialized.Load() {
+	if err := t.Failed(); err != nil || t.initialized.Load() {
 		return err
 	}
 	if t.publisher == nil {
@@ -129,7 +130,7 @@ func (t *Transactor) initialize() error {
 
 // patience is how long the publisher waits for a delivery.
 func (t *Transactor) patience() time.Duration {
-	if t.failed() != nil {
+	if t.Failed() != nil {
 		return 0
 	}
 	return t.config.TransactionTimeout
@@ -146,8 +147,8 @@ func (t *Transactor) step(call func() error) error {
 			return t.failForGood(err)
 		case failure == nil || !failure.Retriable:
 			return err
-		case t.failed() != nil:
-			return t.failed()
+		case t.Failed() != nil:
+			return t.Failed()
 		}
 	}
 }
@@ -206,7 +207,7 @@ func (t *Transactor) attempt(txn *kafka.Transaction, p *progress) error {
 		return t.failForGood(err)
 	}
 	err := t.send(txn)
-	if err == nil && (t.failed() != nil || !p.CompareAndSwap(sending, committing)) {
+	if err == nil && (t.Failed() != nil || !p.CompareAndSwap(sending, committing)) {
 		err = errAbortedForTime
 	}
 	if err == nil {

@@ -15,6 +15,8 @@ type Transactor interface {
 	// Init fences earlier producers of the transactional.id.
 	Init(deadline time.Time) error
 	Commit(txn *kafka.Transaction, deadline time.Time) error
+	// Failed returns why it can make no more transactions, or nil.
+	Failed() error
 }
 
 // A stream delivers no more while this much of it waits for the next transaction.
@@ -205,7 +207,11 @@ func (s *Subscriber) revokesOf(cursors kafka.Cursors) map[*partition]int {
 
 // needsTransaction reports whether cursors must be committed in a transaction even with
 // no messages, so that a fenced alias cannot overwrite its successor's offsets.
+// Once the transactor has failed that goes for every commit, as a position outlives its subscription.
 func (s *Subscriber) needsTransaction(cursors kafka.Cursors) bool {
+	if s.transactor != nil && s.transactor.Failed() != nil {
+		return true
+	}
 	for name := range cursors {
 		if sub := s.stream(name.Topic).sub; sub != nil && sub.transactional {
 			return true
@@ -223,22 +229,31 @@ func (s *Subscriber) CommitTransaction(txn *kafka.Transaction, deadline time.Tim
 		return fmt.Errorf("the transaction is aborted, as an earlier commit has had no answer: %w", kafka.ErrTimedOut)
 	}
 	var revokes map[*partition]int
-	s.view(func() {
-		revokes = s.revokesOf(txn.Cursors)
-		for p := range revokes {
-			if p.overtaken {
-				err = fmt.Errorf("%w, which is aborted: another member has committed rows of %s that this alias had read; drop them, and seek or open the alias again",
-					kafka.ErrRebalanced, p.Partition)
-			}
-		}
-	})
+	s.view(func() { revokes, err = s.revokesOf(txn.Cursors), s.checkOvertaken(txn.Cursors) })
 	if err != nil {
 		return err
 	}
-	txn.Member = s.memberFor(txn.Cursors, revokes)
+	member := s.memberFor(txn.Cursors, revokes)
+	txn.Member = func() (kafka.GroupMetadata, error) {
+		metadata, err := member()
+		if err == nil { // a partition that came back while the messages were sent has only now been located
+			s.view(func() { err = s.checkOvertaken(txn.Cursors) })
+		}
+		return metadata, err
+	}
 	err = s.transactor.Commit(txn, deadline)
 	if err == nil {
 		s.update(func() { s.noteStored(txn.Cursors, revokes) })
 	}
 	return err
+}
+
+func (s *Subscriber) checkOvertaken(cursors kafka.Cursors) error {
+	for name := range cursors {
+		if s.partition(name).overtaken {
+			return fmt.Errorf("%w, which is aborted: another member has committed rows of %s that this alias had read; drop them, and seek or open the alias again",
+				kafka.ErrRebalanced, name)
+		}
+	}
+	return nil
 }
