@@ -92,6 +92,8 @@
   pairs:.kafka.i.withOptions each value targets;
   rdb:.kafka.i.rdbOptions[opts],`h`topics`targets`tables!(abs h;topics;pairs;distinct raze .kafka.i.rdbTablesOf each pairs);
   if[not count rdb`tables;'"type a target table needs a name"];
+  if[99h=type rdb`parted;
+    if[count stray:key[rdb`parted]except rdb`tables;'"kafka option parted names ",(raze string first stray),", which is no target's table"]];
   .kafka.i.rdbCheckTable[rdb] each rdb`tables;
   if[.kafka.i.rdbIsRunning h;
     if[not rdb[`db]~kept:.kafka.i.rdbOf[h]`db;'"kafka the alias keeps ",kept," already: open another alias for another database"];
@@ -111,6 +113,7 @@
   .kafka.i.rdbFollow rdb;
   / This waits until the starts are fixed, so that retention cannot pass them unseen after we have looked.
   starts:.kafka.checkpoint rdb`h;
+  if[not rdb`waiting;starts:raze .kafka.i.rdbPassWild[rdb;starts] each rdb`topics];
   / A partition that resumes from an offset gives a gap if it has lost messages. The others must be asked.
   lost:begun[`lost]|.kafka.i.rdbLostDay[rdb]{[rdb;topic] .kafka.i.call[`retention;(rdb`h;topic;count where topic=rdb[`offsets]`topic)]}[rdb] each rdb`topics;
   rdb:.kafka.i.rdbOf rdb`h;
@@ -120,6 +123,33 @@
     .kafka.i.rdbKeep rdb];
   if[not count opened 2;.kafka.i.call[`begindays;rdb`h`day]];
   if[not rdb`waiting;.kafka.i.rdbKeepStart[rdb;starts;lost]];}
+
+/ Returns a topic's starts. One that was sought by time may be at a stamp from the
+/ future among earlier days' messages, and is then moved past those.
+.kafka.i.rdbPassWild:{[rdb;starts;topic]
+  starts:starts where topic=starts`topic;
+  if[(topic in rdb[`offsets]`topic)or not count starts;:starts];
+  offsets:.kafka.i.rdbAfterEarlier[rdb;topic]'[starts`partition;starts`offset];
+  if[offsets~starts`offset;:starts];
+  starts:flip @[flip starts;`offset;:;offsets];
+  .kafka.seek[rdb`h;topic;starts];
+  starts}
+
+/ The offset after the messages of earlier days that come before the first whose stamp is from the open day to now.
+.kafka.i.rdbAfterEarlier:{[rdb;topic;partition;offset]
+  begin:.kafka.i.rdbEnd[rdb;rdb[`day]-1];
+  unread:offset;
+  limit:1;
+  while[limit;
+    opts:`partition`offset`limit`decode`tombstones!(partition;unread,0N;limit;`bytes;`row);
+    / A batch that cannot be unpacked is left to hold the topic, where it can be skipped.
+    rows:@[.kafka.read rdb`h;(topic;opts);{[e] $[e like"*cannot be unpacked*";();'e]}];
+    if[not count rows;:offset];
+    passed:(rows[`msgtime]within(begin;.z.p+1000000*"j"$rdb`grace))?1b;
+    offset:max offset,1+rows[`offset]where begin>passed#rows`msgtime;
+    unread:1+last rows`offset;
+    limit:$[passed<count rows;0;100000&10*limit]];
+  offset}
 
 / Stores where the open day begins. Sought by time again after a restart, that
 / would pass over late messages, and a trimmed partition would be taken for a loss.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 // openDay makes D a day that began 12 hours ago, and defines run, which starts the
@@ -106,4 +107,31 @@ func TestRDBLeavesTheGlobalSymAsItWas(t *testing.T) {
 	d.Eventually("1=count live")
 	d.Match("`x`y", "sym")
 	d.Match("\"a\"", "first raze string stored[D;`trade]`sym")
+}
+
+func TestRDBDoesNotStartAtAWildStampAmongEarlierDays(t *testing.T) {
+	d := openRDB(t)
+	wild := time.Now().Add(30 * time.Minute)
+	d.putHours(d.topic, 1)
+	d.broker.ProduceRecords(tick(d.topic, wild, "a", 100))
+	d.putHours(d.topic, 2, 3, 25, 4)
+	d.broker.ProduceRecords(tick(d.quotes, wild, "a", 100))
+	d.putHours(d.quotes, 25)
+	d.Do("start[both;`from`to!D+1 1]")
+	d.Eventually("1=count live")
+	d.Do("start[one;upTo D]")
+	d.Eventually("2=count live")
+	d.Match("((1 2 3 100;4 25);25 100)", "(ns[D+0 1;`trade];stored[D+1;`quote]`n)")
+}
+
+func TestRDBHoldsAtAnUnreadableBatchAfterAWildStart(t *testing.T) {
+	d := openRDB(t)
+	d.broker.ProduceRecords(tick(d.topic, time.Now().Add(30*time.Minute), "a", 0))
+	d.broker.ProduceUnreadable(d.topic, 0, 1, kgo.CodecGzip)
+	d.broker.ProduceRecords(tick(d.topic, time.Now(), "a", 1))
+	d.openDay()
+	d.Do("run[one;none]")
+	d.Eventually("`decode in errs`code")
+	d.Do(".kafka.skip[h;T]")
+	d.awaitRows("trade", 2)
 }

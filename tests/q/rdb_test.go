@@ -215,6 +215,7 @@ func TestRDBRefusesWhatItCannotKeep(t *testing.T) {
 		"start[one;(1#`form)!1#D]":                            "no option form",
 		"start[one;(1#`parted)!1#`ex]":                        "no column ex",
 		"start[one;(1#`rollover)!1#49:00]":                    "rollover",
+		"start[one;`from`parted!(D+1;(1#`trad)!1#`n)]":        "names trad",
 		"start[one;`from`grace!(D+1;-1)]":                     "grace",
 		".kafka.rdb[h;one;later]":                             "needs the option db",
 		"start[`trade;later]":                                 "dictionary of topics",
