@@ -44,8 +44,9 @@ func (t *Transaction) Add(ms *table.Messages) {
 	if t.Began.IsZero() {
 		t.Began = time.Now()
 	}
-	if n := len(t.Runs); n == 0 || t.Runs[n-1].Topic != ms.Topic || len(t.Runs[n-1].Bytes)+len(ms.Bytes) > transactionRunBytes {
-		run := transactionRuns.Get().(*table.Messages)
+	run := t.lastRun(ms.Topic)
+	if run == nil || len(run.Bytes)+len(ms.Bytes) > transactionRunBytes {
+		run = transactionRuns.Get().(*table.Messages)
 		*run = table.Messages{Topic: ms.Topic, List: run.List[:0], Bytes: run.Bytes[:0]}
 		if len(ms.Bytes) >= transactionRunBytes/16 { // more is likely to follow, and growing by steps leaves garbage
 			run.Bytes = slices.Grow(run.Bytes, transactionRunBytes)
@@ -53,8 +54,18 @@ func (t *Transaction) Add(ms *table.Messages) {
 		}
 		t.Runs = append(t.Runs, run)
 	}
-	t.Runs[len(t.Runs)-1].AppendAll(ms)
+	run.AppendAll(ms)
 	t.Bytes += ms.Size() + indexBytes*ms.Len()
+}
+
+// lastRun returns a topic's latest run, or nil. Topics have no order between them, so any such run can be filled.
+func (t *Transaction) lastRun(topic string) *table.Messages {
+	for _, run := range slices.Backward(t.Runs) {
+		if run.Topic == topic {
+			return run
+		}
+	}
+	return nil
 }
 
 // Release gives back the memory of the messages, which nothing may use again.

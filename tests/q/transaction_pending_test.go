@@ -110,3 +110,20 @@ func TestTransactRefusesRowsThatAreOvertakenWhileItIsSent(t *testing.T) {
 	require.Contains(t, text, "another member has committed")
 	require.Equal(t, []string{"result"}, d.broker.Values(d.out))
 }
+
+func TestTransactionWaitsForWhatItsTargetPublishedOnAnotherAlias(t *testing.T) {
+	d := withTransactions(open(t, 1))
+	side := d.newTopic("W", 1)
+	d.put(numbered(0, 3)...)
+	d.Do("g:.kafka.hopen(`:pq:kafka:other;(enlist`transactional.id)_cfg)")
+	awaitProduce, release := d.watch(kmsg.Produce, true)
+	d.forward("neg[g](W;`;msgs`data)")
+	awaitProduce()
+	d.Do(".kafka.TIMEOUT:300")
+	d.Signals(".kafka.checkpoint h", "Timed out")
+	require.Zero(t, d.committed()[0])
+	release()
+	d.Do(".kafka.TIMEOUT:30000")
+	d.requireForwarded(3)
+	require.Equal(t, numbered(0, 3), d.broker.Values(side))
+}
