@@ -225,7 +225,7 @@ func (s *Subscriber) admit(st *stream, run *kafka.Run) {
 }
 
 func (s *Subscriber) admitMessages(st *stream, run *kafka.Run) {
-	if st.sub.until != never {
+	if st.sub.until != never && !st.isAllBeforeUntil(run) {
 		run.List = s.keepUntil(st, run.List)
 	}
 	for rest := run.List; len(rest) > 0; {
@@ -244,6 +244,17 @@ func (s *Subscriber) admitMessages(st *stream, run *kafka.Run) {
 		return
 	}
 	st.backlog.push(run)
+}
+
+// isAllBeforeUntil reports whether keepUntil would have nothing to do, as with most runs.
+func (st *stream) isAllBeforeUntil(run *kafka.Run) bool {
+	latest := min(st.sub.until, time.Now().UnixMilli())
+	for i := range run.List {
+		if run.List[i].Time > latest {
+			return false
+		}
+	}
+	return run.IsOnePartition() && st.partitions[run.Partition.ID].inFeed()
 }
 
 // keepUntil stops each partition at its first message past until, and returns the
