@@ -20,6 +20,7 @@ var ErrGroupHidden = errors.New("the broker does not describe the group")
 
 // Cluster answers questions about topics, and fetches them. Any goroutine may call it.
 type Cluster interface {
+	Admin
 	// TopicNames lists every topic, in order.
 	TopicNames(deadline time.Time) ([]string, error)
 	// Describe describes each named topic, in the order given. It creates none.
@@ -38,6 +39,9 @@ type Cluster interface {
 	Close()
 }
 
+// GroupDead is the State of a group that does not exist.
+const GroupDead = "Dead"
+
 // GroupDescription is a consumer group as its coordinator sees it.
 type GroupDescription struct {
 	// State is Kafka's word for it, such as Stable or PreparingRebalance.
@@ -49,8 +53,10 @@ type GroupDescription struct {
 
 // GroupMember is a member of a consumer group.
 type GroupMember struct {
-	ID         string
-	Partitions []Partition
+	ID string
+	// Client is its client.id, and Host is the address that the broker sees.
+	Client, Host string
+	Partitions   []Partition
 }
 
 // Topic describes a topic.

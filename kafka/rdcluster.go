@@ -76,7 +76,7 @@ func (c *rdCluster) Describe(names []string, deadline time.Time) ([]Topic, error
 	var result confluent.DescribeTopicsResult
 	err := c.request(func() (err error) {
 		result, err = c.admin.DescribeTopics(ctx, confluent.NewTopicCollectionOfTopicNames(names),
-			confluent.SetAdminRequestTimeout(time.Duration(millisUntil(deadline))*time.Millisecond))
+			requestTimeout(deadline))
 		return err
 	})
 	if err != nil {
@@ -195,8 +195,13 @@ func (c *rdCluster) DescribeGroup(name string, deadline time.Time) (described Gr
 			return group.Error
 		}
 		described = GroupDescription{State: group.State.String(), IsClassic: group.Type != confluent.ConsumerGroupTypeConsumer}
+		if group.Error.Code() == confluent.ErrGroupIDNotFound {
+			described.State = GroupDead
+		}
 		for _, member := range group.Members {
-			described.Members = append(described.Members, GroupMember{member.ConsumerID, partitionsOf(member.Assignment.TopicPartitions)})
+			described.Members = append(described.Members, GroupMember{
+				ID: member.ConsumerID, Client: member.ClientID, Host: member.Host, Partitions: partitionsOf(member.Assignment.TopicPartitions),
+			})
 		}
 		return nil
 	})

@@ -22,6 +22,7 @@ type encoder struct {
 	// JSON is sent as it is. Other encodings need rows, and so a decoder.
 	decoding *table.Dict // the decoder's options; nil for JSON
 	decoder  *handle.Decoder
+	raw      *RawLines // nil unless the records are raw lines
 
 	scanner   json.Scanner
 	tape      tape.Tape
@@ -84,9 +85,12 @@ func (e *encoder) encode(batch *records.Batch) (*handle.Outgoing, error) {
 }
 
 func (e *encoder) tryEncode(batch *records.Batch) (messages *handle.Outgoing, err error) {
-	if e.decoder != nil {
+	switch {
+	case e.raw != nil:
+		messages, err = e.raw.encode(e.topic, batch.Records, option.From(e.options))
+	case e.decoder != nil:
 		messages, err = e.transcode(batch.Records)
-	} else {
+	default:
 		messages, err = e.copyJSON(batch.Records)
 	}
 	if err != nil {

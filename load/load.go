@@ -18,9 +18,9 @@ var errInterrupted = errors.New("interrupted")
 
 // File publishes a file's records, and closes the alias to learn what became of
 // them. reading has the options of package records, and publishing those of a publish.
-func File(ctx context.Context, alias *handle.Alias, topic string, file *os.File, reading, publishing *option.Set) error {
+func File(ctx context.Context, alias *handle.Alias, topic string, file *os.File, reading, publishing *option.Set, raw RawLines) error {
 	sent := 0
-	err := encodeFile(ctx, alias, topic, file, reading, publishing, func(messages *handle.Outgoing, count int) error {
+	err := encodeFile(ctx, alias, topic, file, reading, publishing, raw, func(messages *handle.Outgoing, count int) error {
 		// A pipe may never end, so a failed delivery must stop the load now.
 		if alias.HasUndelivered() {
 			return fmt.Errorf("stopped early; %d records had been queued", sent)
@@ -48,11 +48,17 @@ func File(ctx context.Context, alias *handle.Alias, topic string, file *os.File,
 // publishError is a failure after which part of a batch may have been sent.
 type publishError struct{ error }
 
-func encodeFile(ctx context.Context, alias *handle.Alias, topic string, file *os.File, reading, publishing *option.Set, send func(*handle.Outgoing, int) error) error {
+func encodeFile(ctx context.Context, alias *handle.Alias, topic string, file *os.File, reading, publishing *option.Set, raw RawLines, send func(*handle.Outgoing, int) error) error {
 	options := records.ParseOptions(reading)
-	encoder, err := newEncoder(alias, topic, options, publishing)
-	if err := errors.Join(reading.Err(), err); err != nil {
+	if err := errors.Join(reading.Err(), raw.check(options.Format, publishing)); err != nil {
 		return err
+	}
+	encoder, err := newEncoder(alias, topic, options, publishing)
+	if err != nil {
+		return err
+	}
+	if options.Format == records.Raw {
+		encoder.raw = &raw
 	}
 	options.BareInfinity = encoder.decoding != nil
 	reader := records.NewReader(file, options)

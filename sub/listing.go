@@ -12,8 +12,8 @@ import (
 
 // NoSubscriptions returns the table that List gives, with no rows.
 func NoSubscriptions() *table.Table {
-	return table.New("sssjjjjbCjjj", "topic", "target", "decode", "messages", "rejected", "tombstones", "lastoffset", "paused",
-		"reason", "ignored", "passed", "leftout")
+	return table.New("sssjjjjbCjjjb", "topic", "target", "decode", "messages", "rejected", "tombstones", "lastoffset", "paused",
+		"reason", "ignored", "passed", "leftout", "waiting")
 }
 
 // List describes the subscriptions. target is a table's name, and otherwise null.
@@ -36,9 +36,15 @@ func (s *Subscriber) List() *table.Table {
 		}
 		c := sub.counts
 		list.AppendRow(sub.Topic, target, format, c.messages, c.rejected, c.tombstones, c.lastOffset, reason != "",
-			reason, c.ignored, c.passed, c.leftOut)
+			reason, c.ignored, c.passed, c.leftOut, s.awaitsGroup(sub))
 	}
 	return list
+}
+
+// awaitsGroup reports whether a subscription can deliver nothing until its group gives it a partition, or confirms those it has.
+func (s *Subscriber) awaitsGroup(sub *subscription) bool {
+	hasPartition := s.anyPartition(func(p *partition) bool { return p.stream.sub == sub && p.grant != notGranted })
+	return sub.source == fromGroup && (!hasPartition || !s.membership.holdsLease())
 }
 
 // Assignment returns the partitions that are being followed, and the number of

@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"os"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,17 +19,19 @@ const newTopicGraceMS = "2000"
 func pubCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "pub TOPIC [FILE]",
-		Short: "Publish JSON lines, a JSON array or CSV",
+		Short: "Publish JSON lines, a JSON array, CSV or raw lines",
 		Long: `Publish each record of a file, or of standard input, as one message.
 
 JSON objects go out as they were written. A CSV row becomes a JSON object, in
-which unquoted numbers are numbers and each column has one type.
+which unquoted numbers are numbers and each column has one type. Under --format raw
+each line is a message, and -K splits a key from it.
 
 A file is checked whole before anything is sent; a pipe is sent as it comes.
 The status is 0 only if there were records and all were delivered.`,
 		Example: `  qkafka pub -b localhost:9092 trades trades.csv --key sym
   qkafka pub trades export.csv --skip 1 --decimal comma --dateformat %d/%m/%Y
   qkafka pub trades trades.csv --types sym=s,px=f --encode q
+  qkafka pub notes lines.txt --format raw -K :
   tail -f trades.jsonl | qkafka pub trades --headers source=feed`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) < 1 || len(args) > 2 {
@@ -38,6 +42,9 @@ The status is 0 only if there were records and all were delivered.`,
 	}
 	conn := addConnectionFlags(cmd)
 	key := cmd.Flags().StringP("key", "k", "", option.KeyColumn.Help)
+	var raw load.RawLines
+	cmd.Flags().StringVarP(&raw.KeyDelimiter, "key-delimiter", "K", "", "under --format raw, the `text` that ends each line's key, such as : or \\t")
+	cmd.Flags().BoolVarP(&raw.EmptyIsNull, "empty-is-null", "Z", false, "under -K, send an empty key or value as null")
 	fileOptions, publishOptions := addOptionFlags(cmd, option.PubFlag|option.ForFile), addOptionFlags(cmd, option.PubFlag|option.ForPublish)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		reading, readingErr := fileOptions()
@@ -47,6 +54,12 @@ The status is 0 only if there were records and all were delivered.`,
 		}
 		if *key != "" {
 			publishing.Apply(option.KeyColumn.Is(*key))
+		}
+		if cmd.Flags().Changed("key-delimiter") {
+			raw.KeyDelimiter, err = parseKeyDelimiter(raw.KeyDelimiter)
+			if err != nil {
+				return err
+			}
 		}
 		file := os.Stdin
 		if len(args) == 2 && args[1] != "-" {
@@ -61,7 +74,19 @@ The status is 0 only if there were records and all were delivered.`,
 		if err != nil {
 			return err
 		}
-		return load.File(cmd.Context(), alias, args[0], file, reading, publishing)
+		return load.File(cmd.Context(), alias, args[0], file, reading, publishing, raw)
 	}
 	return cmd
+}
+
+// parseKeyDelimiter reads escapes such as \t and \x1f.
+func parseKeyDelimiter(text string) (string, error) {
+	if text == `\` {
+		return text, nil
+	}
+	delimiter, err := strconv.Unquote(`"` + strings.ReplaceAll(text, `"`, `\"`) + `"`)
+	if err != nil || delimiter == "" || strings.Contains(delimiter, "\n") {
+		return "", errors.New(`-K: want text with no line end, in which \t is a tab, \xNN a byte and \\ a backslash`)
+	}
+	return delimiter, nil
 }

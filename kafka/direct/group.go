@@ -19,7 +19,7 @@ func (c *cluster) DescribeGroup(name string, deadline time.Time) (group kafka.Gr
 			return err
 		}
 		other, err := c.describeConsumerProtocolGroup(ctx, name)
-		if other.State != "" {
+		if other.State != "" && other.State != kafka.GroupDead {
 			group = other
 		}
 		return err
@@ -41,9 +41,11 @@ func (c *cluster) describeClassicGroup(ctx context.Context, name string) (group 
 		err = groupError(described.ErrorCode)
 		group.State, group.IsClassic = described.State, true
 		for _, m := range described.Members {
-			member := kafka.GroupMember{ID: m.MemberID}
+			member := kafka.GroupMember{ID: m.MemberID, Client: m.ClientID, Host: m.ClientHost}
 			var assignment kmsg.ConsumerMemberAssignment
-			_ = assignment.ReadFrom(m.MemberAssignment) // it is empty during a rebalance
+			if described.ProtocolType == "consumer" { // others, such as Connect, assign no partitions
+				_ = assignment.ReadFrom(m.MemberAssignment) // it is empty during a rebalance
+			}
 			for _, t := range assignment.Topics {
 				member.Partitions = appendPartitions(member.Partitions, t.Topic, t.Partitions)
 			}
@@ -69,7 +71,7 @@ func (c *cluster) describeConsumerProtocolGroup(ctx context.Context, name string
 		err = groupError(described.ErrorCode)
 		group.State = described.State
 		for _, m := range described.Members {
-			member := kafka.GroupMember{ID: m.MemberID}
+			member := kafka.GroupMember{ID: m.MemberID, Client: m.ClientID, Host: m.ClientHost}
 			for _, t := range m.Assignment.TopicPartitions {
 				member.Partitions = appendPartitions(member.Partitions, t.Topic, t.Partitions)
 			}

@@ -20,7 +20,7 @@ var errNotText = errors.New("the text is not UTF-8: save the file as UTF-8")
 // Options says how to read a file. The zero value detects everything from the file's
 // content.
 type Options struct {
-	Format string // json, csv or ""
+	Format string // json, csv, raw or ""
 	Skip   int    // lines to skip at the start
 
 	// These are for CSV.
@@ -36,6 +36,12 @@ type Options struct {
 
 	// BareInfinity writes Infinity without quotes. That is not JSON, but our decoder takes it for a number.
 	BareInfinity bool
+}
+
+const csvOptions = "`types`, `dateformat`, `names`, `delimiter`, `decimal`, `nulls`, `totals` and `unguard` are for CSV"
+
+func (o Options) hasCSVOptions() bool {
+	return o.Types != nil || o.Names != nil || o.Nulls != nil || o.Unguard || o.DateFormat+o.Delimiter+o.Decimal+o.Totals != ""
 }
 
 // ParseOptions reads the options. The caller gets any error from set.Err.
@@ -90,7 +96,7 @@ func parseTypes(set *option.Set) map[string]table.Type {
 
 // Batch is a sequence of records. It owns its memory.
 type Batch struct {
-	Records *table.Vector // a list of strings, each a JSON object on one line
+	Records *table.Vector // a list of strings, each a JSON object on one line, or a raw line
 	Lines   []int         // the line on which each record began
 }
 
@@ -186,12 +192,16 @@ func (r *Reader) parse(into *Batch) error {
 	}
 	if r.parser == nil {
 		switch first := json.Peek(w.text, json.SkipSpace(w.text, 0)); {
+		case o.Format == Raw && o.hasCSVOptions():
+			return errors.New("raw lines go out as they were written: " + csvOptions)
+		case o.Format == Raw:
+			r.parser = rawParser{}
 		case json.SkipSpace(w.text, 0) == len(w.text):
 			return nil
 		case o.Format == "csv" || o.Format == "" && first != '{' && first != '[':
 			r.parser = &csvParser{options: o, columns: &r.columns}
-		case o.Types != nil || o.Names != nil || o.Nulls != nil || o.Unguard || o.DateFormat+o.Delimiter+o.Decimal+o.Totals != "":
-			return errors.New("JSON goes out as it was written: `types`, `dateformat`, `names`, `delimiter`, `decimal`, `nulls`, `totals` and `unguard` are for CSV")
+		case o.hasCSVOptions():
+			return errors.New("JSON goes out as it was written: " + csvOptions)
 		default:
 			r.parser = &jsonParser{checked: r.checked}
 		}
