@@ -41,6 +41,11 @@ qk_status qk_metadata(qk_handle h, qk_table *out, qk_error *err) {
     return ENTER(qkafkaMetadata, h, out);
 }
 
+qk_status qk_groups(qk_handle h, qk_table *out, qk_error *err) {
+    zero_table(out);
+    return ENTER(qkafkaGroups, h, out);
+}
+
 qk_status qk_pub(qk_handle h, const char *topic, const qk_message *messages, size_t count,
                  const char *options, qk_error *err) {
     return ENTER(qkafkaPub, h, topic, messages, count, options, qkafka_outputs());

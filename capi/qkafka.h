@@ -144,6 +144,11 @@ qk_status qk_conns(qk_table *out, qk_error *err);
  * *out is yours. Any thread. */
 qk_status qk_metadata(qk_handle h, qk_table *out, qk_error *err);
 
+/* Lists the consumer groups: group state protocol member client host topic
+ * partitions, with a row for each topic of each member, or one if there is none.
+ * *out is yours. Any thread. */
+qk_status qk_groups(qk_handle h, qk_table *out, qk_error *err);
+
 /* ---- Publishing ---- */
 
 /* {NULL, 0} is Kafka's null: no key, or a tombstone. Any other data with size 0
@@ -263,7 +268,8 @@ qk_status qk_unsub(qk_handle h, const char *topic, qk_error *err);
 #define QK_EVERY_ALIAS ((qk_handle)-1)
 
 /* Lists the subscriptions: topic target decode messages rejected tombstones
- * lastoffset paused reason ignored passed leftout. *out is yours. Any thread. */
+ * lastoffset paused reason ignored passed leftout waiting. waiting says that the
+ * group has given it no partition, or has yet to confirm them. *out is yours. Any thread. */
 qk_status qk_subs(qk_handle h, qk_table *out, qk_error *err);
 
 /* Retries a topic's held batch. topic is borrowed. Any thread. */

@@ -200,6 +200,9 @@
 / @return (table) topic partition leader replicas low high, for every topic
 .kafka.metadata:{[h] .kafka.i.call[`metadata;enlist h]}
 
+/ @return (table) group state protocol member client host topic partitions, for every consumer group
+.kafka.groups:{[h] .kafka.i.call[`groups;enlist h]}
+
 .kafka.i.loadPart:{[name]
   back:raze system"cd";
   system"cd ",.kafka.i.folder;

@@ -44,6 +44,7 @@ var operations = map[string]operation{
 	"offsets":    {true, 1, listing((*handle.Alias).Offsets)},
 	"checkpoint": {true, 1, listing((*handle.Alias).Checkpoint)},
 	"metadata":   {true, 1, listing((*handle.Alias).Metadata)},
+	"groups":     {true, 1, listing((*handle.Alias).Groups)},
 
 	"wake":   {false, 1, opWake},
 	"poll":   {true, 2, opPoll},

@@ -52,6 +52,7 @@ A flag that is not given is taken from its QKAFKA_ variable (QKAFKA_BROKERS for
 	root.SetGlobalNormalizationFunc(normalizeFlagName)
 	root.AddCommand(brokerCommand(), pubCommand(), ingestCommand(), seekCommand())
 	root.AddCommand(topicsCommand(), lagCommand(), metaCommand(), readCommand())
+	root.AddCommand(groupsCommand(), topicCommand(), replayCommand())
 	return root
 }
 

@@ -100,7 +100,7 @@ var (
 
 // Options that say how to read a file that is being published.
 var (
-	FileFormat     = text("format", fileOption, "the file's `format`, json or csv, if its content should not decide", "json", "csv")
+	FileFormat     = text("format", fileOption, "the file's `format`, json or csv, if its content should not decide; or raw, for a message of each line", "json", "csv", "raw")
 	FileSkip       = whole("skip", fileOption, 0, "pass over this `number` of lines first, such as a title")
 	FileTypes      = typed("types", fileOption, Pairs, typeLetters, "q type letters for CSV columns, as `column=letter`,...; C is text")
 	FileDateFormat = text("dateformat", fileOption, "a strptime `pattern` for the dates in CSV")
