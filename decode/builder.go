@@ -29,6 +29,12 @@ type builder struct {
 	parentValues []int    // the tape index of each of parents
 	parentsOf    uint64   // the value of roots when parentValues were found
 	lastRows     int
+
+	matchers []*matcher // one for each condition of the filter
+	// What the filter made of the last batch: see Result.
+	kept   []int
+	passed int
+	misfit error
 }
 
 // checkpoint is a builder's counts at its last commit.
@@ -45,7 +51,8 @@ func newBuilder(o Options, shared *batch) (*builder, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &builder{target: tg, batch: shared, floatKeys: floatKeys(&o), parentValues: make([]int, len(tg.parents))}, nil
+	b := &builder{target: tg, batch: shared, floatKeys: floatKeys(&o), parentValues: make([]int, len(tg.parents))}
+	return b, b.setUpFilter()
 }
 
 func (b *builder) begin(hint sizeHint) {
@@ -288,6 +295,13 @@ func (b *builder) needsRedecode() bool {
 func (b *builder) finish() Part {
 	part, seen := Part{Rows: &table.Table{}, Source: b.source}, len(b.columns)
 	b.addDeclared()
+	dropsRows := b.filterRows()
+	if dropsRows {
+		part.Source = make([]int32, len(b.kept))
+		for i, row := range b.kept {
+			part.Source[i] = b.source[row]
+		}
+	}
 	for _, c := range b.columns {
 		if c.sniffed && !b.options.Undelivered {
 			c.markDelivered()
@@ -296,14 +310,22 @@ func (b *builder) finish() Part {
 			c.vec = nil
 			continue
 		}
+		rows := len(b.source)
 		if c.fill != nil {
-			c.fill(c.vec, b.messages, b.source)
+			c.fill(c.vec, b.messages, part.Source)
+			rows = len(part.Source)
 		}
-		v := c.finish(len(b.source))
-		part.Rows.Add(c.name, v)
-		if b.keyed == nil {
+		v := c.finish(rows)
+		switch {
+		case c.omitted:
+			c.spare = c.memoryOf(v)
+			continue
+		case dropsRows && c.fill == nil:
+			c.spare, v = c.memoryOf(v), takeRows(v, b.kept)
+		case b.keyed == nil:
 			b.memory.add(c, v)
 		}
+		part.Rows.Add(c.name, v)
 		if c.sniffed {
 			part.Sniffed = append(part.Sniffed, c.name)
 		}

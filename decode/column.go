@@ -36,7 +36,8 @@ type column struct {
 	convert   cell.Converter
 	sniffed   bool
 	asSent    bool   // see Options.AsSent
-	hidden    bool   // left out by Options.Only: its values are checked but not stored
+	omitted   bool   // left out of results by Options.Only
+	hidden    bool   // omitted, and no filter tests it: its values are checked but not stored
 	claimed   bool   // a key, a path or the option meta fills it
 	delivered layout // the sniffed type that the user last received
 	// fill, if set, builds the whole column when the batch ends. It is for message columns that need
@@ -65,11 +66,15 @@ type columnState struct {
 	needsRedecode bool
 }
 
+func (o *Options) converterFor(name string) cell.Converter {
+	return cell.Converter{Epoch: o.epoch.of(name), DateFormat: o.dateFormat.of(name), TimestampFormat: o.timestampFormat.of(name)}
+}
+
 func newColumn(name string, o *Options) *column {
-	c := &column{name: name, convert: cell.Converter{Epoch: o.epoch.of(name),
-		DateFormat: o.dateFormat.of(name), TimestampFormat: o.timestampFormat.of(name)}}
+	c := &column{name: name, convert: o.converterFor(name)}
 	c.asSent = o.AsSent
-	c.hidden = o.Only != nil && name != "offset" && !slices.Contains(o.Only, name)
+	c.omitted = o.Only != nil && name != "offset" && !slices.Contains(o.Only, name)
+	c.hidden = c.omitted && !o.Filter.tests(name)
 	if !slices.Contains(o.Meta, name) {
 		c.nulls = o.nulls.of(name)
 	}
@@ -300,8 +305,8 @@ func (c *column) begin(hint sizeHint) {
 	c.nullsUntil, c.planned = c.lastSize.reserve(c.vec, hint, sparse), 0
 }
 
-// finish returns the column's vector, padded with nulls to the given length.
-func (c *column) finish(rows int) *table.Vector {
+// pad adds the nulls that the column's vector lacks, to make it the given length.
+func (c *column) pad(rows int) {
 	v := c.vec
 	if c.first > 0 {
 		v = c.layout.vector()
@@ -309,6 +314,13 @@ func (c *column) finish(rows int) *table.Vector {
 		v.AppendRange(c.vec, 0, c.vec.Len())
 	}
 	appendNulls(v, rows-v.Len())
+	c.vec, c.first = v, 0
+}
+
+// finish returns the column's vector, padded to the given length.
+func (c *column) finish(rows int) *table.Vector {
+	c.pad(rows)
+	v := c.vec
 	c.vec, c.lastSize = nil, sizeOf(v)
 	return v
 }

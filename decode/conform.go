@@ -24,7 +24,7 @@ func (d *Decoder) Conform(t *table.Table) bool {
 	}
 	var conformed table.Table
 	for _, c := range b.columns {
-		if c.hidden {
+		if c.omitted {
 			continue
 		}
 		v := old[c.name]

@@ -24,6 +24,8 @@
 // reports errors. After a message that it accepts, those that are laid out the same way are read by a
 // plan (plan.go), which is faster still.
 //
+// The option filter then drops rows from the finished batch (filter.go).
+//
 // Where message keys are decoded, keyed.go stands between the records and the builder. Each change is
 // appended as a row, and changes.go reduces those rows to the batch's upserts and deletes.
 package decode
@@ -155,6 +157,8 @@ func (d *Decoder) decodeExcept(ms *table.Messages, rejected []Reject) *Result {
 		if b != nil {
 			r.Parts[i] = b.finish()
 			r.LeftOut += b.leftOut
+			d.counts.passed += b.passed
+			r.Misfit = cmp.Or(r.Misfit, b.misfit)
 		}
 	}
 	r.memory, d.memory = d.memory, nil

@@ -32,6 +32,8 @@ type Options struct {
 	// Only, unless nil, names the columns to return beside offset. The others
 	// are still checked.
 	Only []string
+	// Filter drops the rows that it does not take, and counts them as passed.
+	Filter Filter
 	// Undelivered says that no result has reached the user yet, so that a
 	// sniffed type may widen even where that alters earlier rows.
 	Undelivered bool
@@ -128,6 +130,7 @@ func ParseOptions(set *option.Set) Options {
 		RejectsTable: option.RejectsTable.Read(set, "reject_errors"),
 		Meta:         parseMeta(set),
 		Template:     parseTemplate(set),
+		Filter:       parseFilter(set),
 
 		types:           types,
 		letters:         lettersOf(types),

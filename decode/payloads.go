@@ -25,6 +25,7 @@ func Payloads(payloads table.Value, o Options) (rows, rejects *table.Table, err 
 	for {
 		var parts []Part
 		var failed []*table.Table
+		var misfit error
 		for _, ms := range batches {
 			result := d.Decode(ms)
 			switch {
@@ -35,7 +36,10 @@ func Payloads(payloads table.Value, o Options) (rows, rejects *table.Table, err 
 			case len(result.Rejects) > 0 && !o.IgnoreErrors:
 				return nil, nil, result.Rejects[0].Err
 			}
-			parts = append(parts, result.Parts[0])
+			parts, misfit = append(parts, result.Parts[0]), result.MisfitAfter(misfit)
+		}
+		if misfit != nil {
+			return nil, nil, misfit
 		}
 		if len(parts) == 1 || !slices.ContainsFunc(parts, func(p Part) bool { return !d.Conform(p.Rows) }) {
 			rows, err = State(parts)

@@ -47,11 +47,15 @@ func (b *batch) takeReleased() {
 
 // add records that a result holds v, the finished vector of c.
 func (m *resultMemory) add(c *column, v *table.Vector) {
+	m.columns, m.arrays = append(m.columns, c), append(m.arrays, c.memoryOf(v))
+}
+
+func (c *column) memoryOf(v *table.Vector) columnMemory {
 	arrays := columnMemory{data: v.Data[:0], ends: v.Ends[:0], layout: c.layout}
 	if v.Elem != nil {
 		arrays.chars = v.Elem.Data[:0]
 	}
-	m.columns, m.arrays = append(m.columns, c), append(m.arrays, arrays)
+	return arrays
 }
 
 // moveTo gives the arrays to an empty vector.

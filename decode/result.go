@@ -15,13 +15,27 @@ type Result struct {
 	NewKeys    []NewKey
 	Taken      int // messages dealt with: all of them, unless Options.MaxCells was reached
 	Ignored    int // messages, or records of an array, that the option ignore dropped
-	Passed     int // records that a route dropped, and change events that change no row
+	Passed     int // records that a route or the filter dropped, and change events that change no row
 	LeftOut    int // values whose key the target lacks
+	// Misfit is set if the filter names a column that no message has had, or a value that its column
+	// cannot hold. A later batch may put that right.
+	Misfit error
 	// Err is set if the batch cannot be decoded now because the registry is unavailable. The messages
 	// may be valid, so the caller can try again.
 	Err error
 
 	memory *resultMemory // see Release
+}
+
+// HadRows reports whether the batch had any row, before a filter dropped some.
+func (r *Result) HadRows() bool { return r.Passed > 0 || len(r.Parts[0].Source) > 0 }
+
+// MisfitAfter returns Misfit, or that of the earlier batches if this one had no row to test.
+func (r *Result) MisfitAfter(earlier error) error {
+	if r.HadRows() {
+		return r.Misfit
+	}
+	return earlier
 }
 
 // Part is the rows for one target.

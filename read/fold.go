@@ -16,6 +16,10 @@ func (r *Read) fold() error {
 	if err != nil {
 		return err
 	}
+	state, err = r.stateFilter.Apply(state)
+	if err != nil {
+		return err
+	}
 	r.chunks = nil
 	step := max(decode.BatchCells/max(len(state.Columns), 1), 1)
 	for from := 0; from == 0 || from < state.Len(); from += step {

@@ -42,8 +42,11 @@ type Request struct {
 	Sample int64
 	// Only, unless nil, names the columns to build.
 	Only []string
+	// Select, unless nil, replaces Only. Chunks have exactly these columns, and one that no message has is an error.
+	Select []string
 	// Narrow holds further bounds that the caller will apply anyway, to spare
-	// fetching: read options, and partitions, a from-to pair.
+	// fetching: read options, and partitions, a from-to pair. Its key and filter drop
+	// only the rows that q is sure to drop, and change no column or type.
 	Narrow table.Value
 	// Check, unless nil, has the messages rejected whose rows cannot be written.
 	Check table.Check
@@ -75,6 +78,7 @@ type Read struct {
 	bounds  *bounds
 	options decode.Options
 	decoders
+	query
 
 	plan []partitionRange
 	tail *tailSearch
@@ -110,6 +114,7 @@ func New(cluster kafka.Cluster, fetcher kafka.Fetcher, request Request, decoding
 	if pair, given := narrowing.Get("partitions"); given {
 		narrow.partitionIDs = parseRange(narrowing, pair)
 	}
+	hints := r.parseQuery(set, narrowing)
 	if err := errors.Join(set.Err(), narrowing.Err()); err != nil {
 		return nil, err
 	}
@@ -119,6 +124,12 @@ func New(cluster kafka.Cluster, fetcher kafka.Fetcher, request Request, decoding
 	r.options.Registry, r.options.Check = request.Registry, request.Check
 	r.options.AsSent = request.AsSent
 	r.options.Only, r.options.Undelivered, r.options.MaxCells = request.Only, !request.Chunked, decode.BatchCells
+	if request.Select != nil {
+		r.options.Only = request.Select
+	}
+	if err := r.placeFilter(hints); err != nil {
+		return nil, err
+	}
 	if request.Survey != nil {
 		columns, err := r.chooseSurveyMode()
 		if err != nil {
@@ -132,6 +143,8 @@ func New(cluster kafka.Cluster, fetcher kafka.Fetcher, request Request, decoding
 		if r.request.Chunked {
 			return nil, errors.New("the current state of a topic of changes is known only at its end: read it whole, or subscribe")
 		}
+	}
+	if r.options.HasChanges() || r.last {
 		// A message outside the select's bounds may still delete or replace a row inside them.
 		narrow = nil
 	}
@@ -156,7 +169,7 @@ func New(cluster kafka.Cluster, fetcher kafka.Fetcher, request Request, decoding
 // gives at least one chunk, and all its chunks have the same columns.
 func (r *Read) Next(limit time.Duration) (*Chunk, error) {
 	deadline := time.Now().Add(limit)
-	for r.failure == nil && !r.ended && (len(r.chunks) == 0 || !r.request.Chunked) {
+	for r.failure == nil && !r.ended && (len(r.chunks) == 0 || !r.request.Chunked || r.awaitsColumns()) {
 		if !time.Now().Before(deadline) {
 			return nil, nil
 		}
@@ -170,6 +183,7 @@ func (r *Read) Next(limit time.Duration) (*Chunk, error) {
 	}
 	chunk := r.chunks[0]
 	r.chunks[0], r.chunks = nil, r.chunks[1:]
+	chunk.Rows = r.selected(chunk.Rows)
 	return chunk, nil
 }
 
@@ -181,6 +195,9 @@ func (r *Read) step(deadline time.Time) error {
 		r.scan, r.left, r.chunks = r.scanOf(slices.Clone(r.plan)), r.bounds.limit, nil
 		r.fetchEnd, r.heldBytes = nil, 0
 		clear(r.taken)
+		if r.last {
+			r.latest = newLatest()
+		}
 	}
 	// One at a time, so that the rows before a failure are handed out before it.
 	if d := r.nextDecoded(); d != nil {
@@ -202,6 +219,8 @@ func (r *Read) step(deadline time.Time) error {
 		r.wait(time.Until(deadline))
 	case errors.Is(r.fetchEnd, io.EOF):
 		return r.end()
+	case r.fetchEnd == nil && r.follower != nil:
+		return r.checkColumns()
 	default:
 		return r.fetchEnd
 	}
@@ -215,11 +234,19 @@ func (r *Read) fetch(deadline time.Time) {
 		return
 	}
 	var run *kafka.Run
-	run, r.fetchEnd = r.nextRun(deadline)
+	if r.last {
+		run, r.fetchEnd = r.nextLatest(deadline)
+	} else {
+		run, r.fetchEnd = r.nextRun(deadline)
+	}
 	if run == nil {
 		return
 	}
-	run.List = r.allowed(&run.Messages).List
+	matching, err := r.matching(&run.Messages)
+	if err != nil {
+		r.fetchEnd, matching = err, &table.Messages{}
+	}
+	run.List = r.allowed(matching).List
 	if run.Len() == 0 {
 		run.Release()
 		return
@@ -285,6 +312,7 @@ func (r *Read) keep(d *decodedRun) error {
 	if result.Err != nil {
 		return result.Err
 	}
+	r.noteColumns(result)
 	chunk := &Chunk{Rows: result.Parts[0].Rows}
 	if r.options.HasChanges() {
 		chunk.part = result.Parts[0]
@@ -312,6 +340,9 @@ func (r *Read) end() error {
 	r.scan.stop()
 	if r.firstReject != nil && !r.given {
 		return r.firstReject
+	}
+	if err := r.checkColumns(); err != nil && !r.sunk.lost {
+		return err
 	}
 	if r.heldBytes > maxHeldBytes {
 		r.readAgainChunked()
@@ -355,5 +386,5 @@ func (r *Read) Stop() {
 	if r.follower != nil {
 		r.follower.feed.Close()
 	}
-	r.chunks, r.decoders, r.ended = nil, decoders{}, true
+	r.chunks, r.decoders, r.query, r.ended = nil, decoders{}, query{}, true
 }

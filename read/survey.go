@@ -79,7 +79,7 @@ func (r *Read) limitHeld(d *decodedRun) {
 
 func (r *Read) surveyChunks() {
 	for _, chunk := range r.chunks {
-		r.request.Survey.Add(chunk.Rows)
+		r.request.Survey.Add(r.selected(chunk.Rows))
 	}
 }
 

@@ -56,8 +56,13 @@ func (t *tailSearch) step(r *Read, deadline time.Time) (bool, error) {
 			return false, err
 		default:
 			w := t.open[run.Position(0).Partition]
-			for i := range run.List {
-				w.found = append(w.found, run.List[i].Offset)
+			matching, err := r.matching(&run.Messages)
+			if err != nil {
+				run.Release()
+				return false, err
+			}
+			for i := range matching.List {
+				w.found = append(w.found, matching.List[i].Offset)
 			}
 			w.found = w.found[max(int64(len(w.found))-w.missing, 0):]
 			run.Release()

@@ -25,6 +25,8 @@ const (
 type sharedDecoder struct {
 	pool    *decode.Pool[*decoding]
 	madeFor *spec
+	// misfit is the last fault of a filter that the host was told of.
+	misfit string
 }
 
 // decoding is a batch that a worker has. The batch may be rewound or sent back
@@ -144,6 +146,7 @@ func (s *Subscriber) finishDecoding(d *decoding) {
 	defer d.run.Release()
 	s.reportNewKeys(&d.run.Messages, d.result.NewKeys)
 	s.reportDropped(&d.run.Messages, d.result)
+	s.reportMisfit(d)
 	if b := d.batch; slices.Contains(b.stream.ready, b) {
 		b.keepDecoded(d)
 		b.fill(d.result, d.skipped != nil)
@@ -190,6 +193,15 @@ func (s *Subscriber) reportNewKeys(ms *table.Messages, keys []decode.NewKey) {
 	}
 }
 
+// reportMisfit tells the host, once, of a filter that does not fit the columns so far.
+func (s *Subscriber) reportMisfit(d *decoding) {
+	if err, shared := d.result.Misfit, d.batch.sub.decoder; err != nil && err.Error() != shared.misfit {
+		shared.misfit = err.Error()
+		at := d.run.Position(0)
+		s.host.Notify(kafka.Notice{Code: kafka.CodeSchema, Position: at, Text: fmt.Sprintf("%s offset %d: %v", at.Partition, at.Offset, err)})
+	}
+}
+
 // keepDecoded sends back the messages that the decoder had no room for.
 func (b *Batch) keepDecoded(d *decoding) {
 	if d.result.Err == nil && d.result.Taken < b.run.Len() {
@@ -213,9 +225,9 @@ func (sub *subscription) decodeRun(job *decode.Job[*decoding]) (result *decode.R
 	case skipped != nil:
 		return rejectFirst(ms, skipped)
 	case sub.wholeRaw():
-		return decode.RawResult(ms, sub.decode.Tombstones)
+		return sub.keys.Decode(ms, func(ms *table.Messages) *decode.Result { return decode.RawResult(ms, sub.decode.Tombstones) })
 	}
-	result = job.Decode(ms)
+	result = sub.keys.Decode(ms, job.Decode)
 	for i, target := range sub.Targets {
 		if target.Kind == Raw && result.Err == nil {
 			result.Parts[i] = decode.RawPart(ms, slices.Compact(result.Parts[i].Source))

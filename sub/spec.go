@@ -71,6 +71,7 @@ type spec struct {
 	pattern *regexp.Regexp
 	given   *option.Set
 	decode  decode.Options
+	keys    *decode.KeySet
 
 	perWake int
 	// linger is how long a batch that is not full waits for more messages.
@@ -98,6 +99,7 @@ func parseRequest(r Request) (*spec, error) {
 	set := option.From(r.Options)
 	s := &spec{Request: r, given: set, decode: decode.ParseOptions(set), until: never}
 	s.decode.Registry, s.decode.Check = r.Registry, r.Check
+	s.keys = decode.ParseKeys(set, &s.decode)
 	s.perWake = int(option.MaxPerWake.Read(set, defaultPerWake))
 	s.linger = option.BatchWait.Read(set, 0)
 	commit := option.Commit.Read(set, "auto")
@@ -178,23 +180,38 @@ func (s *spec) applyTargets() error {
 	}
 	if !s.Routed {
 		s.Targets[0].applyTo(&s.decode)
-		return nil
+		if s.wholeRaw() && len(s.decode.Filter) > 0 {
+			return errors.New("option filter: the target takes messages undecoded, so there are no columns to test; `key` needs none")
+		}
+		return checkKeyedFilter(&s.decode)
 	}
 	for i, target := range s.Targets {
 		set := option.From(target.Options)
 		set.Allow(option.ForRoute)
 		route := decode.Route{Value: target.Route, Pass: target.Kind == Pass, Options: decode.ParseOptions(set)}
 		if target.Kind == Raw {
-			route.Options = decode.Options{Only: []string{}}
+			route.Options = decode.Options{Only: []string{}, Filter: route.Options.Filter}
 		}
 		if slices.ContainsFunc(s.Targets[:i], func(t Target) bool { return t.Route == target.Route }) {
 			return fmt.Errorf("route %s is given twice", target.Route)
 		}
 		target.applyTo(&route.Options)
-		if err := set.Err(); err != nil {
+		if route.Options.Filter == nil {
+			route.Options.Filter = s.decode.Filter
+		}
+		if err := errors.Join(set.Err(), checkKeyedFilter(&route.Options)); err != nil {
 			return fmt.Errorf("route %s: %w", target.Route, err)
 		}
 		s.decode.Routes = append(s.decode.Routes, route)
+	}
+	return nil
+}
+
+// checkKeyedFilter refuses a filter that would leave stale rows in a keyed table that nothing deletes from.
+func checkKeyedFilter(o *decode.Options) error {
+	if column := o.Filter.Outside(o.Keys); column != "" && len(o.Keys) > 0 && !o.HasChanges() {
+		return fmt.Errorf("option filter: %s is not a key column of the target, so a row that is updated out of the filter would stay; "+
+			"`tombstones` delete with `keydecode` removes such rows, and a function as the target can upsert only those that match", column)
 	}
 	return nil
 }

@@ -32,7 +32,7 @@ func envVariable(flag string) string {
 func applyDefaults(cmd *cobra.Command, _ []string) (err error) {
 	flags := cmd.Flags()
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if value, set := os.LookupEnv(envVariable(flag.Name)); set && !flag.Changed && flag.Name != "version" {
+		if value, set := os.LookupEnv(envVariable(flag.Name)); set && !flag.Changed && takesDefault(cmd, flag.Name) {
 			err = errors.Join(err, setFlag(flags, flag.Name, envVariable(flag.Name), value))
 		}
 	})
@@ -41,6 +41,12 @@ func applyDefaults(cmd *cobra.Command, _ []string) (err error) {
 		return err
 	}
 	return applyConfig(cmd, path)
+}
+
+// takesDefault is false for --key outside pub. A variable or a config file that names pub's key
+// column must not make other commands pass over messages.
+func takesDefault(cmd *cobra.Command, flag string) bool {
+	return flag != "version" && (flag != "key" || cmd.Name() == "pub")
 }
 
 // applyConfig's errors quote nothing of the file but known flags, since a syntax
@@ -56,7 +62,7 @@ func applyConfig(cmd *cobra.Command, path string) error {
 			err = fmt.Errorf("%s: no command has that flag; want `flag: value`, with a space after the colon", origin)
 		case seen[name]:
 			err = fmt.Errorf("%s: %s is given twice", origin, name)
-		case flag == nil:
+		case flag == nil || !takesDefault(cmd, name):
 		case name == "set":
 			err = prependSetFlags(flag, origin, entries[i+1])
 		case !flag.Changed:

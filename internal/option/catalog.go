@@ -55,6 +55,13 @@ var (
 	Tombstones = text("tombstones", decoding|Inherited, "`what` a null value becomes: row, skip, reject or delete", "row", "skip", "reject", "delete")
 )
 
+// Options that choose messages and rows by their content.
+var (
+	MessageKeys = typed("key", ForRead|ForSubscription|IngestFlag|PicksRecords, KeyList, stringList, "only the messages with these `keys`, as a,b or a JSON array")
+	Filter      = typed("filter", ForRead|ForSubscription|ForRoute|IngestFlag|PicksRecords, ValueLists, valueLists, "only the rows with these values, as `column=value`,value,...")
+	Last        = boolean("last", ForRead, "only the latest message of each key, less the keys that were deleted")
+)
+
 // Options for messages that do not decode.
 var (
 	IgnoreErrors = boolean("ignore_errors", decoding|Inherited, "pass over messages that do not decode")

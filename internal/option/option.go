@@ -45,6 +45,8 @@ const (
 	Pairs           // a=x,b=y, or one value for all
 	TextPairs       // a=1,b=y, where 1 is text too
 	PathPairs       // a=b.c,d=e
+	KeyList         // a,b, and the flag can be repeated
+	ValueLists      // a=x,y,b=z, and the flag can be repeated
 )
 
 var catalog []*Option

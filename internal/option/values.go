@@ -82,6 +82,8 @@ func typeLetters(letters map[string]byte) table.Value {
 	return dictOf(letters, func(letter byte) table.Value { return table.String(string(letter)) })
 }
 
+func valueLists(values map[string][]string) table.Value { return dictOf(values, stringList) }
+
 func headerDict(headers map[string]string) table.Value { return dictOf(headers, stringValue) }
 
 func listOf[T any](items []T, toValue func(T) table.Value) table.Value {
