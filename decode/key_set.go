@@ -79,7 +79,7 @@ func (s *KeySet) Decode(ms *table.Messages, decode func(*table.Messages) *Result
 	if s == nil {
 		return decode(ms)
 	}
-	picked := &table.Messages{Topic: ms.Topic, Bytes: ms.Bytes}
+	picked := &table.Messages{Topic: ms.Topic, Bytes: ms.Bytes, Topics: ms.Topics}
 	var indexes []int
 	for i := range ms.List {
 		if s.has(ms, &ms.List[i]) {

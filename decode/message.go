@@ -21,7 +21,7 @@ type messageColumn struct {
 }
 
 var messageColumns = []messageColumn{
-	{"topic", 's', addTopic, func(ms *table.Messages, _ int) int { return len(ms.Topic) + 1 }},
+	{"topic", 's', addTopic, func(ms *table.Messages, i int) int { return len(ms.TopicOf(&ms.List[i])) + 1 }},
 	{"partition", 'i', func(v *table.Vector, ms *table.Messages, i int) { v.AppendInt(int64(ms.List[i].Partition)) }, nil},
 	{"offset", 'j', func(v *table.Vector, ms *table.Messages, i int) { v.AppendInt(ms.List[i].Offset) }, nil},
 	{"msgtime", 'p', func(v *table.Vector, ms *table.Messages, i int) { v.AppendInt(ms.List[i].Timestamp()) }, nil},
@@ -29,7 +29,10 @@ var messageColumns = []messageColumn{
 	{"headers", sniffLetter, func(v *table.Vector, ms *table.Messages, i int) { v.Append(ms.Headers(i).Dict()) }, nil},
 }
 
-func addTopic(v *table.Vector, ms *table.Messages, _ int) { v.AppendText([]byte(ms.Topic)) }
+func addTopic(v *table.Vector, ms *table.Messages, i int) {
+	v.AppendText([]byte(ms.TopicOf(&ms.List[i])))
+}
+
 func addKey(v *table.Vector, ms *table.Messages, i int)   { appendNullable(v, ms.Key(i)) }
 func addValue(v *table.Vector, ms *table.Messages, i int) { appendNullable(v, ms.Value(i)) }
 
@@ -70,7 +73,7 @@ func (m messageColumn) fill(v *table.Vector, ms *table.Messages, indexes []int32
 func addMessageCell(t *tape.Tape, name string, ms *table.Messages, i int) int {
 	switch m := &ms.List[i]; name {
 	case "topic":
-		return t.Add(tape.Node{Kind: tape.String, Text: t.Store([]byte(ms.Topic))})
+		return t.Add(tape.Node{Kind: tape.String, Text: t.Store([]byte(ms.TopicOf(m)))})
 	case "partition":
 		return t.Add(tape.AtomNode(table.Int, uint64(m.Partition)))
 	case "offset":

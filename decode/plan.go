@@ -158,13 +158,17 @@ func (d *Decoder) appendPlanned(maxCells int) (count int) {
 	return count
 }
 
-// withoutIDHeader returns how many of count messages come before one whose schema a header names.
+// withoutIDHeader returns how many of count messages come before one whose schema a header names,
+// or one of another topic, where the same id can mean another schema.
 func (d *Decoder) withoutIDHeader(first, count int) int {
 	if d.schemas == nil {
 		return count
 	}
 	list := d.messages.List[first : first+count]
 	for i := range list {
+		if d.messages.Topics != nil && d.messages.TopicOf(&list[i]) != d.schemas.topic {
+			return i
+		}
 		if list[i].HeadersLen > 0 && d.schemas.headerOf(d.messages.Headers(first+i)) != nil {
 			return i
 		}

@@ -87,6 +87,6 @@ func locate(cause error, ms *table.Messages, i int) *Error {
 	if !ok {
 		e = &Error{Err: cause}
 	}
-	e.Topic, e.Partition, e.Offset = ms.Topic, ms.List[i].Partition, ms.List[i].Offset
+	e.Topic, e.Partition, e.Offset = ms.TopicOf(&ms.List[i]), ms.List[i].Partition, ms.List[i].Offset
 	return e
 }

@@ -123,8 +123,8 @@ func (d *Decoder) unframe() (err error) {
 		d.parser = s.chooseForm(t)
 		return nil
 	}
-	if s.topic != d.messages.Topic {
-		s.topic, s.lastParser = d.messages.Topic, nil
+	if topic := d.messages.TopicOf(&d.messages.List[d.index]); s.topic != topic {
+		s.topic, s.lastParser = topic, nil
 		clear(s.failures)
 	}
 	var header []byte

@@ -31,15 +31,18 @@ func (a *Alias) Read(ctx context.Context, request ReadRequest) (*Read, error) {
 
 func (a *Alias) startRead(request ReadRequest) (*Read, error) {
 	request.Registry = a.Registry
-	var decoding *read.Decoding
 	publisher, subscriber := a.clients()
-	if subscriber != nil {
-		if options, template, keys, subscribed := subscriber.Decoding(request.Topic); subscribed {
-			decoding = read.NewDecoding(options, template, keys)
+	topics := request.Topics()
+	decodings := make([]*read.Decoding, len(topics))
+	for i, topic := range topics {
+		if subscriber != nil {
+			if options, template, keys, subscribed := subscriber.Decoding(topic); subscribed {
+				decodings[i] = read.NewDecoding(options, template, keys)
+			}
 		}
-	}
-	if publisher != nil {
-		publisher.Settle(request.Topic)
+		if publisher != nil {
+			publisher.Settle(topic)
+		}
 	}
 	cluster, err := a.ensureCluster()
 	if err != nil {
@@ -50,7 +53,7 @@ func (a *Alias) startRead(request ReadRequest) (*Read, error) {
 		return nil, err
 	}
 	r := &Read{alias: a, fetcher: fetcher, follows: request.Follow}
-	r.read, err = read.New(cluster, fetcher, request, decoding, a.Timeout())
+	r.read, err = read.New(cluster, fetcher, request, read.DecodingOf(topics, decodings), a.Timeout())
 	if err != nil {
 		a.returnFetcher(fetcher, r.follows)
 		return nil, err

@@ -44,6 +44,8 @@ type Range struct {
 	End int64
 	// SkipUnreadable turns a record batch at From that cannot be unpacked into a gap.
 	SkipUnreadable bool
+	// FetchBytes, unless 0, says that about so many bytes are wanted. It is only a hint.
+	FetchBytes int32
 }
 
 // RunKind says what a Run holds.
@@ -79,6 +81,11 @@ type Run struct {
 	Next      Cursor
 	Err       error
 
+	// IsBrokerTime says that the first message is known to have been stamped by the
+	// broker, which then led the partition in LeaderEpoch.
+	IsBrokerTime bool
+	LeaderEpoch  int32
+
 	// release, unless nil, gives the memory back.
 	release func()
 }
@@ -103,7 +110,7 @@ func (r *Run) Position(i int) Position { return PositionOf(&r.Messages, i) }
 // PositionOf returns the position of message i.
 func PositionOf(ms *table.Messages, i int) Position {
 	m := &ms.List[i]
-	return Position{Partition{ms.Topic, m.Partition}, m.Offset}
+	return Position{Partition{ms.TopicOf(m), m.Partition}, m.Offset}
 }
 
 // RemovedGap says that retention has removed the offsets from expected up to low.

@@ -1,7 +1,6 @@
 package read
 
 import (
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -23,11 +22,15 @@ type bounds struct {
 	// since and until are Unix milliseconds, both included.
 	since, until int64
 	limit, tail  int64
-	// ends is the high watermark of each partition when plan ran.
-	ends map[kafka.Partition]int64
-	// topicID and partitionCount are the topic's at that time.
-	topicID        string
-	partitionCount int
+	// lateness is how far out of order a partition's times can be, or below 0 if unknown.
+	lateness time.Duration
+	// byTime merges the partitions by message time.
+	byTime bool
+
+	// The rest is as the topics stood when the plan was made. ends has the high watermarks.
+	topics    []string
+	described map[string]kafka.Topic
+	ends      map[kafka.Partition]int64
 }
 
 // offsetRange is the offsets in [from, to).
@@ -46,6 +49,7 @@ func parseBounds(set *option.Set) *bounds {
 	b := &bounds{
 		partitionIDs: offsetRange{0, unbounded}, offsets: offsetRange{0, unbounded}, since: math.MinInt64, until: never,
 		limit: option.Limit.Read(set, unbounded), tail: option.Tail.Read(set, unbounded),
+		lateness: option.Lateness.Read(set, -1), byTime: option.Order.Read(set, "partition") == "msgtime",
 	}
 	if value, given := option.Partition.Get(set); given {
 		numbers, ok := option.Wholes(value)
@@ -63,10 +67,30 @@ func parseBounds(set *option.Set) *bounds {
 	if stamp, given := option.Since.Read(set); given {
 		b.since = table.FirstMillis(stamp)
 	}
-	if stamp, given := option.Until.Read(set); given {
+	if stamp, given := option.Until.ReadEnd(set); given {
 		b.until = table.UnixMillis(stamp)
 	}
 	return b
+}
+
+// parseOwnBounds reads the bounds that a user gave, where a reversed range is a mistake.
+// In a select's where clause it only matches nothing.
+func parseOwnBounds(set *option.Set) *bounds {
+	b := parseBounds(set)
+	since, hasSince := option.Since.Read(set)
+	if until, hasUntil := option.Until.ReadEnd(set); hasSince && hasUntil && until < since {
+		option.Until.Fail(set, "%s is before msgtime, %s", timeText(until), timeText(since))
+	}
+	for _, r := range append(slices.Collect(maps.Values(b.offsetsBy)), b.offsets) {
+		if r.to != unbounded && r.from >= r.to {
+			option.Offset.Fail(set, "the range from %d to %d is reversed", r.from, r.to-1)
+		}
+	}
+	return b
+}
+
+func timeText(stamp int64) string {
+	return time.Unix(0, table.EpochNanos).Add(time.Duration(stamp)).UTC().Format(time.RFC3339Nano)
 }
 
 func parsePartitionIDs(set *option.Set, o *option.Option, numbers []int64) []int32 {
@@ -134,44 +158,3 @@ func (b *bounds) offsetsOf(id int32) offsetRange {
 func (b *bounds) takesOffset(m *table.Message) bool { return m.Offset >= b.offsetsOf(m.Partition).from }
 
 func (b *bounds) takesTime(m *table.Message) bool { return m.Time >= b.since && m.Time <= b.until }
-
-// plan returns the offsets to fetch of each partition, as the topic stands now.
-// narrow, unless nil, is the bounds of a select's where clause, which reduce what is fetched.
-func (b *bounds) plan(cluster kafka.Cluster, topic string, narrow *bounds, deadline time.Time) ([]partitionRange, error) {
-	described, err := kafka.DescribeTopic(cluster, topic, deadline)
-	if err != nil {
-		return nil, err
-	}
-	partitions := described.Partitions()
-	b.topicID, b.partitionCount = described.ID, len(partitions)
-	for name, ids := range map[string][]int32{"partition": b.partitions, "offset": slices.Collect(maps.Keys(b.offsetsBy))} {
-		if len(ids) > 0 && int(slices.Max(ids)) >= len(partitions) {
-			return nil, fmt.Errorf("option %s: %s has no partition %d", name, topic, slices.Max(ids))
-		}
-	}
-	// limit and tail count from the ends of the unfiltered read, so narrow cannot apply.
-	if narrow == nil || b.limit != unbounded || b.tail != unbounded {
-		narrow = b
-	}
-	b.since = max(b.since, narrow.since)
-	wanted := func(id int32) offsetRange { return b.offsetsOf(id).within(narrow.offsetsOf(id)) }
-	partitions = slices.DeleteFunc(partitions, func(p kafka.Partition) bool { return wanted(p.ID).from >= wanted(p.ID).to })
-
-	highs, err := cluster.OffsetsAt(partitions, kafka.High, deadline)
-	if err != nil {
-		return nil, err
-	}
-	b.ends = highs
-	at := int64(kafka.Low)
-	if b.since > 0 {
-		at = b.since
-	}
-	firsts, err := cluster.OffsetsAt(partitions, at, deadline)
-	var ranges []partitionRange
-	for _, p := range partitions {
-		if r := wanted(p.ID).within(offsetRange{firsts[p], highs[p]}); firsts[p] != kafka.NoOffset && r.from < r.to {
-			ranges = append(ranges, partitionRange{Partition: p, offsetRange: r})
-		}
-	}
-	return ranges, err
-}

@@ -13,11 +13,14 @@ type Decoding struct {
 	options  *option.Set
 	template *table.Table
 	keys     []string
+	// each, unless nil, replaces the above with the decoding of each of topics.
+	topics []string
+	each   []*Decoding
 }
 
 // NewDecoding returns the decoding of a subscription with these options, and a table with these columns and keys.
 func NewDecoding(options table.Value, template *table.Table, keys []string) *Decoding {
-	return &Decoding{option.From(options), template, keys}
+	return &Decoding{options: option.From(options), template: template, keys: keys}
 }
 
 // readColumns are the message columns that every read starts with.
@@ -58,6 +61,10 @@ func readDecoding(set *option.Set, inherited *Decoding, onlyNamedMeta bool) deco
 
 // applyDefaults adds to a read's options those that it inherits from the subscription.
 func (d *Decoding) applyDefaults(set *option.Set) {
+	if d.each != nil {
+		d.applyCommonDefaults(set)
+		return
+	}
 	set.Inherit(d.options, option.All(option.Inherited)...)
 	if format := option.Decode.Read(d.options, "json"); option.Decode.Read(set, format) != format {
 		return // the other options are for another format

@@ -2,6 +2,7 @@ package read
 
 import (
 	"io"
+	"slices"
 	"time"
 
 	"github.com/qkafka/qkafka/kafka"
@@ -14,6 +15,13 @@ const lookInterval = time.Second
 // starts exactly where the plan ended, so that nothing is missed or repeated.
 type follower struct {
 	read *Read
+	// topics take turns: the one that gave a run goes last.
+	topics []*followedTopic
+}
+
+type followedTopic struct {
+	read *Read
+	name string
 	feed kafka.Feed
 	// open holds the end of each partition that may give more.
 	open map[int32]int64
@@ -24,61 +32,86 @@ type follower struct {
 }
 
 func newFollower(r *Read) *follower {
-	f := &follower{read: r, feed: r.openFeed(), open: map[int32]int64{}, counts: make(chan int, 1)}
-	f.addPartitions(r.bounds.partitionCount)
+	f := &follower{read: r}
+	for _, name := range r.bounds.topics {
+		t := &followedTopic{read: r, name: name, feed: r.openFeed(name), open: map[int32]int64{}, counts: make(chan int, 1)}
+		t.addPartitions(len(r.bounds.described[name].Replicas))
+		f.topics = append(f.topics, t)
+	}
 	return f
 }
 
-func (f *follower) addPartitions(count int) {
-	r := f.read
-	for ; f.known < count; f.known++ {
-		p := kafka.Partition{Topic: r.request.Topic, ID: int32(f.known)}
+// next returns the next run, nil if none came before the deadline, or io.EOF once the bounds allow no more.
+func (f *follower) next(deadline time.Time) (*kafka.Run, error) {
+	for time.Now().Before(deadline) {
+		for i, t := range f.topics {
+			if run, err := t.next(); run != nil || err != nil {
+				f.topics = append(slices.Delete(f.topics, i, i+1), t)
+				return run, err
+			}
+		}
+		if !slices.ContainsFunc(f.topics, func(t *followedTopic) bool { return len(t.open) > 0 }) {
+			return nil, io.EOF
+		}
+		if f.read.isDecoding() {
+			break
+		}
+		f.read.wait(time.Until(deadline))
+	}
+	return nil, nil
+}
+
+func (f *follower) stop() {
+	for _, t := range f.topics {
+		t.feed.Close()
+	}
+}
+
+func (t *followedTopic) addPartitions(count int) {
+	r := t.read
+	for ; t.known < count; t.known++ {
+		p := kafka.Partition{Topic: t.name, ID: int32(t.known)}
 		if unread := r.bounds.offsetsOf(p.ID).within(offsetRange{r.bounds.ends[p], unbounded}); unread.from < unread.to {
 			// An offset that has not been written yet cannot be fetched from.
-			f.feed.Start(p.ID, r.rangeOf(offsetRange{r.bounds.ends[p], unread.to}))
-			f.open[p.ID] = unread.to
+			t.feed.Start(p.ID, r.rangeOf(t.name, offsetRange{r.bounds.ends[p], unread.to}))
+			t.open[p.ID] = unread.to
 		}
 	}
 	time.AfterFunc(lookInterval, func() {
 		kafka.Guard(nil, func() {
 			// A broker that does not answer is waited for, as the fetch waits for it.
-			topic, _ := kafka.DescribeTopic(r.cluster, r.request.Topic, time.Now().Add(r.timeout))
-			f.counts <- len(topic.Replicas)
+			topic, _ := kafka.DescribeTopic(r.cluster, t.name, time.Now().Add(r.timeout))
+			t.counts <- len(topic.Replicas)
 		})
 	})
 }
 
-// next returns the next run, nil if none came before the deadline, or io.EOF once the bounds allow no more.
-func (f *follower) next(deadline time.Time) (*kafka.Run, error) {
-	r := f.read
-	for id := range f.open {
-		if r.leftIn(id) == 0 {
-			f.feed.Stop(id)
-			delete(f.open, id)
+// next returns the topic's next run, or nil if none is waiting.
+func (t *followedTopic) next() (*kafka.Run, error) {
+	r := t.read
+	for id := range t.open {
+		if r.leftIn(kafka.Partition{Topic: t.name, ID: id}) == 0 {
+			t.feed.Stop(id)
+			delete(t.open, id)
 		}
 	}
-	for len(f.open) > 0 && time.Now().Before(deadline) {
-		if len(f.counts) > 0 {
-			f.addPartitions(<-f.counts)
-		}
-		switch run := f.feed.Next(); {
-		case run == nil && r.isDecoding():
-			return nil, nil
+	if len(t.counts) > 0 {
+		t.addPartitions(<-t.counts)
+	}
+	for len(t.open) > 0 {
+		switch run := t.feed.Next(); {
 		case run == nil:
-			r.wait(time.Until(deadline))
+			return nil, nil
 		case run.Kind == kafka.Messages:
 			run.List = run.Filter(r.bounds.takesOffset).List
 			if r.withinTimes(run) {
 				return run, nil
 			}
-		case run.Kind == kafka.Passed && run.Next.Offset >= f.open[run.Partition.ID]:
-			delete(f.open, run.Partition.ID)
+		case run.Kind == kafka.Passed && run.Next.Offset >= t.open[run.Partition.ID]:
+			delete(t.open, run.Partition.ID)
 		case run.Kind == kafka.Gap || run.Kind == kafka.Unreadable:
 			return nil, run.Err
 		}
-	}
-	if len(f.open) == 0 {
-		return nil, io.EOF
 	}
 	return nil, nil
 }

@@ -58,21 +58,29 @@ func (r *Read) nextLatest(deadline time.Time) (*kafka.Run, error) {
 func newLatest() *latest { return &latest{topics: map[string]*latestOfTopic{}} }
 
 func (l *latest) add(ms *table.Messages) {
-	t := l.topics[ms.Topic]
-	if t == nil {
-		t = &latestOfTopic{byKey: map[string]*heldMessage{}}
-		l.topics[ms.Topic] = t
-	}
+	var t *latestOfTopic
+	var topic string
 	for i := range ms.List {
 		m := &ms.List[i]
+		if t == nil || ms.TopicOf(m) != topic {
+			topic = ms.TopicOf(m)
+			t = l.of(topic)
+		}
 		held := t.entry(ms.Key(i), m.Partition)
 		data := ms.Bytes[m.Start:][:m.Size()]
 		if cap(held.bytes) > 4*len(data)+64 {
 			held.bytes = nil // or each key would keep the size of its largest message
 		}
-		held.Message, held.topic, held.bytes, held.arrival = *m, ms.Topic, append(held.bytes[:0], data...), l.count
+		held.Message, held.topic, held.bytes, held.arrival = *m, topic, append(held.bytes[:0], data...), l.count
 		l.count++
 	}
+}
+
+func (l *latest) of(topic string) *latestOfTopic {
+	if l.topics[topic] == nil {
+		l.topics[topic] = &latestOfTopic{byKey: map[string]*heldMessage{}}
+	}
+	return l.topics[topic]
 }
 
 func (t *latestOfTopic) entry(key []byte, partition int32) *heldMessage {

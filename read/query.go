@@ -69,7 +69,7 @@ func (r *Read) matching(ms *table.Messages) (*table.Messages, error) {
 	if r.probe == nil {
 		return ms, nil
 	}
-	kept := &table.Messages{Topic: ms.Topic, Bytes: ms.Bytes}
+	kept := &table.Messages{Topic: ms.Topic, Bytes: ms.Bytes, Topics: ms.Topics}
 	for ms.Len() > 0 {
 		result := r.probe.Decode(ms)
 		if result.Err != nil {

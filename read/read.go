@@ -18,6 +18,7 @@ import (
 
 // Request is a call to read a topic as far as it has been written.
 type Request struct {
+	// Topic is one topic, or several with commas between.
 	Topic   string
 	Options table.Value
 	// Chunked gives rows as they come, in flat memory. A sniffed type can then
@@ -85,7 +86,7 @@ type Read struct {
 	scan *scan
 	left int64 // messages that limit still allows
 	// taken counts messages by partition, for PerPartition.
-	taken map[int32]int64
+	taken map[kafka.Partition]int64
 	// fetchEnd is io.EOF, or why no more runs will come. It waits for those that came before.
 	fetchEnd error
 	// follower is nil until a read that follows has come to the end of its plan.
@@ -107,8 +108,8 @@ type Read struct {
 // the topic's subscription, or nil.
 func New(cluster kafka.Cluster, fetcher kafka.Fetcher, request Request, decoding *Decoding, timeout time.Duration) (*Read, error) {
 	set := option.From(request.Options)
-	r := &Read{request: request, cluster: cluster, fetcher: fetcher, timeout: timeout, bounds: parseBounds(set), options: readDecoding(set, decoding, request.OnlyNamedMeta)}
-	r.taken, r.woken = map[int32]int64{}, make(chan struct{}, 1)
+	r := &Read{request: request, cluster: cluster, fetcher: fetcher, timeout: timeout, bounds: parseOwnBounds(set), options: readDecoding(set, decoding, request.OnlyNamedMeta)}
+	r.taken, r.woken = map[kafka.Partition]int64{}, make(chan struct{}, 1)
 	narrowing := option.From(request.Narrow)
 	narrow := parseBounds(narrowing)
 	if pair, given := narrowing.Get("partitions"); given {
@@ -156,7 +157,7 @@ func New(cluster kafka.Cluster, fetcher kafka.Fetcher, request Request, decoding
 		return nil, err
 	}
 	r.decoders = newDecoders(r.options)
-	r.plan, err = r.bounds.plan(cluster, request.Topic, narrow, time.Now().Add(timeout))
+	r.plan, err = r.makePlan(narrow)
 	if err != nil {
 		return nil, err
 	}
@@ -192,7 +193,7 @@ func (r *Read) step(deadline time.Time) error {
 		if settled, err := r.tail.step(r, deadline); !settled {
 			return err
 		}
-		r.scan, r.left, r.chunks = r.scanOf(slices.Clone(r.plan)), r.bounds.limit, nil
+		r.scan, r.left, r.chunks = r.scanOfPlan(), r.bounds.limit, nil
 		r.fetchEnd, r.heldBytes = nil, 0
 		clear(r.taken)
 		if r.last {
@@ -270,20 +271,21 @@ func (r *Read) nextRun(deadline time.Time) (*kafka.Run, error) {
 func (r *Read) allowed(run *table.Messages) *table.Messages {
 	if r.request.PerPartition > 0 {
 		run = run.Filter(func(m *table.Message) bool {
-			if r.leftIn(m.Partition) == 0 {
+			p := kafka.Partition{Topic: run.TopicOf(m), ID: m.Partition}
+			if r.leftIn(p) == 0 {
 				return false
 			}
-			r.taken[m.Partition]++
+			r.taken[p]++
 			return true
 		})
-		r.scan.dropIf(func(id int32) bool { return r.leftIn(id) == 0 })
+		r.scan.dropIf(func(p kafka.Partition) bool { return r.leftIn(p) == 0 })
 	}
 	count := min(int64(run.Len()), r.left)
 	r.left -= count
 	return run.Slice(0, int(count))
 }
 
-func (r *Read) leftIn(partition int32) int64 {
+func (r *Read) leftIn(partition kafka.Partition) int64 {
 	return cmp.Or(r.request.PerPartition, unbounded) - r.taken[partition]
 }
 
@@ -384,7 +386,7 @@ func (r *Read) Stop() {
 		}
 	}
 	if r.follower != nil {
-		r.follower.feed.Close()
+		r.follower.stop()
 	}
 	r.chunks, r.decoders, r.query, r.ended = nil, decoders{}, query{}, true
 }

@@ -106,8 +106,11 @@ func parseRequest(r Request) (*spec, error) {
 	s.manual, s.transactional = commit == "manual", commit == "transaction"
 	s.grouped = option.Group.Read(set, s.isGroupedByDefault())
 	s.start = parseStart(set, s.grouped)
-	if stamp, given := option.Until.Read(set); given {
+	if stamp, given := option.Until.ReadEnd(set); given {
 		s.until = table.UnixMillis(stamp)
+		if s.start.at > table.FirstMillis(stamp) {
+			option.Until.Fail(set, "is before start")
+		}
 	}
 	s.grace = option.Grace.Read(set, defaultGrace)
 	s.caughtUp, s.reached = option.CaughtUp.Read(set), option.Reached.Read(set)

@@ -20,11 +20,33 @@ type Message struct {
 	HeadersLen int32
 }
 
-// Messages is some messages of one topic in one buffer. Other packages call it a run.
+// Messages is some messages in one buffer, of one topic unless Topics is set. Other packages call it a run.
 type Messages struct {
 	Topic string
 	List  []Message
 	Bytes []byte
+	// Topics, unless nil, replaces Topic. The four bytes before each message are then its index here.
+	Topics []string
+}
+
+const topicIndexBytes = 4
+
+// TopicOf returns the topic of one of the messages.
+func (ms *Messages) TopicOf(m *Message) string {
+	if ms.Topics == nil {
+		return ms.Topic
+	}
+	return ms.Topics[binary.LittleEndian.Uint32(ms.Bytes[m.Start-topicIndexBytes:])]
+}
+
+// AppendOfTopic adds copies of src's messages, as those of ms.Topics[topic].
+func (ms *Messages) AppendOfTopic(src *Messages, topic int) {
+	for _, m := range src.List {
+		data := src.Bytes[m.Start:][:m.Size()]
+		ms.Bytes = binary.LittleEndian.AppendUint32(ms.Bytes, uint32(topic))
+		m.Start = int64(len(ms.Bytes))
+		ms.Bytes, ms.List = append(ms.Bytes, data...), append(ms.List, m)
+	}
 }
 
 // Size returns the bytes that the message takes in its buffer.
@@ -136,7 +158,7 @@ func (ms *Messages) AppendAll(src *Messages) {
 
 // Slice returns messages [from, to), sharing the buffer.
 func (ms *Messages) Slice(from, to int) *Messages {
-	return &Messages{ms.Topic, ms.List[from:to:to], ms.Bytes}
+	return &Messages{ms.Topic, ms.List[from:to:to], ms.Bytes, ms.Topics}
 }
 
 // LeadingPartition returns how many messages, from the first, share its partition.
@@ -150,7 +172,7 @@ func LeadingPartition(messages []Message) int {
 
 // Filter returns the messages that pass a test, sharing the buffer.
 func (ms *Messages) Filter(test func(*Message) bool) *Messages {
-	kept := &Messages{Topic: ms.Topic, Bytes: ms.Bytes}
+	kept := &Messages{Topic: ms.Topic, Bytes: ms.Bytes, Topics: ms.Topics}
 	for i := range ms.List {
 		if test(&ms.List[i]) {
 			kept.List = append(kept.List, ms.List[i])

@@ -38,11 +38,28 @@ func topicOf(value table.Value) (string, error) {
 
 // specOf reads a topic, or (topic;opts).
 func specOf(value table.Value) (topic string, options table.Value, err error) {
-	if pair, ok := value.(*table.Vector); ok && pair.Type == table.Mixed && pair.Len() == 2 {
-		value, options = pair.Items[0], pair.Items[1]
-	}
+	value, options = splitSpec(value)
 	topic, err = topicOf(value)
 	return topic, options, err
+}
+
+func splitSpec(spec table.Value) (topics, options table.Value) {
+	if pair, ok := spec.(*table.Vector); ok && pair.Type == table.Mixed && pair.Len() == 2 {
+		return pair.Items[0], pair.Items[1]
+	}
+	return spec, nil
+}
+
+// readSpecOf is specOf for a read, which also takes a list of topics. It puts commas between them.
+func readSpecOf(value table.Value) (topics string, options table.Value, err error) {
+	if _, areTexts := option.Texts(value); !areTexts {
+		value, options = splitSpec(value)
+	}
+	names, ok := option.Texts(value)
+	if !ok || len(names) == 0 {
+		return "", nil, table.TypeErrorf("topic must be a symbol, or a list of one or more, got %s", table.Describe(value))
+	}
+	return strings.Join(names, ","), options, nil
 }
 
 // rowsOf reads a table, a keyed table, or a dictionary that is one row.

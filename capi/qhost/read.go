@@ -29,7 +29,7 @@ const maxReplyBytes = 256 << 20
 // opRead takes (spec;settings), and returns the read's id. spec is the user's.
 // settings comes from kafka.q, and may have chunked, narrow, only and sample.
 func opRead(s *Session, c *conn, args []table.Value) (table.Value, error) {
-	topic, options, err := specOf(args[0])
+	topic, options, err := readSpecOf(args[0])
 	if err != nil {
 		return nil, err
 	}

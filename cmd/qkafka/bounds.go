@@ -19,10 +19,18 @@ func addBoundFlags(cmd *cobra.Command) func(*option.Set) error {
 	offsets := flags.StringArrayP(option.Offset.Name, "o", nil, option.Offset.Help)
 	flags.String(option.Since.Name, "", option.Since.Help)
 	flags.String(option.Until.Name, "", option.Until.Help)
+	flags.String(option.Lateness.Name, "", option.Lateness.Help)
+	flags.String(option.Order.Name, "", option.Order.Help)
 	flags.Int64(option.Tail.Name, 0, option.Tail.Help)
 	flags.Int64P(option.Limit.Name, "c", 0, option.Limit.Help)
 	return func(set *option.Set) error {
-		for _, name := range []string{option.Since.Name, option.Until.Name, option.Tail.Name, option.Limit.Name} {
+		now := time.Now()
+		for _, name := range []string{option.Since.Name, option.Until.Name} {
+			if flag := flags.Lookup(name); flag.Changed {
+				set.Put(name, numberOrText(fullTime(flag.Value.String(), now)))
+			}
+		}
+		for _, name := range []string{option.Lateness.Name, option.Order.Name, option.Tail.Name, option.Limit.Name} {
 			if flag := flags.Lookup(name); flag.Changed {
 				set.Put(name, numberOrText(flag.Value.String()))
 			}
@@ -30,7 +38,7 @@ func addBoundFlags(cmd *cobra.Command) func(*option.Set) error {
 		for _, where := range *offsets {
 			name, value, ok := offsetOption(where)
 			if !ok {
-				return fmt.Errorf("--offset %s: want FROM, FROM-TO, -N, beginning, end, s@MS or e@MS", where)
+				return fmt.Errorf("--offset %s: want FROM, FROM-TO, -N, beginning, end, s@MS or e@MS, with FROM not above TO", where)
 			}
 			if set.Has(name) {
 				return fmt.Errorf("--offset %s: %s is already given", where, name)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -38,6 +39,9 @@ func addFlagsFor(cmd *cobra.Command, options ...*option.Option) func() (*option.
 		for _, o := range options {
 			if flag := cmd.Flags().Lookup(o.Name); flag.Changed {
 				value, err := valueOfFlag(o.Form, flag)
+				if o == option.Start.Option {
+					value = table.String(fullTime(flag.Value.String(), time.Now()))
+				}
 				if err != nil {
 					return nil, fmt.Errorf("--%s: %w", flag.Name, err)
 				}

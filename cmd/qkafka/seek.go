@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +24,7 @@ and where it is now. A group that has members is refused: stop them first.`,
 	}
 	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd, "table", "csv", "json")
 	conn.addGroupFlag(cmd)
-	where := cmd.Flags().String("to", "", "`where`: beginning, end, or a time such as 2026-01-05T09:30:00Z")
+	where := cmd.Flags().String("to", "", "`where`: beginning, end, or a time such as 2026-01-05T09:30:00Z, 09:30 (today, UTC) or -15m")
 	dryRun := cmd.Flags().Bool("dry-run", false, "print the moves, and make none")
 	cmd.ValidArgsFunction = conn.completeTopics
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -50,6 +51,6 @@ func seekTarget(where string) (table.Value, bool) {
 	if where == "beginning" || where == "end" {
 		return table.Sym(where), true
 	}
-	stamp, ok := option.Timestamp(table.String(where))
+	stamp, ok := option.Timestamp(table.String(fullTime(where, time.Now())))
 	return table.IntAtom(table.Timestamp, stamp), ok && stamp != table.Timestamp.Null()
 }

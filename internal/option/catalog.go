@@ -86,8 +86,10 @@ var (
 var (
 	Partition = typed("partition", ForRead, CommaList, partitionList, "only these partitions, as a `list` such as 0,2,5-7")
 	Offset    = typed("offset", ForRead, PlainText, OffsetRange.value, "`where`: FROM, FROM-TO, -N for the last N, beginning, end, or s@MS and e@MS as in kcat")
-	Since     = timestamp("msgtime", ForRead, "only messages at or after this `time`, such as 2026-01-05T09:30:00Z")
-	Until     = timestamp("until", ForRead|ForSubscription, "only messages at or before this `time`")
+	Since     = timestamp("msgtime", ForRead, "only messages at or after this `time`, such as 2026-01-05T09:30:00Z, 09:30 (today, UTC) or -15m")
+	Until     = timestamp("until", ForRead|ForSubscription, "only messages at or before this `time`; a date means the end of that day")
+	Lateness  = span("lateness", ForRead, "stop at --until, as no message is more than this `duration` out of order, such as 5s")
+	Order     = text("order", ForRead, "the rows' `order`: partition, or msgtime to merge the partitions by time", "partition", "msgtime")
 	Tail      = whole("tail", ForRead, 0, "only the last `n` messages of each partition")
 	Limit     = whole("limit", ForRead, 0, "stop after `n` messages in all")
 )

@@ -138,6 +138,16 @@ func (o Time) Read(set *Set) (stamp int64, given bool) {
 	return stamp, ok && stamp != table.Timestamp.Null()
 }
 
+// ReadEnd is Read for the end of a range, where a date means the last moment of that day.
+func (o Time) ReadEnd(set *Set) (stamp int64, given bool) {
+	const restOfDay = int64(24*time.Hour - 1)
+	stamp, given = o.Read(set)
+	if value, _ := o.Get(set); given && isDate(value) {
+		stamp = min(stamp, table.Timestamp.Infinity()-restOfDay) + restOfDay
+	}
+	return stamp, given
+}
+
 // Callback is an option that asks to be told of an event. In q its value is the
 // function to call, which the q host keeps. Other callers only turn it on.
 type Callback struct{ *Option }

@@ -1,6 +1,7 @@
 package option
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/qkafka/qkafka/internal/cell"
@@ -30,6 +31,15 @@ func Timestamp(v table.Value) (int64, bool) {
 	}
 	// A message means null by the year 1, but a bound that is null would be no bound.
 	return stamps.Int(0), !strings.HasPrefix(text, "000")
+}
+
+var dateText = regexp.MustCompile(`^\s*\d{4}[-./]\d\d?[-./]\d\d?\s*$`)
+
+// isDate reports whether a value that Timestamp takes has no time of day.
+func isDate(v table.Value) bool {
+	atom, _ := v.(table.Atom)
+	text, _ := table.Text(v)
+	return atom.Type == table.Date || dateText.MatchString(text)
 }
 
 // Timestamps returns one timestamp, or a list of them, as a list.

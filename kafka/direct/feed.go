@@ -220,6 +220,9 @@ func (it *item) unpack() (run *kafka.Run, taken int) {
 		ms.Topic = it.partition.Topic
 		run, taken = kafka.PooledRun(ms, it.releaseWith(release)), n
 		run.Partition = it.partition
+		if i := slices.IndexFunc(it.batches, func(b recordbatch.Batch) bool { return ms.Len() > 0 && b.Last >= ms.List[0].Offset }); i >= 0 {
+			run.IsBrokerTime, run.LeaderEpoch = it.batches[i].IsBrokerTime(), it.batches[i].LeaderEpoch
+		}
 		return err
 	})
 	if err == nil {

@@ -59,6 +59,9 @@ type Batch struct {
 
 func (b *Batch) isCompressed() bool { return b.attributes&codecBits != 0 }
 
+// IsBrokerTime reports whether the leader of LeaderEpoch stamped the batch's records.
+func (b *Batch) IsBrokerTime() bool { return !b.old && b.attributes&logAppendTimeBit != 0 }
+
 // Size returns the bytes that the batches take.
 func Size(batches []Batch) (size int) {
 	for i := range batches {
