@@ -73,12 +73,26 @@ func (c *cluster) describeConsumerProtocolGroup(ctx context.Context, name string
 		for _, m := range described.Members {
 			member := kafka.GroupMember{ID: m.MemberID, Client: m.ClientID, Host: m.ClientHost}
 			for _, t := range m.Assignment.TopicPartitions {
+				if t.Topic == "" { // the development broker gives only the id
+					t.Topic = c.topicWithID(ctx, t.TopicID)
+				}
 				member.Partitions = appendPartitions(member.Partitions, t.Topic, t.Partitions)
 			}
 			group.Members = append(group.Members, member)
 		}
 	}
 	return group, err
+}
+
+// topicWithID returns a topic's name, or "" if it cannot be found.
+func (c *cluster) topicWithID(ctx context.Context, id topicID) string {
+	topics, _ := c.metadata(ctx, c.client, nil)
+	for name, t := range topics {
+		if t.id == id {
+			return name
+		}
+	}
+	return ""
 }
 
 func appendPartitions(partitions []kafka.Partition, topic string, ids []int32) []kafka.Partition {

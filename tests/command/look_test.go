@@ -30,7 +30,6 @@ func TestLagCountsFromTheCommits(t *testing.T) {
 	b.Produce(topic, 0, "a", "b", "c")
 	b.Produce(topic, 1, "d")
 	assert.Contains(t, run(t, "", nil, "lag", "-b", b.Addr(), "-G", group).Stderr, "committed nothing")
-	assert.Contains(t, run(t, "", nil, "lag", "-b", b.Addr()).Stderr, "--group")
 
 	client, err := kgo.NewClient(kgo.SeedBrokers(strings.Split(b.Addr(), ",")...))
 	require.NoError(t, err)
@@ -39,9 +38,9 @@ func TestLagCountsFromTheCommits(t *testing.T) {
 	offsets.AddOffset(topic, 0, 1, -1)
 	require.NoError(t, kadm.NewClient(client).CommitAllOffsets(t.Context(), group, offsets))
 
-	const header = "topic,partition,committed,low,high,lag\n"
-	assert.Equal(t, header+topic+",0,1,0,3,2\n"+topic+",1,,0,1,1\n", looked(t, b, "lag --format csv -G "+group))
-	assert.Equal(t, header+other+",0,,0,0,0\n", looked(t, b, "lag --format csv -G "+group+" "+other))
+	const header = "topic,partition,committed,low,high,lag,seconds\n"
+	assert.Regexp(t, "^"+header+topic+`,0,1,0,3,2,\d+\n`+topic+`,1,,0,1,1,\d+\n$`, looked(t, b, "lag --format csv -G "+group))
+	assert.Equal(t, header+other+",0,,0,0,0,0\n", looked(t, b, "lag --format csv -G "+group+" "+other))
 	assert.Zero(t, b.Members(group))
 }
 

@@ -28,6 +28,7 @@ static void every_call_fails(qk_handle h, qk_status status, const char *words) {
     FAILS(status, words, qk_sub_raw(h, topic, count_rows, NULL, NULL, &err));
     FAILS(status, words, qk_sub_routed(h, topic, &route, 1, NULL, &err));
     FAILS(status, words, qk_unsub(h, topic, &err));
+    FAILS(status, words, qk_groups(h, &table, &err));
     FAILS(status, words, qk_subs(h, &table, &err));
     FAILS(status, words, qk_resume(h, topic, &err));
     FAILS(status, words, qk_skip(h, topic, &err));
@@ -110,6 +111,7 @@ static void null_arguments(void) {
     REFUSED("out is NULL", qk_conns(NULL, &err));
     REFUSED("out is NULL", qk_metadata(h, NULL, &err));
     REFUSED("out is NULL", qk_undelivered(h, NULL, &err));
+    REFUSED("out is NULL", qk_groups(h, NULL, &err));
     REFUSED("out is NULL", qk_subs(h, NULL, &err));
     REFUSED("out is NULL", qk_subs(QK_EVERY_ALIAS, NULL, &err));
     REFUSED("out is NULL", qk_offsets(h, NULL, &err));
@@ -170,6 +172,7 @@ static void lookups_time_out(void) {
     qk_table table;
     OK(qk_set_timeout(h, 300, &err));
     FAILS(QK_TIMED_OUT, "", qk_metadata(h, &table, &err));
+    FAILS(QK_TIMED_OUT, "", qk_groups(h, &table, &err));
     FAILS(QK_TIMED_OUT, "", qk_read(h, topic, NULL, &table, &err));
 }
 

@@ -110,6 +110,9 @@ static void listings(void) {
     for (int64_t i = 0; i < table.array.length; i++)
         if (text_is(&table, "topic", i, topic)) partitions++, messages += long_at(&table, "high", i);
     CHECK(partitions == 2 && messages == 3);
+
+    OK(qk_groups(first, &table, &err));
+    CHECK(table.schema.n_children == 8 && strcmp(table.schema.children[7]->name, "partitions") == 0);
 }
 
 static void decode_in_hand(void) {
