@@ -142,6 +142,8 @@ func (b *builder) setUpFilter() error {
 			continue
 		case c == nil && o.Template != nil:
 			return fmt.Errorf("option filter: the target has no column %s", m.column)
+		case c == nil && b.takesPayload() && !o.decodesKeys():
+			return fmt.Errorf("option filter: each payload is kept whole, so there is no column %s, only %s", m.column, strings.Join(b.columnNames(), ", "))
 		case c == nil:
 			c = newColumn(m.column, o)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/qkafka/qkafka/format/text"
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
+	"github.com/qkafka/qkafka/table"
 )
 
 func readCommand() *cobra.Command {
@@ -27,37 +28,107 @@ others, or none. --format raw prints each payload undecoded, on a line.
 		Example: `  qkafka read -b localhost:9092 trades --tail 10 --follow
   qkafka read trades -p 0,2-3 -o 1000-1999 --headers
   qkafka read trades --msgtime 2026-01-05T09:30:00Z --meta none --format csv > trades.csv
+  qkafka read trades --filter sym=AAPL,MSFT --select time,px
+  qkafka read positions --last --count
   qkafka read trades --format raw -c 100`,
 		Args: oneTopic,
 	}
 	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd, slices.Concat(text.Formats, []string{"raw"}, slices.Sorted(maps.Keys(binaryFormats)))...)
 	decoding, putBounds := addOptionFlags(cmd, option.ReadFlag), addBoundFlags(cmd)
+	choosing := addFlagsFor(cmd, option.MessageKeys.Option, option.Filter.Option, option.Last.Option)
 	request := handle.ReadRequest{Chunked: true, OnlyNamedMeta: true, AsSent: true}
 	flags := cmd.Flags()
 	flags.BoolVar(&request.Follow, "follow", false, "go on to print new messages, until interrupted")
 	flags.Int64Var(&request.PerPartition, "limit-per-partition", 0, "take only the first `n` messages of each partition")
 	headers := flags.Bool("headers", false, "add the column headers")
+	flags.StringSliceVar(&request.Select, "select", nil, "print only these `columns`, in this order")
+	count := flags.Bool("count", false, "print only the number of messages, or of rows given --filter or a decoding flag")
 	cmd.ValidArgsFunction = conn.completeTopics
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if flags.Changed("limit-per-partition") && request.PerPartition < 1 {
 			return errors.New("--limit-per-partition must be at least 1")
 		}
 		options, err := decoding()
-		if err != nil {
+		chosen, chosenErr := choosing()
+		if err := errors.Join(err, chosenErr, checkSelect(cmd, request.Select, out, *count)); err != nil {
 			return err
 		}
-		if out.format == "raw" {
+		decodes := option.Filter.Given(chosen) || !options.IsEmpty() && out.format != "raw"
+		if out.format == "raw" && !decodes {
 			options = option.Of(option.Decode.Is("bytes"))
 		} else {
-			putMessageColumns(options, *headers)
+			putMessageColumns(options, *headers || slices.Contains(request.Select, "headers"))
 		}
+		options.Inherit(chosen, option.All(option.ForRead)...)
 		if err := putBounds(options); err != nil {
 			return err
 		}
-		request.Topic, request.Options, request.Check = args[0], options.Dict(), text.CheckFor(out.effectiveFormat())
+		request.Topic, request.Options = args[0], options.Dict()
+		if *count {
+			return conn.runInterruptibly(cmd.Context(), func(alias *handle.Alias) error { return printCount(cmd.Context(), alias, request, decodes) })
+		}
+		request.Check = text.CheckFor(out.effectiveFormat())
 		return conn.runInterruptibly(cmd.Context(), func(alias *handle.Alias) error { return printRead(cmd.Context(), alias, request, out) })
 	}
 	return cmd
+}
+
+func checkSelect(cmd *cobra.Command, columns []string, out *output, count bool) error {
+	switch follows, _ := cmd.Flags().GetBool("follow"); {
+	case count && follows:
+		return errors.New("--count prints at the end, and --follow has none")
+	case !cmd.Flags().Changed("select"):
+		return nil
+	case count || out.format == "raw":
+		return errors.New("--select names columns, and --count and --format raw print none")
+	case len(columns) == 0 || slices.Contains(columns, ""):
+		return errors.New("--select: want the names of columns, such as sym,px")
+	case len(slices.Compact(slices.Sorted(slices.Values(columns)))) < len(columns):
+		return errors.New("--select names a column twice")
+	default:
+		return nil
+	}
+}
+
+// rowCounter is a writer that only counts.
+type rowCounter struct{ count int }
+
+func (c *rowCounter) Write(rows *table.Table) error {
+	c.count += rows.Len()
+	return nil
+}
+
+func (*rowCounter) Flush() error { return nil }
+
+// printCount fetches the messages, since compaction and transactions leave offsets that hold none.
+func printCount(ctx context.Context, alias *handle.Alias, request handle.ReadRequest, decodes bool) error {
+	var rows rowCounter
+	messages := 0
+	if !decodes {
+		request.Undecoded = func(ms *table.Messages) error {
+			messages += ms.Len()
+			return nil
+		}
+	} else if names, _ := option.Meta.Get(option.From(request.Options)); hasOffset(names) {
+		request.Only = []string{} // offset is built all the same, and gives the rows a length
+	}
+	read, err := alias.Read(ctx, request)
+	if err != nil {
+		return err
+	}
+	progress := newReadProgress()
+	err = read.CopyTo(ctx, &rows, func(count int, share float64) { progress.show(count+messages, share) })
+	progress.erase()
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(stdout(), messages+rows.count)
+	return unlessPipeClosed(err)
+}
+
+func hasOffset(meta table.Value) bool {
+	names, _ := option.Texts(meta)
+	return slices.Contains(names, "offset")
 }
 
 func putMessageColumns(options *option.Set, headers bool) {

@@ -7,6 +7,7 @@ func TestReadStream(t *testing.T) {
 		"other_threads_read_to_the_end_at_the_call": threeRows,
 		"rows_outlive_the_stream_and_the_alias":     threeRows,
 		"close_fails_an_open_stream":                threeRows,
+		"key_filter_and_last_choose_rows":           threeRows,
 		"bad_arguments":                             threeRows,
 		"child_of_fork_is_refused":                  threeRows,
 		"bad_message_fails_for_good":                oneBadRow,

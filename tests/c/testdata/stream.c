@@ -119,6 +119,22 @@ static void rejects_go_to_rejectcb(void) {
     stream.release(&stream);
 }
 
+static void key_filter_and_last_choose_rows(void) {
+    qk_handle h = open_alias();
+    const struct {
+        const char *options;
+        int64_t rows, sum;
+    } cases[] = {{"{\"filter\":{\"n\":[1,\"3\"]}}", 2, 4}, {"{\"key\":null}", 3, 6}, {"{\"key\":[\"A\"]}", 0, 0}, {"{\"last\":true}", 1, 3}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct ArrowArrayStream stream = open_stream(h, cases[i].options);
+        struct tally tally = {0};
+        CHECK(drain(&stream, &tally) == 0 && tally.rows == cases[i].rows && tally.sum == cases[i].sum);
+        stream.release(&stream);
+    }
+    struct ArrowArrayStream none;
+    CHECK(qk_read_stream(h, topic, "{\"filter\":{\"m\":1}," TEMPLATE "}", &none, &err) != QK_OK);
+}
+
 MAIN(SCENARIO(other_threads_read_to_the_end_at_the_call), SCENARIO(rows_outlive_the_stream_and_the_alias),
      SCENARIO(close_fails_an_open_stream), SCENARIO(bad_arguments), SCENARIO(child_of_fork_is_refused),
-     SCENARIO(bad_message_fails_for_good), SCENARIO(rejects_go_to_rejectcb))
+     SCENARIO(bad_message_fails_for_good), SCENARIO(rejects_go_to_rejectcb), SCENARIO(key_filter_and_last_choose_rows))
