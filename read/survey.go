@@ -33,7 +33,8 @@ func (r *Read) chooseSurveyMode() (*table.Table, error) {
 	}
 	columns := r.columnsOf(d)
 	if r.options.Template != nil && !r.options.HasChanges() && !r.hasSniffed(columns) {
-		r.request.Chunked, r.options.Check = true, r.request.Survey.Check
+		r.request.Chunked = true
+		r.options.Check = func(rows *table.Table) []table.Unwritable { return r.request.Survey.Check(r.selected(rows)) }
 		return columns, nil
 	}
 	if r.request.Follow && r.options.HasChanges() {

@@ -143,6 +143,7 @@ var otherCases = []benchCase{
 	},
 	decodeCase(),
 	csvCase(),
+	keyCase(),
 	parquetCase(),
 	loadCase(),
 	callsCase(),

@@ -21,7 +21,8 @@ const batchRows = 2500
 
 // encoders append a trade as a message of each format.
 var encoders = map[string]func(*trade.Trade, []byte) []byte{
-	"json": (*trade.Trade).AppendJSON, "avro": (*trade.Trade).AppendAvro, "protobuf": (*trade.Trade).AppendProtobuf,
+	keyedJSON: (*trade.Trade).AppendJSON,
+	"json":    (*trade.Trade).AppendJSON, "avro": (*trade.Trade).AppendAvro, "protobuf": (*trade.Trade).AppendProtobuf,
 }
 
 type tradeRange struct {
@@ -56,7 +57,7 @@ func (c *cluster) record(trades tradeRange) *recording {
 		workers.Go(func() {
 			// This fails only for an unknown codec, and is nil for none.
 			compressor, _ := kgo.DefaultCompressor(codecs[c.opts.compression])
-			w := batchWriter{encode: encoders[trades.format], compressor: compressor}
+			w := batchWriter{encode: encoders[trades.format], keyed: trades.format == keyedJSON, compressor: compressor}
 			for b := worker; b < len(firsts); b += runtime.NumCPU() {
 				r.batches[b] = w.write(firsts[b], min(end, firsts[b]+batchRows*width), width)
 			}
@@ -69,6 +70,7 @@ func (c *cluster) record(trades tradeRange) *recording {
 
 type batchWriter struct {
 	encode                   func(*trade.Trade, []byte) []byte
+	keyed                    bool
 	compressor               kgo.Compressor
 	row                      trade.Trade
 	message, record, records []byte
@@ -87,7 +89,12 @@ func (w *batchWriter) write(first, end, partitions int) recordedBatch {
 		w.row = trade.Nth(i)
 		w.message = w.encode(&w.row, w.message[:0])
 		// Attributes, time delta, offset delta, key, value, count of headers.
-		w.record = binary.AppendVarint(binary.AppendVarint(append(w.record[:0], 0, 0), b.holds.rows), nullKey)
+		w.record = binary.AppendVarint(append(w.record[:0], 0, 0), b.holds.rows)
+		if w.keyed {
+			w.record = append(binary.AppendVarint(w.record, int64(len(w.row.Sym))), w.row.Sym...)
+		} else {
+			w.record = binary.AppendVarint(w.record, nullKey)
+		}
 		w.record = append(append(binary.AppendVarint(w.record, int64(len(w.message))), w.message...), 0)
 		w.records = append(binary.AppendVarint(w.records, int64(len(w.record))), w.record...)
 		b.holds.add(w.row, w.message)
