@@ -209,7 +209,7 @@
   @[system;"l ",name;{[back;e] system"cd ",back;'e}back];
   system"cd ",back;}
 
-.kafka.i.loadPart each ("kafka_table.q";"kafka_changes.q";"kafka_upsert.q";"kafka_sub.q";"kafka_read.q";"kafka_save.q";"kafka_rdb.q");
+.kafka.i.loadPart each ("kafka_table.q";"kafka_changes.q";"kafka_upsert.q";"kafka_sub.q";"kafka_read.q";"kafka_narrow.q";"kafka_select.q";"kafka_save.q";"kafka_rdb.q");
 if[not .kafka.i.onKdb;.kafka.i.loadPart"kafka_peachq.q"];
 
 / The first call may come from peach, where the library cannot be loaded.

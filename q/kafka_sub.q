@@ -4,7 +4,7 @@
 /   target      as .kafka.subs shows it
 /   opts        the subscription's options
 / and lists with an item for each route:
-/   kinds       `table, `rows, `raw or `pass
+/   kinds       `table, `rows, `upd, `raw or `pass
 /   handlers    the table's name or the function
 /   routes      the value that selects the route
 /   options     the route's own options
@@ -49,7 +49,7 @@
     if[":"=first string handler;'"type a target table must be a global, not a file: ",string handler];
     :`table];
   if[not .kafka.i.isFunction handler;'"type a target is a table's name, a function, a dictionary of those, or (target;opts)"];
-  $[1=n:.kafka.i.rank handler;`raw;3=n;`rows;'"type a target function takes 1 argument (msgs) or 3 (rows;rejects;misc), not ",string n]}
+  $[1=n:.kafka.i.rank handler;`raw;2=n;`upd;3=n;`rows;'"type a target function takes 1 argument (msgs), 2 (topic;rows) or 3 (rows;rejects;misc), not ",string n]}
 
 .kafka.i.tableTypes:{[sub] {[kind;handler] enlist$[kind=`table;.kafka.i.columnTypes handler;()]}'[sub`kinds;sub`handlers]}
 
@@ -66,12 +66,12 @@
   {[sub;i]
     isTable:`table=sub[`kinds]i;
     name:$[isTable;sub[`handlers]i;`];
-    (sub[`kinds]i;name;sub[`routes]i;$[isTable and not sub[`created]i;.kafka.i.firstRow .kafka.i.global name;::];first sub[`options]i)
+    ($[`upd=kind:sub[`kinds]i;`rows;kind];name;sub[`routes]i;$[isTable and not sub[`created]i;.kafka.i.firstRow .kafka.i.global name;::];first sub[`options]i)
     }[sub] each til count sub`kinds}
 
 / Subscribe to a topic, or change its target. Subscribing again resumes a held topic.
 / @param topic (symbol) a name, or a pattern if it starts with ^
-/ @param target (any) a table's name, {[rows;rejects;misc]}, {[msgs]}, a dictionary of those by route, or (target;opts)
+/ @param target (any) a table's name, {[topic;rows]}, {[rows;rejects;misc]}, {[msgs]}, a dictionary of those by route, or (target;opts)
 / @throws kafka an option is bad, or cfg has no group.id
 .kafka.sub:{[h;topic;target]
   .kafka.i.checkWritable[];
@@ -199,6 +199,7 @@
   handler:sub[`handlers]i;
   rows:.kafka.i.rows part 1;
   $[`rows=kind:sub[`kinds]i;handler[rows;rejects;$[99h=type part 4;part[3],part 4;part 3]];
+    `upd=kind;if[count rows;handler[part[3]`topic;rows]];
     `raw=kind;handler rows;
     .kafka.i.store[name;sub;i;rows;part 2;part 4]];
   1b}

@@ -17,6 +17,8 @@ type openRead struct {
 	*handle.Read
 	conn    *conn
 	chunked bool
+	// text is the columns that a select wants as symbols or strings.
+	text textColumns
 	// replies is used when chunked is false. It is nil until the read has finished,
 	// and then holds the replies that q has not yet taken.
 	replies []table.Value
@@ -27,7 +29,7 @@ type openRead struct {
 const maxReplyBytes = 256 << 20
 
 // opRead takes (spec;settings), and returns the read's id. spec is the user's.
-// settings comes from kafka.q, and may have chunked, narrow, only and sample.
+// settings comes from kafka.q, and may have chunked, narrow, only, sample, symbols and strings.
 func opRead(s *Session, c *conn, args []table.Value) (table.Value, error) {
 	topic, options, err := readSpecOf(args[0])
 	if err != nil {
@@ -51,7 +53,7 @@ func opRead(s *Session, c *conn, args []table.Value) (table.Value, error) {
 		return nil, err
 	}
 	s.lastID++
-	s.reads[s.lastID] = &openRead{Read: r, conn: c, chunked: request.Chunked}
+	s.reads[s.lastID] = &openRead{Read: r, conn: c, chunked: request.Chunked, text: textColumnsOf(settings)}
 	return long(s.lastID), nil
 }
 
@@ -89,6 +91,7 @@ func (r *openRead) next() (reply table.Value, err error) {
 		if whole == nil {
 			return nil, err
 		}
+		r.text.convert(whole.Pieces)
 		r.replies = repliesOf(whole)
 	}
 	if len(r.replies) == 0 {

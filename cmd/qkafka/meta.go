@@ -4,24 +4,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/qkafka/qkafka/format/text"
 	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
+	"github.com/qkafka/qkafka/table"
 )
 
 func metaCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "meta TOPIC",
 		Short:   "Print a topic's columns as a q table definition",
-		Long:    "Print the columns and types of a topic's latest messages, as a q table definition to paste.",
+		Long:    "Print the columns and types of a topic's latest messages, as a q table definition to paste.\nText with few distinct values is proposed as symbols, unless its type is declared.",
 		Example: "  qkafka meta -b localhost:9092 trades\n  qkafka meta trades --types size=i --meta offset,msgtime",
 		Args:    oneTopic,
 	}
 	conn, decoding := addConnectionFlags(cmd), addOptionFlags(cmd, option.ReadFlag)
-	sample := cmd.Flags().Int64("sample", 100, "how many messages to decode from the end of each partition")
+	sample := cmd.Flags().Int64("sample", 1000, "how many messages to decode from the end of each partition")
 	cmd.ValidArgsFunction = conn.completeTopics
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		options, err := decoding()
@@ -50,6 +52,21 @@ func printDefinition(ctx context.Context, alias *handle.Alias, request handle.Re
 	if len(sample.Pieces[0].Names) == 0 {
 		return fmt.Errorf("%s has no message to take columns from", request.Topic)
 	}
-	_, err = fmt.Println(text.Definition(request.Topic, sample.Rows()))
+	rows, declared := sample.Rows(), declaredColumns(option.From(request.Options))
+	for c, column := range rows.Columns {
+		if !slices.Contains(declared, rows.Names[c]) && text.SuitsSymbols(column) {
+			rows.Columns[c] = table.NewVector(table.Symbol)
+		}
+	}
+	_, err = fmt.Println(text.Definition(request.Topic, rows))
 	return err
+}
+
+func declaredColumns(options *option.Set) (declared []string) {
+	for _, o := range []*option.Option{option.Types.Option, option.Template.Option} {
+		value, _ := o.Get(options)
+		names, _, _ := option.Entries(value)
+		declared = append(declared, names...)
+	}
+	return declared
 }

@@ -19,7 +19,7 @@ var (
 		exit exp fby fills first fkeys flip floor from get getenv group gtime hclose hcount hdel hopen hsym iasc idesc if ij ijf
 		in insert inter inv key keys last like lj ljf load log lower lsq ltime ltrim mavg max maxs mcount md5 mdev med meta min
 		mins mmax mmin mmu mod msum neg next not null or over parse peach pj prd prds prev prior rand rank ratios raze read0
-		read1 reciprocal reval reverse rload rotate rsave rtrim save scan scov sdev select set setenv show signum sin sqrt ss
+		read1 reciprocal reval reverse rlike rload rotate rsave rtrim save scan scov sdev select set setenv show signum sin sqrt ss
 		ssr string sublist sum sums sv svar system tables tan til trim type uj ujf ungroup union update upper upsert use value
 		var view views vs wavg where while within wj wj1 wsum ww xasc xbar xcol xcols xdesc xexp xgroup xkey xlog xprev xrank`)
 )
@@ -38,7 +38,10 @@ func Definition(name string, t *table.Table) string {
 	var literal, names, empties []string
 	for c, column := range t.Columns {
 		empty := "()"
-		if column.Type != table.Mixed && column.Type != table.List {
+		switch {
+		case column.Type == table.GUID:
+			empty = "0#0Ng" // peachq has no `guid$()
+		case column.Type != table.Mixed && column.Type != table.List:
 			empty = "`" + column.Type.String() + "$()"
 		}
 		literal, empties = append(literal, t.Names[c]+":"+empty), append(empties, empty)
@@ -48,6 +51,27 @@ func Definition(name string, t *table.Table) string {
 		return fmt.Sprintf("%s:([] %s)", name, strings.Join(literal, "; "))
 	}
 	return fmt.Sprintf("%s:flip %s!%s", name, qList(names), qList(empties))
+}
+
+// SuitsSymbols reports whether a column is of short strings that repeat. q never frees
+// a symbol, so text that is mostly distinct, such as an order id, should stay strings.
+func SuitsSymbols(column *table.Vector) bool {
+	const longest = 64
+	if !column.HoldsBytes() || column.Elem.Type != table.Char {
+		return false
+	}
+	distinct, filled := map[string]bool{}, 0
+	for i := range column.Len() {
+		text := column.Bytes(i)
+		if len(text) > longest || slices.Contains(text, 0) {
+			return false
+		}
+		if len(text) > 0 {
+			distinct[string(text)] = true
+			filled++
+		}
+	}
+	return filled > 0 && 2*len(distinct) <= filled
 }
 
 func qList(items []string) string {

@@ -150,6 +150,7 @@ var otherCases = []benchCase{
 	changesCase(),
 	pipelineCase(),
 	rdbCase(),
+	whereCase(),
 	{
 		// Peak memory here includes loading and holding the rows to publish.
 		name: "publish", headline: rate,

@@ -48,6 +48,8 @@ func TestMetaPastesIntoQ(t *testing.T) {
 	b := broker.Start(t)
 	for name, tc := range map[string]struct{ message, columns, types string }{
 		"plain":    {`{"px":1.5,"ok":true,"tags":[1]}`, "`px`ok`tags", "9 1 0h"},
+		"guid":     {`{"id":"0a369037-75d3-b24d-6721-5a1d44d4bed5"}`, "enlist`id", "enlist 2h"},
+		"repeated": {`[{"sym":"A","id":"a"},{"sym":"A","id":"b"}]`, "`sym`id", "11 0h"},
 		"reserved": {`{"select":1.5}`, "enlist`select", "enlist 9h"},
 		"awkward":  {`{"a b":1.5,"\"\\\n":true,"é":1.5,"1":true}`, "`$(\"a b\";\"\\\"\\\\\\n\";\"é\";enlist\"1\")", "9 1 9 1h"},
 	} {

@@ -69,7 +69,7 @@ func TestBadCallsSignalAndNameTheFault(t *testing.T) {
 		".kafka.sub[h;T;`]":                                                   {"type", "name"},
 		".kafka.sub[h;T;`cfg]":                                                {"type", "not a table"},
 		".kafka.sub[h;T;`:trade]":                                             {"type", "file"},
-		".kafka.sub[h;T;{x+y}]":                                               {"type", "not 2"},
+		".kafka.sub[h;T;{[a;b;c;d]}]":                                         {"type", "not 4"},
 		".kafka.sub[h;T;(`trade;1)]":                                          {"option"},
 		".kafka.sub[h;T;(`$())!()]":                                           {"target"},
 		".kafka.sub[h;T;([] a:1 2)]":                                          {"type", "target"},

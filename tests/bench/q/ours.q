@@ -125,6 +125,18 @@
   .bench.mark "stop";
   .bench.tally each windows}
 
+/ Time query[h;constraints] for the trades of some symbols.
+.bench.wanted:{[h;query]
+  constraints:enlist(in;`sym;enlist`$" " vs .bench.text "WANTED");
+  .bench.mark "start";
+  t:query[h;constraints];
+  .bench.mark "stop";
+  .bench.tally t}
+
+.bench.mode.pushed:{[h] .bench.wanted[h;{[h;constraints] .kafka.select[h;(.bench.topic;.bench.typed);constraints;0b;()]}]}
+.bench.mode.sniffed:{[h] .bench.wanted[h;{[h;constraints] .kafka.select[h;.bench.topic;constraints;0b;()]}]}
+.bench.mode.afterwards:{[h] .bench.wanted[h;{[h;constraints] ?[.bench.read h;constraints;0b;()]}]}
+
 / Run the requests of qkafka ingest until n rows have come. ingest.go has the protocol.
 .bench.serve:{[link;n] while[.bench.rows<n; .bench.result:value link .bench.result]}
 .bench.take:{[name;rows] .bench.tally rows}
