@@ -327,7 +327,8 @@ qk_status qk_checkpoint(qk_handle h, qk_table *out, qk_error *err);
 /* ---- Reading ---- */
 
 /* Reads a topic up to where it ends now, message columns first, and moves no
- * group's offsets. The strings are borrowed, and *out is yours. Any thread. */
+ * group's offsets. topic can be several, with commas between. The strings are
+ * borrowed, and *out is yours. Any thread. */
 qk_status qk_read(qk_handle h, const char *topic, const char *options, qk_table *out,
                   qk_error *err);
 
