@@ -164,6 +164,9 @@ func (r *replay) take(letters *table.Messages, topicID string, send bool) error 
 		}
 		txn.Add(progressRecord(last.Partition, kafka.Cursor{TopicID: topicID, Offset: last.Offset + 1}))
 		if err := r.alias.transactor.Commit(txn, r.alias.deadline()); err != nil {
+			if r.alias.transactor.Failed() != nil { // its advice is for a subscription
+				err = fmt.Errorf("%w; another replay may have taken over, and it is safe to replay again", cmp.Or(errors.Unwrap(err), err))
+			}
 			return fmt.Errorf("%s offsets %d to %d: %w", last.Partition, letters.List[0].Offset, last.Offset, err)
 		}
 	}

@@ -197,6 +197,7 @@ func TestPubSendsRawLines(t *testing.T) {
 	o.refuses(`pub t --format raw -K \n`, "no line end")
 	o.refuses("pub t --format raw --delimiter ;", "for CSV")
 	o.refuses("pub t --format raw", "no records")
+	o.refuses("pub t --format raw "+fileHolding(t, "a\rb\r"), "CR alone")
 }
 
 func quotedOrNull(field []byte) string {

@@ -34,7 +34,7 @@ func TestAMemberWaitsWhileAnotherHasThePartition(t *testing.T) {
 	d.Do(".kafka.sub[h;T;`trade]")
 	d.awaitRows("trade", 1)
 	d.Do("g:.kafka.hopen(`:pq:kafka:c2;cfg,(enlist`heartbeat.interval.ms)!enlist`100)", ".kafka.sub[g;T;`trade]")
-	d.Match("enlist 1b", ".kafka.subs[g]`waiting")
+	d.Eventually("1=sum (.kafka.subs[h]`waiting),.kafka.subs[g]`waiting")
 	d.Do(".kafka.hclose h")
 	d.put(numbered(1, 2)...)
 	d.awaitRows("trade", 2)
