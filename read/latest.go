@@ -41,7 +41,7 @@ type heldMessage struct {
 func (r *Read) nextLatest(deadline time.Time) (*kafka.Run, error) {
 	l := r.latest
 	if l.isComplete {
-		return l.next()
+		return l.next(r.bounds.topics)
 	}
 	run, err := r.nextRun(deadline)
 	if run != nil {
@@ -124,15 +124,23 @@ func (l *latest) complete() {
 	l.topics, l.isComplete = nil, true
 }
 
-func (l *latest) next() (*kafka.Run, error) {
+func (l *latest) next(topics []string) (*kafka.Run, error) {
 	if len(l.rest) == 0 {
 		return nil, io.EOF
 	}
 	ms := &table.Messages{Topic: l.rest[0].topic}
-	for len(l.rest) > 0 && l.rest[0].topic == ms.Topic && ms.Len() < kafka.RunMessages && len(ms.Bytes) < kafka.RunBytes {
+	if len(topics) > 1 {
+		ms.Topics = topics
+	}
+	for len(l.rest) > 0 && ms.Len() < kafka.RunMessages && len(ms.Bytes) < kafka.RunBytes {
 		held := l.rest[0]
-		held.Start = int64(len(ms.Bytes))
-		ms.List, ms.Bytes = append(ms.List, held.Message), append(ms.Bytes, held.bytes...)
+		held.Start = 0
+		one := &table.Messages{List: []table.Message{held.Message}, Bytes: held.bytes}
+		if ms.Topics == nil {
+			ms.AppendAll(one)
+		} else {
+			ms.AppendOfTopic(one, slices.Index(topics, held.topic))
+		}
 		l.rest[0], l.rest = nil, l.rest[1:]
 	}
 	return kafka.RunOf(ms), nil

@@ -120,6 +120,32 @@ func TestKeyFilterAndLastChooseRows(t *testing.T) {
 	}
 }
 
+func TestLastKeepsEachTopicsKeysApart(t *testing.T) {
+	s := newScene(t, 1)
+	other := &scene{s.Broker, t, s.Topic(1), s.group}
+	s.writeKeyed(keyedMessage{0, 0, "A", `{"n":0}`}, keyedMessage{0, 1, "A", `{"n":1}`}, keyedMessage{0, 3, "B", `{"n":3}`})
+	other.writeKeyed(keyedMessage{0, 2, "A", `{"n":2}`}, keyedMessage{0, 4, "B", null})
+	rows := s.host().read(s.topic+","+other.topic, `{"last":true,"order":"msgtime"}`)
+	assert.Equal(t, []int64{1, 2, 3}, longs(rows, "n"))
+	assert.Equal(t, []string{s.topic, other.topic, s.topic}, texts(rows.Column("topic")))
+}
+
+func TestUnderCDCASubscriptionFiltersKeysAndAReadAnyColumn(t *testing.T) {
+	s := newScene(t, 1)
+	s.writeKeyed(
+		keyedMessage{0, 0, `{"n":1}`, `{"op":"c","after":{"n":1,"open":true}}`},
+		keyedMessage{0, 0, `{"n":2}`, `{"op":"c","after":{"n":2,"open":true}}`},
+		keyedMessage{0, 0, `{"n":1}`, `{"op":"u","after":{"n":1,"open":false}}`},
+	)
+	h := s.host()
+	assert.Equal(t, []int64{2}, longs(h.read(s.topic, `{"cdc":"debezium","filter":{"open":true}}`), "n"))
+	keyed := sub.Target{Kind: sub.Stored, Template: table.New("jb", "n", "open"), Keys: []string{"n"}}
+	g := h.subscribeTarget(s.topic, keyed, `{"cdc":"debezium","filter":{"n":2}}`)
+	h.awaitCaughtUp()
+	assert.Equal(t, []int64{2}, longs(g.rows(), "n"))
+	assert.Equal(t, []int64{2}, longs(h.Subscriptions(), "passed"))
+}
+
 func TestKeyAndLastDecodeNoOtherMessage(t *testing.T) {
 	s := newScene(t, 1)
 	s.writeKeyed(keyedMessage{0, 0, "B", "{bad"}, keyedMessage{0, 0, "A", `{"n":1}`}, keyedMessage{0, 0, "B", `{"n":2}`})
