@@ -10,7 +10,6 @@ import (
 
 	"github.com/qkafka/qkafka/internal/registry"
 	"github.com/qkafka/qkafka/kafka"
-	"github.com/qkafka/qkafka/kafka/direct"
 	"github.com/qkafka/qkafka/pub"
 	"github.com/qkafka/qkafka/sub"
 	"github.com/qkafka/qkafka/table"
@@ -28,23 +27,30 @@ type Alias struct {
 	Name string
 	// Registry is nil unless cfg names a schema registry.
 	Registry *registry.Client
-	config   *kafka.Config
-	choice   *direct.Choice
-	timeout  atomic.Int64
-	events   events
+	// config is the cfg of the open, for the limits that Reconnect keeps. Clients are made from cfg.
+	config  *kafka.Config
+	timeout atomic.Int64
+	events  events
 	// transactor is nil unless cfg has a transactional.id.
 	transactor *pub.Transactor
 	open       openTransactions
 
+	// reconnecting is held by Reconnect and Close. It guards clusterID, which is "" until Reconnect needs it.
+	reconnecting sync.Mutex
+	clusterID    string
+
 	// mu guards the fields down to closed.
 	mu         sync.Mutex
+	cfg        *checkedCfg
 	publisher  *pub.Publisher
 	subscriber *sub.Subscriber
 	cluster    kafka.Cluster
 	// idle are the fetchers that no read is using.
-	idle   []kafka.Fetcher
-	reads  map[*Read]bool
-	closed bool
+	idle []kafka.Fetcher
+	// reusable has the bounded fetchers that were made from the present cluster.
+	reusable map[kafka.Fetcher]bool
+	reads    map[*Read]bool
+	closed   bool
 
 	closing  sync.Once
 	closeErr error
@@ -53,7 +59,7 @@ type Alias struct {
 // New returns an alias for cfg, which maps librdkafka's and the schema registry's
 // keys to values. It checks cfg, and connects only when a call needs to.
 func New(name string, cfg map[string]string) (*Alias, error) {
-	return newAlias(name, maps.Clone(cfg), func() {})
+	return newAlias(name, cfg, func() {})
 }
 
 // Open is New for a host that has its own event loop, with cfg as a dictionary.
@@ -68,19 +74,12 @@ func Open(name string, cfg table.Value, wake func()) (*Alias, error) {
 }
 
 func newAlias(name string, settings map[string]string, wake func()) (*Alias, error) {
-	schemas, err := registry.Take(settings)
+	cfg, err := checkCfg(settings)
 	if err != nil {
 		return nil, err
 	}
-	config, err := kafka.NewConfig(settings)
-	if err != nil {
-		return nil, err
-	}
-	choice, err := direct.Choose(config)
-	if err != nil {
-		return nil, err
-	}
-	a := &Alias{Name: name, Registry: schemas, config: config, choice: choice, reads: map[*Read]bool{}}
+	config := cfg.config
+	a := &Alias{Name: name, Registry: cfg.registry, config: config, cfg: cfg, reads: map[*Read]bool{}, reusable: map[kafka.Fetcher]bool{}}
 	a.events.wake, a.events.ready = wake, make(chan struct{}, 1)
 	if config.HasTransactions {
 		a.transactor = pub.NewTransactor(config, &a.events)
@@ -109,10 +108,12 @@ func (a *Alias) deadline() time.Time { return time.Now().Add(a.Timeout()) }
 // Close wait for the first and return its result.
 func (a *Alias) Close() error {
 	a.closing.Do(func() {
+		a.reconnecting.Lock()
 		a.mu.Lock()
 		a.closed = true
 		publisher, subscriber, reads := a.publisher, a.subscriber, slices.Collect(maps.Keys(a.reads))
 		a.mu.Unlock()
+		a.reconnecting.Unlock()
 
 		// The clients close concurrently, so that a broker that is down costs one timeout.
 		var group sync.WaitGroup
@@ -153,6 +154,7 @@ func (a *Alias) Describe(rows *table.Table) {
 	if publisher != nil {
 		queued, kept, dropped = publisher.Counts()
 	}
-	fetcher, key := a.choice.Fetcher()
-	rows.AppendRow(a.Name, a.config.Brokers, a.config.Group, subscriber != nil, publisher != nil, queued, kept, dropped, fetcher, key)
+	cfg := a.currentCfg()
+	fetcher, key := cfg.choice.Fetcher()
+	rows.AppendRow(a.Name, cfg.config.Brokers, a.config.Group, subscriber != nil, publisher != nil, queued, kept, dropped, fetcher, key)
 }

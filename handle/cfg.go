@@ -2,13 +2,44 @@ package handle
 
 import (
 	"fmt"
+	"maps"
 	"strconv"
 
 	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/internal/registry"
 	"github.com/qkafka/qkafka/kafka"
+	"github.com/qkafka/qkafka/kafka/direct"
 	"github.com/qkafka/qkafka/table"
 )
+
+// checkedCfg is a cfg and what is made from it without connecting. It may hold secrets.
+type checkedCfg struct {
+	given    map[string]string
+	registry *registry.Client
+	config   *kafka.Config
+	choice   *direct.Choice
+}
+
+func checkCfg(given map[string]string) (_ *checkedCfg, err error) {
+	c, settings := &checkedCfg{given: map[string]string{}}, maps.Clone(given)
+	maps.Copy(c.given, given)
+	c.registry, err = registry.Take(settings)
+	if err != nil {
+		return nil, err
+	}
+	c.config, err = kafka.NewConfig(settings)
+	if err != nil {
+		return nil, err
+	}
+	c.choice, err = direct.Choose(c.config)
+	return c, err
+}
+
+func (a *Alias) currentCfg() *checkedCfg {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.cfg
+}
 
 func parseCfg(cfg table.Value) (map[string]string, error) {
 	keys, values, ok := option.Entries(cfg)

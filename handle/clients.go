@@ -24,21 +24,27 @@ func getOrCreate[T comparable](a *Alias, slot *T, create func() (T, error)) (non
 }
 
 func (a *Alias) ensurePublisher() (*pub.Publisher, error) {
-	return getOrCreate(a, &a.publisher, func() (*pub.Publisher, error) { return pub.New(a.config, &a.events, a.Timeout) })
+	return getOrCreate(a, &a.publisher, func() (*pub.Publisher, error) { return pub.New(a.cfg.config, &a.events, a.Timeout) })
 }
 
 func (a *Alias) ensureSubscriber() (*sub.Subscriber, error) {
-	cluster, err := a.ensureCluster()
-	if err != nil {
+	if _, err := a.ensureCluster(); err != nil {
 		return nil, err
 	}
 	return getOrCreate(a, &a.subscriber, func() (*sub.Subscriber, error) {
-		return sub.New(a.config, cluster, subscriberHost{&a.events, a}, a.transactor)
+		return sub.New(a.cfg.config, a.cluster, subscriberHost{&a.events, a}, a.transactor)
 	})
 }
 
 func (a *Alias) ensureCluster() (kafka.Cluster, error) {
-	return getOrCreate(a, &a.cluster, a.choice.NewCluster)
+	return getOrCreate(a, &a.cluster, func() (kafka.Cluster, error) { return a.cfg.choice.NewCluster() })
+}
+
+// currentCluster is for a caller that knows that there is one.
+func (a *Alias) currentCluster() kafka.Cluster {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.cluster
 }
 
 // clients returns the publisher and the subscriber, each nil until its first use.

@@ -28,7 +28,7 @@ func (h subscriberHost) DeadLetter(letters *table.Messages) error {
 		return err
 	}
 	// Messages this large are rare, so their producer is not kept.
-	publisher, err = pub.New(h.alias.config.ForLargeMessages(), h.events, h.Timeout)
+	publisher, err = pub.New(h.alias.currentCfg().config.ForLargeMessages(), h.events, h.Timeout)
 	if err != nil {
 		return err
 	}

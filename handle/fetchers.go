@@ -22,15 +22,21 @@ func (a *Alias) borrowFetcher(cluster kafka.Cluster, follows bool) (kafka.Fetche
 		a.idle = a.idle[:last]
 		return fetcher, nil
 	}
-	return cluster.NewBoundedFetcher()
+	fetcher, err := cluster.NewBoundedFetcher()
+	if err == nil && cluster == a.cluster {
+		a.reusable[fetcher] = true
+	}
+	return fetcher, err
 }
 
 func (a *Alias) returnFetcher(fetcher kafka.Fetcher, follows bool) {
 	const maxIdle = 4
 	a.mu.Lock()
-	keep := !follows && !a.closed && len(a.idle) < maxIdle
+	keep := !follows && a.reusable[fetcher] && !a.closed && len(a.idle) < maxIdle
 	if keep {
 		a.idle = append(a.idle, fetcher)
+	} else {
+		delete(a.reusable, fetcher)
 	}
 	a.mu.Unlock()
 	if !keep {

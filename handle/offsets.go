@@ -48,7 +48,7 @@ func (a *Alias) Offsets(ctx context.Context) (*table.Table, error) {
 		if err != nil {
 			return nil, err
 		}
-		return read.Offsets(a.cluster, positions, committed, deadline)
+		return read.Offsets(a.currentCluster(), positions, committed, deadline)
 	})
 }
 
@@ -62,5 +62,7 @@ func (a *Alias) Lag(ctx context.Context, topics []string) (*table.Table, error) 
 	if !a.HasGroup() {
 		return nil, errors.New("no group is named: give --group, or group.id")
 	}
-	return a.querySubscriber(ctx, func(s *sub.Subscriber) (*table.Table, error) { return read.Lag(a.cluster, s, topics, a.deadline()) })
+	return a.querySubscriber(ctx, func(s *sub.Subscriber) (*table.Table, error) {
+		return read.Lag(a.currentCluster(), s, topics, a.deadline())
+	})
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/qkafka/qkafka/internal/option"
+	"github.com/qkafka/qkafka/internal/token"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 	keyTransactional = "transactional.id"
 	keyReset         = "auto.offset.reset"
 	keyRefresh       = "topic.metadata.refresh.interval.ms"
-	// KeyFetcher is the one key of ours in cfg, and envFetcher is its default.
+	// KeyFetcher is a key of ours in cfg, and envFetcher is its default.
 	KeyFetcher = "qkafka.fetcher"
 	envFetcher = "QKAFKA_FETCHER"
 )
@@ -61,6 +62,9 @@ type Config struct {
 	// HasTransactions says that cfg has a transactional.id, and TransactionTimeout is how long one may last.
 	HasTransactions    bool
 	TransactionTimeout time.Duration
+	// TokenFile is nil unless cfg names one. lacksTokens says that OAUTHBEARER has no source at all.
+	TokenFile   *token.File
+	lacksTokens bool
 	// forTransactions says that the producer is the one with that id.
 	forTransactions bool
 	// sticky is how long keyless messages keep to one random partition, or 0 if they do not.
@@ -91,7 +95,7 @@ func NewConfig(cfg map[string]string) (*Config, error) {
 		return nil, err
 	}
 	for _, given := range slices.Sorted(maps.Keys(cfg)) {
-		if given == KeyFetcher {
+		if given == KeyFetcher || given == keyTokenFile {
 			continue
 		}
 		key, value := CanonicalKey(given), cfg[given]
@@ -104,6 +108,9 @@ func NewConfig(cfg map[string]string) (*Config, error) {
 		c.user[key] = value
 	}
 	if err := errors.Join(c.consumerSettings(forGroup).try(consumerRole), c.readLimits()); err != nil {
+		return nil, err
+	}
+	if err := c.readTokenSource(cfg[keyTokenFile]); err != nil {
 		return nil, err
 	}
 	return c, c.ForTransactions().producerSettings().try(producerRole)
@@ -152,12 +159,19 @@ func checkSetting(key, value string) error {
 	return nil
 }
 
-func (c *Config) readLimits() error {
+// limitKeys are those that Config's fields are read from.
+var limitKeys = []string{keyReset, keyRefresh, "max.poll.interval.ms", "session.timeout.ms", "group.protocol", "message.max.bytes",
+	"queue.buffering.max.messages", "queue.buffering.max.kbytes", "partitioner", "sticky.partitioning.linger.ms", "transaction.timeout.ms"}
+
+func (c *Config) withDefaults() settings {
 	all := settings(maps.Clone(ConsumerDefaults))
 	all[keyReset] = "earliest"
 	maps.Copy(all, c.user)
-	values, err := all.effective(keyReset, keyRefresh, "max.poll.interval.ms", "session.timeout.ms", "group.protocol", "message.max.bytes",
-		"queue.buffering.max.messages", "queue.buffering.max.kbytes", "partitioner", "sticky.partitioning.linger.ms", "transaction.timeout.ms")
+	return all
+}
+
+func (c *Config) readLimits() error {
+	values, err := c.withDefaults().effective(limitKeys...)
 	number := func(key string) int64 {
 		n, _ := strconv.ParseInt(values[key], 10, 64)
 		return n
@@ -294,6 +308,9 @@ func (c *Config) excludesIdempotence() bool {
 func (c *Config) NeedBrokers() error {
 	if c.Brokers == "" {
 		return errors.New("cfg names no broker: set bootstrap.servers or metadata.broker.list")
+	}
+	if c.lacksTokens {
+		return errNoTokens
 	}
 	return nil
 }

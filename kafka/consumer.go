@@ -33,6 +33,7 @@ type consumer struct {
 	hasGroup    bool
 	recentError recentError
 	onStats     func(json string)
+	stopTokens  func()
 
 	// watched are the queues that signal an event descriptor.
 	watched []*C.rd_kafka_queue_t
@@ -57,6 +58,7 @@ func newConsumer(config *Config, use consumerUse, listener Listener) (*consumer,
 		return nil, fmt.Errorf("cfg: %w", err)
 	}
 	c := &consumer{client: client, handle: handleOf(client), hasGroup: config.Group != "" && use == forGroup, onStats: func(string) {}}
+	c.stopTokens = config.supplyTokens(c.handle)
 	c.admin, _ = confluent.NewAdminClientFromConsumer(client) // it fails only for a closed client
 	c.recentError.listener, c.recentError.repeats = listener, config.consumerFaults
 	c.events = C.rd_kafka_queue_get_consumer(c.handle)
@@ -88,8 +90,6 @@ func (c *consumer) serve() {
 			}
 		case *confluent.Stats:
 			c.onStats(event.String())
-		case confluent.OAuthBearerTokenRefresh:
-			_ = c.client.SetOAuthBearerTokenFailure("OAUTHBEARER needs sasl.oauthbearer.method=oidc")
 		}
 	}
 }
@@ -138,5 +138,6 @@ func (c *consumer) close() {
 		C.rd_kafka_queue_io_event_enable(queue, -1, nil, 0)
 		C.rd_kafka_queue_destroy(queue)
 	}
+	c.stopTokens()
 	_ = c.client.Close()
 }

@@ -19,7 +19,7 @@ typedef struct rd_kafka_headers_s rd_kafka_headers_t;
 typedef struct rd_kafka_error_s rd_kafka_error_t;
 typedef struct rd_kafka_consumer_group_metadata_s rd_kafka_consumer_group_metadata_t;
 typedef struct rd_kafka_topic_partition_list_s rd_kafka_topic_partition_list_t;
-typedef int rd_kafka_resp_err_t, rd_kafka_conf_res_t, rd_kafka_type_t, rd_kafka_timestamp_type_t;
+typedef int rd_kafka_resp_err_t, rd_kafka_conf_res_t, rd_kafka_type_t, rd_kafka_timestamp_type_t, rd_kafka_msg_status_t;
 
 typedef struct {
     rd_kafka_resp_err_t err;
@@ -79,6 +79,7 @@ enum {
     RK_EVENT_ERROR = 0x8,
     RK_EVENT_STATS = 0x40,
     RK_MSG_F_COPY = 0x2,
+    RK_MSG_STATUS_NOT_PERSISTED = 0,
     RK_PURGE_F_QUEUE = 0x1,
     RK_PURGE_F_INFLIGHT = 0x2,
     RK_PURGE_F_NON_BLOCKING = 0x4,
@@ -110,6 +111,9 @@ void rd_kafka_metadata_destroy(const rd_kafka_metadata_t *);
 rd_kafka_resp_err_t rd_kafka_query_watermark_offsets(rd_kafka_t *, const char *, int32_t, int64_t *, int64_t *, int);
 rd_kafka_resp_err_t rd_kafka_purge(rd_kafka_t *, int);
 char *rd_kafka_memberid(const rd_kafka_t *);
+char *rd_kafka_clusterid(rd_kafka_t *, int);
+rd_kafka_resp_err_t rd_kafka_oauthbearer_set_token(rd_kafka_t *, const char *, int64_t, const char *, const char **, size_t, char *, size_t);
+rd_kafka_resp_err_t rd_kafka_oauthbearer_set_token_failure(rd_kafka_t *, const char *);
 void rd_kafka_mem_free(rd_kafka_t *, void *);
 rd_kafka_resp_err_t rd_kafka_fatal_error(rd_kafka_t *, char *, size_t);
 
@@ -138,6 +142,7 @@ size_t rd_kafka_event_message_array(rd_kafka_event_t *, const rd_kafka_message_t
 
 void rd_kafka_message_destroy(rd_kafka_message_t *);
 const char *rd_kafka_message_errstr(const rd_kafka_message_t *);
+rd_kafka_msg_status_t rd_kafka_message_status(const rd_kafka_message_t *);
 int32_t rd_kafka_message_leader_epoch(const rd_kafka_message_t *);
 int64_t rd_kafka_message_timestamp(const rd_kafka_message_t *, rd_kafka_timestamp_type_t *);
 rd_kafka_resp_err_t rd_kafka_message_headers(const rd_kafka_message_t *, rd_kafka_headers_t **);

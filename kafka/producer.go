@@ -45,6 +45,7 @@ type Producer struct {
 	codes       []C.int // of the messages of one C call
 	report      func(*Report)
 	recentError recentError
+	stopTokens  func()
 
 	stopping atomic.Bool
 	workers  sync.WaitGroup
@@ -69,6 +70,7 @@ func NewProducer(config *Config, listener Listener, report func(*Report)) (*Prod
 		topics: map[string]*producerTopic{}, sticky: config.sticky, codes: make([]C.int, C.RK_CHUNK),
 	}
 	p.recentError.listener, p.recentError.repeats = listener, &Repeats{}
+	p.stopTokens = config.supplyTokens(handle)
 	wakeup.watch(p.events)
 	p.inBackground(p.serve)
 	p.inBackground(p.requestProducerID)
@@ -142,6 +144,8 @@ func (p *Producer) failure(code C.int) error {
 		var why errorText
 		C.rd_kafka_fatal_error(p.handle, &why[0], C.size_t(len(why)))
 		return errors.New(fatalErrorText("producer", why.String()))
+	case confluent.ErrPurgeInflight:
+		return errors.New("it was sent before the alias reconnected and had no answer, so the broker may or may not have it")
 	case confluent.ErrMsgTimedOut:
 		return p.Explain(err)
 	default:
@@ -221,10 +225,11 @@ func (p *Producer) reportAll(messages []*C.rd_kafka_message_t) {
 	for len(messages) > 0 {
 		first := messages[0]
 		report := &Report{Topic: topicOf(first), Ticket: ticket(first)}
-		if first.err != 0 {
-			report.Err = p.failure(first.err)
+		code := outcomeOf(first)
+		if code != 0 {
+			report.Err = p.failure(code)
 		}
-		for ; len(messages) > 0 && messages[0].err == first.err && ticket(messages[0]) == report.Ticket; messages = messages[1:] {
+		for ; len(messages) > 0 && outcomeOf(messages[0]) == code && ticket(messages[0]) == report.Ticket; messages = messages[1:] {
 			report.Count++
 			report.ValueBytes += int(messages[0].len)
 			if first.err != 0 {
@@ -240,6 +245,7 @@ func (p *Producer) Close() {
 	p.stopping.Store(true)
 	p.wakeup.Signal()
 	p.workers.Wait()
+	p.stopTokens()
 	C.rd_kafka_queue_io_event_enable(p.events, -1, nil, 0)
 	p.wakeup.Close()
 	C.rd_kafka_purge(p.handle, C.RK_PURGE_F_QUEUE|C.RK_PURGE_F_INFLIGHT|C.RK_PURGE_F_NON_BLOCKING)

@@ -74,7 +74,7 @@ var errUnknownKey = errors.New("No such configuration property")
 // IsKey reports whether NewConfig knows a key.
 func IsKey(key string) bool {
 	_, err := settings{key: ""}.effective()
-	return key == KeyFetcher || !errors.Is(err, errUnknownKey)
+	return key == KeyFetcher || key == keyTokenFile || !errors.Is(err, errUnknownKey)
 }
 
 func isConsumerKey(key string) bool { return properties()[key].only != producerRole }

@@ -46,6 +46,7 @@ type Publisher struct {
 	ticketOf       map[*kafka.Outputs]uint64
 	unflushed      outcome // failures that no call was waiting for, which the next Flush returns
 	undelivered    undelivered
+	recalled       []*kafka.Report // what Replace has taken back from the old producer
 	repeats        kafka.Repeats
 }
 
@@ -88,7 +89,7 @@ func New(config *kafka.Config, listener kafka.Listener, timeout func() time.Dura
 		pendingOutputs: map[uint64]*pendingOutputs{}, ticketOf: map[*kafka.Outputs]uint64{},
 	}
 	var err error
-	p.producer, err = kafka.NewProducer(config, listener, p.onReport)
+	p.producer, err = p.NewProducer(config)
 	return p, err
 }
 

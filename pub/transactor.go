@@ -39,6 +39,8 @@ type Transactor struct {
 	turn        chan struct{}
 	publisher   *Publisher
 	initialized atomic.Bool
+	// next, unless nil, is the cfg that replaces config at the next turn.
+	next atomic.Pointer[kafka.Config]
 	// failure, once set, is the error of every later transaction.
 	failure atomic.Pointer[error]
 }
@@ -113,6 +115,7 @@ func (t *Transactor) inTurn(deadline time.Time, work func() error) (ended bool, 
 }
 
 func (t *Transactor) initialize() error {
+	t.dropReplaced()
 	if err := t.Failed(); err != nil || t.initialized.Load() {
 		return err
 	}
@@ -130,7 +133,7 @@ func (t *Transactor) initialize() error {
 
 // patience is how long the publisher waits for a delivery.
 func (t *Transactor) patience() time.Duration {
-	if t.Failed() != nil {
+	if t.Failed() != nil || t.next.Load() != nil {
 		return 0
 	}
 	return t.config.TransactionTimeout
@@ -149,6 +152,8 @@ func (t *Transactor) step(call func() error) error {
 			return err
 		case t.Failed() != nil:
 			return t.Failed()
+		case t.next.Load() != nil:
+			return errReplaced
 		}
 	}
 }
@@ -212,11 +217,14 @@ func (t *Transactor) attempt(txn *kafka.Transaction, p *progress) error {
 	}
 	if err == nil {
 		err = t.step(producer.CommitTransaction)
+		if errors.Is(err, errReplaced) {
+			return t.failForGood(errors.New("the transaction's commit had no answer before the alias reconnected, so it may or may not take effect"))
+		}
 	}
 	if err == nil {
 		return nil
 	}
-	if abortErr := t.step(producer.AbortTransaction); abortErr != nil {
+	if abortErr := t.step(producer.AbortTransaction); abortErr != nil && !errors.Is(abortErr, errReplaced) {
 		return t.failForGood(abortErr)
 	}
 	t.publisher.Undelivered() // drops the aborted messages

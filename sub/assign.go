@@ -18,7 +18,7 @@ func (s *Subscriber) Assign(parts table.Value) error {
 	for _, name := range cursors.Partitions() {
 		topic, asked := topics[name.Topic]
 		if !asked {
-			topic, err = kafka.DescribeTopic(s.cluster, name.Topic, s.deadline())
+			topic, err = kafka.DescribeTopic(s.cluster(), name.Topic, s.deadline())
 			if err != nil {
 				return err
 			}

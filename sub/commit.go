@@ -121,7 +121,7 @@ func (s *Subscriber) commit(choose func() kafka.Cursors, deadline time.Time) (er
 		return kafka.NewCommitError(cursors, kafka.ErrTimedOut)
 	}
 	if revokes == nil {
-		err = s.group.Commit(cursors, deadline)
+		err = s.group().Commit(cursors, deadline)
 	} else if failure := s.transactor.Commit(&kafka.Transaction{Cursors: cursors, Member: s.memberFor(cursors, revokes)}, deadline); failure != nil {
 		err = kafka.NewCommitError(cursors, failure)
 	}
@@ -219,7 +219,7 @@ func (s *Subscriber) addTopicIDs(cursors kafka.Cursors) error {
 	topics := map[string]kafka.Topic{}
 	for _, name := range unread {
 		if _, asked := topics[name.Topic]; !asked {
-			topic, err := kafka.DescribeTopic(s.cluster, name.Topic, s.deadline())
+			topic, err := kafka.DescribeTopic(s.cluster(), name.Topic, s.deadline())
 			if err != nil {
 				return fmt.Errorf("finding the topic's id: %w", err)
 			}

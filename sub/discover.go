@@ -26,7 +26,7 @@ func (s *Subscriber) discover() {
 	for i, sub := range s.subs {
 		specs[i] = sub.spec
 	}
-	request := func(deadline time.Time) ([]kafka.Topic, error) { return describeTopicsOf(s.cluster, specs, deadline) }
+	request := func(deadline time.Time) ([]kafka.Topic, error) { return describeTopicsOf(s.cluster(), specs, deadline) }
 	startTask(s, &d.task, request, func(topics []kafka.Topic, err error) {
 		if err != nil {
 			d.hurry()

@@ -270,3 +270,5 @@ func (feed *fakeFeed) Next() (run *kafka.Run) {
 	})
 	return run
 }
+
+func (g fakeGroup) ClusterID() string { return "" }

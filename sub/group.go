@@ -142,7 +142,7 @@ func (s *Subscriber) renewLease() {
 	}
 	changes, asked := m.changes, time.Now()
 	request := func(deadline time.Time) (struct{}, error) {
-		return struct{}{}, s.group.Confirm(own[0], earlier(deadline, asked.Add(s.config.Lease)))
+		return struct{}{}, s.group().Confirm(own[0], earlier(deadline, asked.Add(s.config.Lease)))
 	}
 	startTask(s, &m.renewal, request, func(_ struct{}, err error) {
 		switch {

@@ -121,7 +121,7 @@ func (s *Subscriber) awaitsPositions() bool {
 
 // Committed returns the group's cursors for some partitions.
 func (s *Subscriber) Committed(partitions []kafka.Partition, deadline time.Time) (kafka.Cursors, error) {
-	return s.group.Committed(partitions, deadline)
+	return s.group().Committed(partitions, deadline)
 }
 
 // Positions returns each assigned partition's next offset, and the group's where that concerns it.
@@ -138,6 +138,6 @@ func (s *Subscriber) Positions(deadline time.Time) (positions, committed kafka.C
 			}
 		}
 	})
-	committed, err = s.group.Committed(inGroup, deadline)
+	committed, err = s.group().Committed(inGroup, deadline)
 	return positions, committed, err
 }

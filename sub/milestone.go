@@ -79,7 +79,7 @@ func (s *Subscriber) findEndsFor(sub *subscription, m *milestone) {
 		return
 	}
 	request := func(deadline time.Time) (map[kafka.Partition]int64, error) {
-		return s.cluster.OffsetsAt(lacking, kafka.High, deadline)
+		return s.cluster().OffsetsAt(lacking, kafka.High, deadline)
 	}
 	startTask(s, &m.task, request, func(ends map[kafka.Partition]int64, err error) {
 		if err != nil {

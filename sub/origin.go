@@ -77,7 +77,7 @@ func (s *Subscriber) findOrigin(sub *subscription) {
 	cursors, stores := o.cursors, s.storesOrigin(sub)
 	request := func(deadline time.Time) (_ kafka.Cursors, err error) {
 		if cursors == nil {
-			cursors, err = cursorsInAll(s.cluster, topics, o.at, deadline)
+			cursors, err = cursorsInAll(s.cluster(), topics, o.at, deadline)
 		}
 		if err != nil || !stores {
 			return cursors, err
@@ -113,13 +113,13 @@ func cursorsInAll(cluster kafka.Cluster, topics []kafka.Topic, at int64, deadlin
 // storeOrigin commits the cursors, unless the group has an offset in any of those
 // partitions. It returns the cursors that still apply.
 func (s *Subscriber) storeOrigin(cursors kafka.Cursors, deadline time.Time) (kafka.Cursors, error) {
-	committed, err := s.group.Committed(cursors.Partitions(), deadline)
+	committed, err := s.group().Committed(cursors.Partitions(), deadline)
 	switch {
 	case err != nil:
 		return cursors, err
 	case len(committed) > 0 || len(cursors) == 0:
 		return kafka.Cursors{}, nil
 	default:
-		return cursors, s.group.Commit(cursors, deadline)
+		return cursors, s.group().Commit(cursors, deadline)
 	}
 }

@@ -48,7 +48,7 @@ func (s *Subscriber) Seek(topic string, to table.Value) error {
 	}
 	cursors := kafka.Cursors{}
 	for name := range topics {
-		found, err := place.cursorsIn(s.cluster, name, s.deadline())
+		found, err := place.cursorsIn(s.cluster(), name, s.deadline())
 		if err != nil {
 			return err
 		}
@@ -105,7 +105,7 @@ func (s *Subscriber) SeekGroup(topic string, to table.Value, dryRun bool) (*tabl
 	if s.config.Group == "" {
 		return nil, errors.New("no group is named: give --group, or group.id")
 	}
-	group, err := s.cluster.DescribeGroup(s.config.Group, s.deadline())
+	group, err := s.cluster().DescribeGroup(s.config.Group, s.deadline())
 	if err != nil {
 		return nil, err
 	}
@@ -113,13 +113,13 @@ func (s *Subscriber) SeekGroup(topic string, to table.Value, dryRun bool) (*tabl
 		return nil, fmt.Errorf("group %s is live, with %d member(s) that would overwrite the move: stop them first; one that was killed stays until its session ends",
 			s.config.Group, len(group.Members))
 	}
-	cursors, err := place.cursorsIn(s.cluster, topic, s.deadline())
+	cursors, err := place.cursorsIn(s.cluster(), topic, s.deadline())
 	if err != nil {
 		return nil, err
 	}
-	committed, err := s.group.Committed(cursors.Partitions(), s.deadline())
+	committed, err := s.group().Committed(cursors.Partitions(), s.deadline())
 	if err == nil && !dryRun {
-		err = s.group.Commit(cursors, s.deadline())
+		err = s.group().Commit(cursors, s.deadline())
 	}
 	if err != nil {
 		return nil, err

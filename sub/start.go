@@ -124,12 +124,12 @@ func (s *Subscriber) locate(st *stream) {
 
 // lookUpStarts runs as a task.
 func (s *Subscriber) lookUpStarts(spec *spec, partitions, unknown []kafka.Partition, usesOffsets bool, deadline time.Time) (found location, err error) {
-	found.topic, err = kafka.DescribeTopic(s.cluster, partitions[0].Topic, deadline)
+	found.topic, err = kafka.DescribeTopic(s.cluster(), partitions[0].Topic, deadline)
 	if err == nil && usesOffsets && s.transactor != nil {
 		err = s.transactor.Init(deadline)
 	}
 	if err == nil && usesOffsets {
-		found.committed, err = s.group.Committed(partitions, deadline)
+		found.committed, err = s.group().Committed(partitions, deadline)
 	}
 	if err != nil {
 		return found, err
@@ -137,7 +137,7 @@ func (s *Subscriber) lookUpStarts(spec *spec, partitions, unknown []kafka.Partit
 	unknown = slices.DeleteFunc(unknown, func(p kafka.Partition) bool {
 		return int(p.ID) >= len(found.topic.Replicas) || spec.prefersStored() && found.committed.Of(p) != kafka.NoCursor
 	})
-	found.fresh, err = kafka.CursorsAt(s.cluster, found.topic, unknown, kafka.Low, deadline)
+	found.fresh, err = kafka.CursorsAt(s.cluster(), found.topic, unknown, kafka.Low, deadline)
 	return found, err
 }
 

@@ -146,7 +146,7 @@ func (s *Subscriber) ensureFetcher() bool {
 	if s.fetcher != nil {
 		return true
 	}
-	fetcher, err := s.cluster.NewFetcher(s.host)
+	fetcher, err := s.cluster().NewFetcher(s.host)
 	if err != nil {
 		s.notifyNowAndThen(kafka.CodeLibrary, kafka.Nowhere, err)
 		return s.hasCome(time.Now().Add(retryAfter))

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/qkafka/qkafka/kafka"
@@ -39,6 +40,7 @@ type Group interface {
 	Committed(partitions []kafka.Partition, deadline time.Time) (kafka.Cursors, error)
 	Commit(cursors kafka.Cursors, deadline time.Time) error
 	Metadata() (kafka.GroupMetadata, error)
+	ClusterID() string
 	Close()
 }
 
@@ -46,8 +48,7 @@ type Group interface {
 type Subscriber struct {
 	config  *kafka.Config
 	host    Host
-	cluster kafka.Cluster
-	group   Group
+	clients atomic.Pointer[Clients]
 	repeats kafka.Repeats
 	commits committer
 	// transactor is nil unless cfg has a transactional.id.
@@ -73,6 +74,8 @@ type Subscriber struct {
 
 	discovery  discovery
 	membership membership
+	// oldMemberIsLeaving holds back the join of a new client, which a broker refuses for a static member that is still there.
+	oldMemberIsLeaving bool
 
 	// running is the batch that the host has. While there is one, the host's
 	// changes wait in deferred.
@@ -104,15 +107,16 @@ func New(config *kafka.Config, cluster kafka.Cluster, host Host, transactor Tran
 }
 
 func newSubscriber(config *kafka.Config, cluster kafka.Cluster, host Host, newGroup func(kafka.Member) (Group, error)) (*Subscriber, error) {
-	s := &Subscriber{config: config, host: host, cluster: cluster, streams: map[string]*stream{}, commits: newCommitter()}
+	s := &Subscriber{config: config, host: host, streams: map[string]*stream{}, commits: newCommitter()}
 	s.updated.L = &s.mu
 	s.mu.Lock() // the group may call back at once
 	defer s.mu.Unlock()
-	group, err := newGroup(member{s})
+	m := &retirable{member: member{s}}
+	group, err := newGroup(m)
 	if err != nil {
 		return nil, err
 	}
-	s.group = group
+	s.clients.Store(&Clients{cluster, group, m})
 	s.timer = time.AfterFunc(time.Hour, func() { kafka.Guard(host, s.onTimer) })
 	s.timer.Stop()
 	go kafka.Guard(host, s.commitInBackground)
@@ -161,7 +165,9 @@ func (s *Subscriber) reconcile() {
 	if s.phase != open {
 		return
 	}
-	s.group.Join(s.groupTopics())
+	if !s.oldMemberIsLeaving {
+		s.group().Join(s.groupTopics())
+	}
 	for _, st := range s.streams {
 		s.resumeIfDue(st)
 		s.assignPartitions(st)
@@ -228,7 +234,7 @@ func (s *Subscriber) Close() error {
 		if fetcher != nil {
 			clients.Go(func() { kafka.Guard(s.host, fetcher.Close) })
 		}
-		s.group.Close()
+		s.group().Close()
 		clients.Wait()
 	})
 	if err != nil {

@@ -177,7 +177,7 @@ func (s *Subscriber) commitTransactions() {
 // the partitions are still ours, so the generation that the coordinator checks is one in which they were.
 func (s *Subscriber) memberFor(cursors kafka.Cursors, revokes map[*partition]int) func() (kafka.GroupMetadata, error) {
 	return func() (kafka.GroupMetadata, error) {
-		metadata, err := s.group.Metadata()
+		metadata, err := s.group().Metadata()
 		if err != nil {
 			return metadata, err
 		}

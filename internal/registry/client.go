@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/goccy/go-json"
+
+	"github.com/qkafka/qkafka/internal/token"
 )
 
 // The kinds of schema, as the registry names them.
@@ -65,14 +67,20 @@ type link struct {
 
 // Client talks to one registry. Any goroutine may call it.
 type Client struct {
-	servers   []server
-	header    http.Header
-	http      *http.Client
-	preferred atomic.Int32
+	access atomic.Pointer[access]
 
 	responses  sync.Map // path to *responseBody, for responses that never change
 	latest     sync.Map // subject to cachedLatest
 	registered sync.Map // [3]string of subject, kind and text to *Schema
+}
+
+// access is how to reach the registry.
+type access struct {
+	servers   []server
+	header    http.Header
+	tokens    token.Source // nil unless tokens change
+	http      *http.Client
+	preferred atomic.Int32
 }
 
 type cachedLatest struct {

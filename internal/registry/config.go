@@ -30,6 +30,7 @@ const (
 // knownKeys are the cfg keys without keyPrefix. The prefix is optional for the auth keys.
 var knownKeys = []string{"url", "request.timeout.ms", "basic.auth.credentials.source", "basic.auth.user.info",
 	"bearer.auth.credentials.source", "bearer.auth.token", "bearer.auth.logical.cluster", "bearer.auth.identity.pool.id",
+	"bearer.auth.token.file", "bearer.auth.issuer.endpoint.url", "bearer.auth.client.id", "bearer.auth.client.secret", "bearer.auth.scope",
 	"ssl.ca.location", "ssl.certificate.location", "ssl.key.location"}
 
 // IsKey reports whether a cfg key configures the registry, and not Kafka. The key may
@@ -63,11 +64,14 @@ func Take(cfg map[string]string) (*Client, error) {
 	servers, urlErr := parseServers(own["url"])
 	secure, tlsErr := parseTLS(own)
 	timeout, timeoutErr := parseTimeout(own["request.timeout.ms"])
-	if err := cmp.Or(urlErr, headerErr, tlsErr, timeoutErr); err != nil {
+	tokens, tokensErr := parseTokenSource(own, timeout)
+	if err := cmp.Or(urlErr, headerErr, tlsErr, timeoutErr, tokensErr); err != nil {
 		return nil, err
 	}
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure, IdleConnTimeout: 10 * time.Second}
-	return &Client{servers: servers, header: header, http: &http.Client{Transport: transport, Timeout: timeout}}, nil
+	client := &Client{}
+	client.access.Store(&access{servers: servers, header: header, tokens: tokens, http: &http.Client{Transport: transport, Timeout: timeout}})
+	return client, nil
 }
 
 // server keeps a URL's credentials apart, so that its address can be shown.
@@ -107,12 +111,9 @@ func parseAuth(own, kafka map[string]string) (http.Header, error) {
 	case (source == "USER_INFO" || userInfo != "") && !strings.Contains(userInfo, ":"):
 		return nil, errors.New("cfg basic.auth.user.info: want user:password")
 	}
-	if source := own["bearer.auth.credentials.source"]; source != "" && (!strings.EqualFold(source, "STATIC_TOKEN") || token == "") {
-		return nil, errors.New("cfg bearer.auth.credentials.source: want STATIC_TOKEN, with bearer.auth.token")
-	}
 	header := http.Header{"Content-Type": {"application/vnd.schemaregistry.v1+json"}}
 	switch {
-	case userInfo != "" && token != "":
+	case userInfo != "" && token+own["bearer.auth.token.file"]+own["bearer.auth.issuer.endpoint.url"] != "":
 		return nil, errors.New("cfg bearer.auth.token: cannot go with basic authentication")
 	case userInfo != "":
 		header.Set("Authorization", basic(userInfo))

@@ -39,21 +39,23 @@ var ErrNotFound = errors.New("the schema registry does not have it")
 
 var (
 	errNoSuchPath = errors.New("HTTP 404 Not Found")
+	errForbidden  = errors.New("HTTP 403 Forbidden")
 	errNoGUIDs    = fmt.Errorf("%w: it knows no schema by GUID, as Confluent's does from version 8", ErrNotFound)
 )
 
 // call tries each server in turn until one answers, starting with the one that answered
 // last.
 func (c *Client) call(method, path string, body []byte, answer *responseBody) (err error) {
-	first := int(c.preferred.Load())
-	for i := range c.servers {
-		at := (first + i) % len(c.servers)
-		err = c.callServer(c.servers[at], method, path, body, answer)
-		if errors.Is(err, errNoSuchPath) && strings.HasPrefix(path, guidsPath) && c.isRegistry(c.servers[at]) {
+	a := c.access.Load()
+	first := int(a.preferred.Load())
+	for i := range a.servers {
+		at := (first + i) % len(a.servers)
+		err = a.callServer(a.servers[at], method, path, body, answer)
+		if errors.Is(err, errNoSuchPath) && strings.HasPrefix(path, guidsPath) && a.isRegistry(a.servers[at]) {
 			return errNoGUIDs
 		}
 		if !IsUnavailable(err) {
-			c.preferred.Store(int32(at))
+			a.preferred.Store(int32(at))
 			break
 		}
 	}
@@ -62,11 +64,11 @@ func (c *Client) call(method, path string, body []byte, answer *responseBody) (e
 
 // isRegistry reports whether a server answers as a registry does. A proxy or a wrong
 // address gives a plain 404 for every path.
-func (c *Client) isRegistry(s server) bool {
-	return !IsUnavailable(c.callServer(s, http.MethodGet, idsPath+"1", nil, &responseBody{}))
+func (a *access) isRegistry(s server) bool {
+	return !IsUnavailable(a.callServer(s, http.MethodGet, idsPath+"1", nil, &responseBody{}))
 }
 
-func (c *Client) callServer(s server, method, path string, body []byte, answer *responseBody) error {
+func (a *access) callServer(s server, method, path string, body []byte, answer *responseBody) error {
 	unavailable := func(cause error) error {
 		if withURL, ok := errors.AsType[*url.Error](cause); ok {
 			cause = withURL.Err
@@ -77,11 +79,18 @@ func (c *Client) callServer(s server, method, path string, body []byte, answer *
 	if err != nil {
 		return unavailable(err)
 	}
-	request.Header = c.header.Clone()
+	request.Header = a.header.Clone()
+	if a.tokens != nil {
+		token, err := a.tokens.Token(request.Context())
+		if err != nil {
+			return &UnavailableError{s.address, err}
+		}
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
 	if request.Header.Get("Authorization") == "" && s.authorization != "" {
 		request.Header.Set("Authorization", s.authorization)
 	}
-	response, err := c.http.Do(request)
+	response, err := a.http.Do(request)
 	if err != nil {
 		return unavailable(err)
 	}
@@ -102,6 +111,8 @@ func (c *Client) callServer(s server, method, path string, body []byte, answer *
 		return ErrNotFound
 	case status == http.StatusNotFound:
 		return unavailable(errNoSuchPath)
+	case status == http.StatusForbidden:
+		return unavailable(errForbidden)
 	case method == http.MethodPost && (status == http.StatusConflict || status == http.StatusUnprocessableEntity):
 		return fmt.Errorf("the schema registry does not accept the schema: %.500s", answer.Message)
 	default:

@@ -2,7 +2,6 @@ package direct
 
 import (
 	"github.com/twmb/franz-go/pkg/sasl"
-	"github.com/twmb/franz-go/pkg/sasl/oauth"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 )
@@ -17,8 +16,7 @@ func (c cfg) mechanism() (mechanism sasl.Mechanism, untranslated string) {
 	case "SCRAM-SHA-512":
 		return scram.Auth{User: user, Pass: password}.AsSha512Mechanism(), ""
 	case "OAUTHBEARER":
-		tokens, untranslated := newTokenSource(c)
-		return oauth.Oauth(tokens.auth), untranslated
+		return c.oauthBearer()
 	default:
 		return nil, "sasl.mechanisms"
 	}

@@ -17,13 +17,13 @@ import (
 )
 
 // startGuarded starts a node with every kind of guard, and returns its plain
-// address and a cfg that passes each.
-func startGuarded(t *testing.T) (addr string, ways map[string]cfg) {
+// address, a cfg that passes each, and the start of one for the listener whose sessions are brief.
+func startGuarded(t *testing.T) (addr string, ways map[string]cfg, brief cfg) {
 	const security = "org.apache.kafka.common.security."
 	authority := newIdentity(t, "authority", nil)
 	tokenURL, keysURL := serveTokens(t)
 	node, err := cluster.Start(cluster.Config{
-		Listeners:   map[string]string{"TLS": "SSL", "MUTUAL": "SSL", "SASL": "SASL_SSL"},
+		Listeners:   map[string]string{"TLS": "SSL", "MUTUAL": "SSL", "SASL": "SASL_SSL", "BRIEF": "SASL_PLAINTEXT"},
 		JavaOptions: []string{"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=" + keysURL},
 		Properties: map[string]string{
 			"ssl.keystore.type":                    "PEM",
@@ -39,6 +39,12 @@ func startGuarded(t *testing.T) (addr string, ways map[string]cfg) {
 			"listener.name.sasl.oauthbearer.sasl.jaas.config":   security + "oauthbearer.OAuthBearerLoginModule required;",
 
 			"listener.name.sasl.oauthbearer.sasl.server.callback.handler.class": security + "oauthbearer.OAuthBearerValidatorCallbackHandler",
+
+			"listener.name.brief.sasl.enabled.mechanisms":                 "SCRAM-SHA-256,OAUTHBEARER",
+			"listener.name.brief.scram-sha-256.connections.max.reauth.ms": "3000",
+			"listener.name.brief.oauthbearer.connections.max.reauth.ms":   "3000",
+			"listener.name.brief.scram-sha-256.sasl.jaas.config":          security + "scram.ScramLoginModule required;",
+			"listener.name.brief.oauthbearer.sasl.jaas.config":            security + `oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";`,
 
 			"sasl.oauthbearer.jwks.endpoint.url": keysURL,
 			"sasl.oauthbearer.expected.audience": audience,
@@ -64,7 +70,7 @@ func startGuarded(t *testing.T) (addr string, ways map[string]cfg) {
 	for _, mechanism := range []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"} {
 		ways[mechanism] = sasl.With(cfg{"sasl.mechanism": mechanism, "sasl.username": user, "sasl.password": password})
 	}
-	return node.Addr(), ways
+	return node.Addr(), ways, cfg{"bootstrap.servers": node.ListenerAddr("BRIEF"), "security.protocol": "sasl_plaintext"}
 }
 
 var fetchers = []string{"direct", "librdkafka"}
@@ -87,11 +93,15 @@ func addScramUser(t *testing.T, addr string) {
 func TestGuardedListeners(t *testing.T) {
 	needJava(t)
 	t.Parallel()
-	addr, ways := startGuarded(t)
+	addr, ways, brief := startGuarded(t)
 	for _, fetcher := range fetchers {
 		t.Run(fetcher, func(t *testing.T) {
 			t.Parallel()
 			testGuards(t, addr, ways, cfg{"qkafka.fetcher": fetcher})
+			t.Run("rotate", func(t *testing.T) {
+				t.Parallel()
+				testRotation(t, addr, brief.With(cfg{"qkafka.fetcher": fetcher}))
+			})
 		})
 	}
 }
