@@ -61,6 +61,8 @@ qk_status qk_append(qk_handle h, const char *topic, const qk_table *rows, const 
     return ENTER(qkafkaAppend, h, topic, rows, options, qkafka_outputs());
 }
 
+qk_status qk_reconnect(qk_handle h, const char *cfg, qk_error *err) { return ENTER(qkafkaReconnect, h, cfg); }
+
 qk_status qk_flush(qk_handle h, int64_t ms, qk_error *err) { return ENTER(qkafkaFlush, h, ms); }
 
 qk_status qk_undelivered(qk_handle h, qk_table *out, qk_error *err) {

@@ -124,6 +124,11 @@ const char *qk_version(void);
  * and 0 on failure. Any thread. */
 qk_status qk_open(const char *name, const char *cfg, qk_handle *out, qk_error *err);
 
+/* Merges cfg, which is borrowed, over the alias's own and replaces its clients.
+ * Subscriptions, positions and queued messages carry over. After a failure the
+ * alias is as it was. Any thread, but not inside a target or a transaction. */
+qk_status qk_reconnect(qk_handle h, const char *cfg, qk_error *err);
+
 /* Delivers what is queued, commits what targets have accepted, gives the errors
  * that are left to errcb and frees the alias, also when it reports a failure.
  * Any thread. While qk_dispatch runs a target of h, the close comes after that

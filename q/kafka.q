@@ -161,6 +161,10 @@
 / @param topic (symbol) or (topic;opts), with .kafka.pub's opts and keycol, timecol and encode
 .kafka.append:{[h;topic;rows] .kafka.i.send[`append;(h;topic;rows)]}
 
+/ Merge cfg over the alias's own and connect again, keeping subscriptions, positions and queued messages.
+/ @throws kafka the new cfg is refused or cannot log in, and the alias is as it was
+.kafka.reconnect:{[h;cfg] .kafka.i.send[`reconnect;(h;cfg)]}
+
 / Wait up to ms for every queued message to be delivered.
 / @throws kafka some are still queued, or some have failed since the last flush
 .kafka.flush:{[h;ms] .kafka.i.send[`flush;(h;ms)]}

@@ -24,6 +24,8 @@ var operations = map[string]operation{
 	"close":   {true, 1, opClose},
 	"conns":   {false, 0, opConns},
 
+	"reconnect": {true, 2, opReconnect},
+
 	"pub":         {true, 4, opPub},
 	"append":      {true, 3, opAppend},
 	"flush":       {true, 2, opFlush},
