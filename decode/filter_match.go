@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 	"strconv"
@@ -64,7 +65,8 @@ func (m *matcher) keep(v *table.Vector, rows []int) []int {
 	case v.Type == table.Mixed:
 		matches = func(row int) bool { return m.matchesItem(v.Items[row]) }
 	case v.AsSent:
-		matches = func(row int) bool { return m.matchesSent(v.Bytes(row)) }
+		as := sentValues{m.valuesFor(stringLayout), m.valuesFor(layout{typ: table.Long}), m.valuesFor(layout{typ: table.Float})}
+		matches = func(row int) bool { return m.matchesSent(v.Bytes(row), &as) }
 	case len(w.numbers) > 0:
 		matches = func(row int) bool { return w.isNear(v, row) }
 	case len(w.index) > 0:
@@ -101,18 +103,21 @@ func (m *matcher) matchesItem(item table.Value) bool {
 	return ok && item != nil && m.valuesFor(stringLayout).has(text)
 }
 
+// sentValues is a condition's values as the commonest types that JSON has.
+type sentValues struct{ text, long, float *wanted }
+
 // matchesSent tests an item of a column that is kept as sent, as the type that it would have had.
-func (m *matcher) matchesSent(item []byte) bool {
+func (m *matcher) matchesSent(item []byte, as *sentValues) bool {
 	if len(item) == 0 {
 		return false
 	}
 	if item[0] == table.SentText {
 		text := item[1:]
-		return m.valuesFor(stringLayout).has(text) || slices.ContainsFunc(m.parsed, func(v *table.Vector) bool {
+		return as.text.has(text) || slices.ContainsFunc(m.parsed, func(v *table.Vector) bool {
 			return len(text) > 0 && m.store(v, tape.Node{Kind: tape.String}, text) && m.valuesFor(layoutOf(v)).has(v.Data)
 		})
 	}
-	if m.valuesFor(stringLayout).has(item) {
+	if as.text.has(item) {
 		return true
 	}
 	switch item[0] {
@@ -121,12 +126,13 @@ func (m *matcher) matchesSent(item []byte) bool {
 	case 't', 'f':
 		return m.matchesItem(table.BoolAtom(item[0] == 't'))
 	}
+	var stored [8]byte
 	if !slices.ContainsFunc(item, func(c byte) bool { return c == '.' || c|0x20 == 'e' }) {
 		n, err := strconv.ParseInt(string(item), 10, 64)
-		return err == nil && m.matchesItem(table.IntAtom(table.Long, n))
+		return err == nil && as.long.has(binary.LittleEndian.AppendUint64(stored[:0], uint64(n)))
 	}
 	f, err := strconv.ParseFloat(string(item), 64)
-	return err == nil && m.matchesItem(table.FloatAtom(table.Float, f))
+	return err == nil && as.float.has(binary.LittleEndian.AppendUint64(stored[:0], math.Float64bits(f)))
 }
 
 // store makes a value the only item of v, and reports whether v's type holds it.
