@@ -13,8 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/qkafka/qkafka/internal/option"
 	"github.com/qkafka/qkafka/read"
 	"github.com/qkafka/qkafka/table"
+	"github.com/qkafka/qkafka/tests/broker"
 )
 
 // opening is the midnight of two days ago.
@@ -180,4 +182,50 @@ func TestAReversedRangeIsAnErrorExceptInAWhereClause(t *testing.T) {
 		require.ErrorContains(t, failure(h.tryRead(s.topic, options)), want)
 		assert.Empty(t, h.readNarrowed(s.topic, "", options))
 	}
+}
+
+func TestUntilStopsOnlyWhereTheBrokerStampedTheRestLater(t *testing.T) {
+	const count, minute = 100, 60_000
+	for name, tc := range map[string]struct {
+		change  func(i int, b *broker.Stamped)
+		batches int
+		stops   bool
+	}{
+		"one leader":                    {func(int, *broker.Stamped) {}, 3, true},
+		"once the producers'":           {func(i int, b *broker.Stamped) { b.ByBroker = i > 1 }, 3, true},
+		"now the producers'":            {func(i int, b *broker.Stamped) { b.ByBroker = i < 90 }, 3, false},
+		"a leader whose clock is right": {func(i int, b *broker.Stamped) { b.LeaderEpoch = int32(i / 60) }, 3, true},
+		"a leader whose clock is behind": {func(i int, b *broker.Stamped) {
+			if i >= 60 {
+				b.LeaderEpoch, b.Time = 1, b.Time.Add(-58*time.Minute)
+			}
+		}, 4, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, batches := newScene(t, 1), make([]broker.Stamped, count)
+			for i := range batches {
+				batches[i] = broker.Stamped{Time: afterOpening(int64(i) * minute), ByBroker: true}
+				tc.change(i, &batches[i])
+			}
+			served := s.ServeStamped(s.topic, batches)
+			r, err := s.host().Read(t.Context(), read.Request{Topic: s.topic, Options: option.Of(option.Until.Is(afterOpening(2 * minute))).Dict()})
+			require.NoError(t, err)
+			served.Store(0) // probes have no fixed number
+			all, err := r.All(t.Context())
+			require.NoError(t, err)
+			assert.Equal(t, tc.batches*broker.StampedRows, all.Rows().Len())
+			assert.Equal(t, tc.stops, served.Load() < count/2)
+		})
+	}
+}
+
+func TestLastKeepsTheKeysOfMergedTopicsApart(t *testing.T) {
+	s := newScene(t, 1)
+	topics := []string{s.topic, s.Topic(1)}
+	for n := range int64(4) {
+		s.ProduceRecords(&kgo.Record{Topic: topics[n%2], Key: []byte("k"), Value: fmt.Appendf(nil, `{"n":%d}`, n), Timestamp: afterOpening(n)})
+	}
+	rows := s.host().read(strings.Join(topics, ","), `{"order":"msgtime","last":true,"key":"k"}`)
+	assert.Equal(t, []int64{2, 3}, longs(rows, "n"))
+	assert.Equal(t, topics, texts(rows.Columns[0]))
 }

@@ -151,6 +151,8 @@ var otherCases = []benchCase{
 	pipelineCase(),
 	rdbCase(),
 	whereCase(),
+	orderCase(),
+	latenessCase(),
 	{
 		// Peak memory here includes loading and holding the rows to publish.
 		name: "publish", headline: rate,

@@ -23,6 +23,7 @@ const batchRows = 2500
 var encoders = map[string]func(*trade.Trade, []byte) []byte{
 	keyedJSON: (*trade.Trade).AppendJSON,
 	"json":    (*trade.Trade).AppendJSON, "avro": (*trade.Trade).AppendAvro, "protobuf": (*trade.Trade).AppendProtobuf,
+	timed: (*trade.Trade).AppendJSON,
 }
 
 type tradeRange struct {
@@ -57,7 +58,7 @@ func (c *cluster) record(trades tradeRange) *recording {
 		workers.Go(func() {
 			// This fails only for an unknown codec, and is nil for none.
 			compressor, _ := kgo.DefaultCompressor(codecs[c.opts.compression])
-			w := batchWriter{encode: encoders[trades.format], keyed: trades.format == keyedJSON, compressor: compressor}
+			w := batchWriter{encode: encoders[trades.format], keyed: trades.format == keyedJSON, compressor: compressor, isTimed: trades.format == timed}
 			for b := worker; b < len(firsts); b += runtime.NumCPU() {
 				r.batches[b] = w.write(firsts[b], min(end, firsts[b]+batchRows*width), width)
 			}
@@ -72,6 +73,7 @@ type batchWriter struct {
 	encode                   func(*trade.Trade, []byte) []byte
 	keyed                    bool
 	compressor               kgo.Compressor
+	isTimed                  bool
 	row                      trade.Trade
 	message, record, records []byte
 	compressed               bytes.Buffer
@@ -85,11 +87,16 @@ func (w *batchWriter) write(first, end, partitions int) recordedBatch {
 	)
 	b := recordedBatch{partition: int32(first % partitions)}
 	w.records = w.records[:0]
+	firstTime, step, delta := time.Now().UnixMilli(), int64(0), int64(0)
+	if w.isTimed {
+		firstTime, step = timedStart+int64(first)*stepMillis, stepMillis
+	}
 	for i := first; i < end; i += partitions {
 		w.row = trade.Nth(i)
 		w.message = w.encode(&w.row, w.message[:0])
 		// Attributes, time delta, offset delta, key, value, count of headers.
-		w.record = binary.AppendVarint(append(w.record[:0], 0, 0), b.holds.rows)
+		delta = int64(i-first) * step
+		w.record = binary.AppendVarint(binary.AppendVarint(append(w.record[:0], 0), delta), b.holds.rows)
 		if w.keyed {
 			w.record = append(binary.AppendVarint(w.record, int64(len(w.row.Sym))), w.row.Sym...)
 		} else {
@@ -99,9 +106,8 @@ func (w *batchWriter) write(first, end, partitions int) recordedBatch {
 		w.records = append(binary.AppendVarint(w.records, int64(len(w.record))), w.record...)
 		b.holds.add(w.row, w.message)
 	}
-	now := time.Now().UnixMilli()
 	batch := kmsg.RecordBatch{
-		PartitionLeaderEpoch: -1, Magic: 2, FirstTimestamp: now, MaxTimestamp: now,
+		PartitionLeaderEpoch: -1, Magic: 2, FirstTimestamp: firstTime, MaxTimestamp: firstTime + delta,
 		ProducerID: noProducer, ProducerEpoch: noProducer, FirstSequence: noProducer,
 		LastOffsetDelta: int32(b.holds.rows - 1), NumRecords: int32(b.holds.rows), Records: w.records,
 	}

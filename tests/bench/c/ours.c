@@ -15,6 +15,7 @@ static qk_error err;
 static qk_handle opened;
 static int64_t checksum;
 static const char *sub_options = "{" TYPES "}";
+static const char *read_options = "{" TYPES "}";
 /* Unless NULL, takes the batches as they come, to be summed after the clock stops. */
 static qk_table *landed;
 static size_t landed_count;
@@ -110,7 +111,7 @@ static void consume_protobuf(void) {
 
 static qk_table read_topic(void) {
     qk_table table;
-    CHECK(qk_read(alias(), text("BENCH_TOPIC"), "{" TYPES "}", &table, &err));
+    CHECK(qk_read(alias(), text("BENCH_TOPIC"), read_options, &table, &err));
     return table;
 }
 
@@ -134,6 +135,11 @@ static void read_whole(void) {
     int64_t bytes = 0;
     for (int64_t i = 0; i < table.array.n_children; i++) bytes += column_bytes(table.schema.children[i]->format, table.array.children[i]);
     report("result-bytes", bytes);
+}
+
+static void read_ordered(void) {
+    read_options = "{" TYPES ",\"order\":\"msgtime\"}";
+    read_whole();
 }
 
 /* Publishes some rows of a read, without the message columns that come first. */
@@ -203,4 +209,5 @@ void finish(void) {
 }
 
 const mode modes[] = {{"land", land}, {"read", read_whole}, {"publish", publish}, {"inferred", consume_inferred},
-                      {"avro", consume_avro}, {"protobuf", consume_protobuf}, {"calls", calls}, {0}};
+                      {"avro", consume_avro}, {"protobuf", consume_protobuf}, {"calls", calls},
+                      {"ordered", read_ordered}, {0}};

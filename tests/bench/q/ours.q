@@ -137,6 +137,17 @@
 .bench.mode.sniffed:{[h] .bench.wanted[h;{[h;constraints] .kafka.select[h;.bench.topic;constraints;0b;()]}]}
 .bench.mode.afterwards:{[h] .bench.wanted[h;{[h;constraints] ?[.bench.read h;constraints;0b;()]}]}
 
+.bench.minute:{[h;start]
+  .kafka.read[h;(.bench.topic;`types`msgtime`until`lateness!(.bench.types;start;start+0D00:00:59.999;1000))]}
+
+.bench.mode.minute:{[h]
+  starts:1970.01.01D00:00:00+1000000*"J"$" " vs .bench.text "STARTS";
+  .bench.minute[h;first starts];
+  .bench.mark "start";
+  windows:.bench.minute[h] each starts;
+  .bench.mark "stop";
+  .bench.tally each windows}
+
 / Run the requests of qkafka ingest until n rows have come. ingest.go has the protocol.
 .bench.serve:{[link;n] while[.bench.rows<n; .bench.result:value link .bench.result]}
 .bench.take:{[name;rows] .bench.tally rows}
