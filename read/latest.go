@@ -135,12 +135,7 @@ func (l *latest) next(topics []string) (*kafka.Run, error) {
 	for len(l.rest) > 0 && ms.Len() < kafka.RunMessages && len(ms.Bytes) < kafka.RunBytes {
 		held := l.rest[0]
 		held.Start = 0
-		one := &table.Messages{List: []table.Message{held.Message}, Bytes: held.bytes}
-		if ms.Topics == nil {
-			ms.AppendAll(one)
-		} else {
-			ms.AppendOfTopic(one, slices.Index(topics, held.topic))
-		}
+		ms.AppendEach([]table.Message{held.Message}, held.bytes, slices.Index(topics, held.topic))
 		l.rest[0], l.rest = nil, l.rest[1:]
 	}
 	return kafka.RunOf(ms), nil

@@ -115,14 +115,11 @@ func (m *merge) take() {
 	for !m.isFull() {
 		in := m.inputs.all[m.heads[0].input]
 		run := in.runs[0]
-		count := m.leading(run.List[:min(run.Len(), kafka.RunMessages-m.out.Len())])
-		if m.out.Topics == nil {
-			m.out.AppendAll(run.Slice(0, count))
-		} else {
-			m.out.AppendOfTopic(run.Slice(0, count), in.topic)
-		}
-		run.List = run.List[count:]
-		if run.Len() == 0 {
+		rest := run.List[in.merged:]
+		taken := rest[:m.leading(rest[:min(len(rest), kafka.RunMessages-m.out.Len())])]
+		m.out.AppendEach(taken, run.Bytes, in.topic)
+		in.merged += len(taken)
+		if len(taken) == len(rest) {
 			m.inputs.dropRun(in)
 			m.starved = append(m.starved, in)
 			m.heads[0] = m.heads[len(m.heads)-1]
@@ -130,7 +127,7 @@ func (m *merge) take() {
 			m.siftDown()
 			return
 		}
-		m.heads[0].time = run.List[0].Time
+		m.heads[0].time = rest[len(taken)].Time
 		m.siftDown()
 	}
 }

@@ -34,6 +34,8 @@ type mergeInput struct {
 	index, topic int
 	// runs are fetched and not yet merged. None is empty.
 	runs []*kafka.Run
+	// merged counts the messages that have been taken from the first run.
+	merged int
 	// isListed says that it is in open or waiting.
 	isListed bool
 	// asked is the offsets of the present window, and copied the bytes that it has given.
@@ -74,7 +76,7 @@ func (ins *mergeInputs) listIfLow(in *mergeInput) {
 // dropRun releases an input's first run, which has been merged.
 func (ins *mergeInputs) dropRun(in *mergeInput) {
 	in.runs[0].Release()
-	in.runs = slices.Delete(in.runs, 0, 1)
+	in.runs, in.merged = slices.Delete(in.runs, 0, 1), 0
 	ins.listIfLow(in)
 }
 

@@ -39,13 +39,16 @@ func (ms *Messages) TopicOf(m *Message) string {
 	return ms.Topics[binary.LittleEndian.Uint32(ms.Bytes[m.Start-topicIndexBytes:])]
 }
 
-// AppendOfTopic adds copies of src's messages, as those of ms.Topics[topic].
-func (ms *Messages) AppendOfTopic(src *Messages, topic int) {
-	for _, m := range src.List {
-		data := src.Bytes[m.Start:][:m.Size()]
-		ms.Bytes = binary.LittleEndian.AppendUint32(ms.Bytes, uint32(topic))
-		m.Start = int64(len(ms.Bytes))
-		ms.Bytes, ms.List = append(ms.Bytes, data...), append(ms.List, m)
+// AppendEach adds copies of messages that lie in bytes. If ms has Topics, they are of the one at that index.
+func (ms *Messages) AppendEach(list []Message, bytes []byte, topic int) {
+	for i := range list {
+		m := &list[i]
+		if ms.Topics != nil {
+			ms.Bytes = binary.LittleEndian.AppendUint32(ms.Bytes, uint32(topic))
+		}
+		ms.List = append(ms.List, *m)
+		ms.List[len(ms.List)-1].Start = int64(len(ms.Bytes))
+		ms.Bytes = append(ms.Bytes, bytes[m.Start:][:m.Size()]...)
 	}
 }
 

@@ -68,7 +68,7 @@ func minutes(size size) preparer {
 }
 
 func (c *cluster) timedStock(rows int) (*stock, error) {
-	const noCopies = 0 // no other stock has this key
+	const noCopies = 0 // no stock of untimed trades has this key
 	key := [2]int{rows, noCopies}
 	if c.stocked[key] == nil {
 		s, err := c.newStockAs(timed, rows)
