@@ -11,6 +11,7 @@
   $[-11h=type tree;(not tree in`topic`partition`offset`msgtime`msgkey)and meansGlobal[tree]and .kafka.i.isGlobal tree;
     11h=type tree;1=count tree;
     0h<>type tree;100h>type tree;
+    (1=count tree)and 11h=type first tree;1b;
     not any first[tree]~/:(enlist;+;-;*;,;$;neg;til;first parse"(a;b)");0b;
     all .z.s[meansGlobal] each 1_tree]}
 

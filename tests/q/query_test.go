@@ -81,6 +81,17 @@ func TestSelectSaysWhatIsWrongWithAQuery(t *testing.T) {
 	}
 }
 
+// Text with a zero byte cannot be a symbol, so these work only if that row never reaches q.
+func TestSelectPushesValuesDown(t *testing.T) {
+	d := open(t, 1)
+	d.putKeyed("k\x00", `{"n":0,"sym":"a\u0000"}`)
+	d.putKeyed("k", `{"n":1,"sym":"A"}`)
+	d.Do("wanted:`A`B")
+	for _, constraints := range []string{"sym=`A", "`A=sym", "sym in`A`B", "sym in wanted", "msgkey=`k", "msgkey in`k`j", "n=1,sym<>`B", "n in 1 2,sym<>`B"} {
+		d.matchSelect("([] n:enlist 1)", "select n from whole where "+constraints)
+	}
+}
+
 // A row that no constraint keeps, far from the topic's end, still decides the columns and their types.
 func TestSelectKeepsTheTypesOfRowsThatItFiltersOut(t *testing.T) {
 	d := open(t, 1)
@@ -148,7 +159,7 @@ func (c chooser) constraint() string {
 	whole := func() string { return c.pick("0", "1", "2", "9", "0N") }
 	moment := c.pick("2024.01.01D07:00:00", "2024.01.01D07:00:00.000000001", "2024.01.02", "2023.01.01", "0Np", "0Wp")
 	return c.pick(
-		"sym="+symbol(), "sym="+symbol(), "sym in("+symbol()+";"+symbol()+")", "sym<>"+symbol(), `sym like"A*"`,
+		"sym="+symbol(), "sym="+symbol(), "sym in("+symbol()+";"+symbol()+")", "sym in`A`BB", "msgkey in`k1`k2", "sym<>"+symbol(), `sym like"A*"`,
 		"msgkey="+key(), "msgkey in("+key()+";"+key()+")", `msgkey like"k[12]"`, "code="+c.pick("`7", "`X"),
 		"size="+whole(), "size in("+whole()+";"+whole()+")", "size=1f", "size=2i", "px="+whole(), "px=1f", "ok="+c.pick("0", "1", "0b"),
 		"n>avg n", "i<40", "n=(max;n)fby partition") + c.pick("", "", "", ",n>=0", ",msgtime"+c.pick("<", "<=", "=")+moment)
