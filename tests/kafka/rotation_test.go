@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/qkafka/qkafka/internal/devbroker"
 	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/tests/broker"
 )
@@ -93,7 +94,10 @@ func testRotation(t *testing.T, addr string, listener cfg) {
 		b := broker.At(t, addr)
 		topic, h := b.Topic(1), open(t, b, nil)
 		require.NoError(t, h.publish(topic, plain("a")))
-		assert.ErrorContains(t, h.Reconnect(cfg{"bootstrap.servers": broker.Start(t).Addr()}), "another cluster")
+		other, err := devbroker.Start(devbroker.Config{}) // the tests' real clusters all have one id
+		require.NoError(t, err)
+		defer other.Close()
+		assert.ErrorContains(t, h.Reconnect(cfg{"bootstrap.servers": other.Addr()}), "another cluster")
 		assert.Equal(t, plain("a"), h.read(topic))
 	})
 }
