@@ -60,16 +60,16 @@ func TestRegistryCredentialsAreSentAndNeverShown(t *testing.T) {
 	server.Demand("Basic dTpw")
 	assert.NoError(t, fetch(t, withUser("u:p"), id))
 	assert.NoError(t, fetch(t, cfg{registry.URLKey: server.URL, "basic.auth.user.info": "u:p"}, id))
-	refused := fetch(t, withUser("u:secret"), id)
+	refused := fetch(t, withUser("u:s3cret"), id)
 	require.True(t, registry.IsUnavailable(refused))
-	assert.NotContains(t, refused.Error(), "secret")
+	assert.NotContains(t, refused.Error(), "s3cret")
 	server.Demand("Bearer t")
 	assert.NoError(t, fetch(t, cfg{registry.URLKey: server.URL, "bearer.auth.token": "t"}, id))
 
-	for _, bad := range []cfg{withUser("u:secret%"), withUser("u:1/secret"), {"basic.auth.user.info": "secret"}, {"schema.registry.uri": "secret"}} {
+	for _, bad := range []cfg{withUser("u:s3cret%"), withUser("u:1/s3cret"), {"basic.auth.user.info": "s3cret"}, {"schema.registry.uri": "s3cret"}} {
 		_, err := registry.Take(bad)
 		require.Error(t, err)
-		assert.NotContains(t, err.Error(), "secret")
+		assert.NotContains(t, err.Error(), "s3cret")
 	}
 }
 
