@@ -11,7 +11,7 @@ const (
 	// mergeFeeds is the most feeds that a merge has open. Each can hold some megabytes.
 	mergeFeeds = 16
 	// windowsBytes is the size of one window of every partition together. Each holds two at most.
-	windowsBytes = 32 << 20
+	windowsBytes = 64 << 20
 	// indexBytes is the size of a table.Message.
 	indexBytes = 40
 )

@@ -148,6 +148,9 @@ func (c *cursor) take(a *answer) {
 	c.failures = 0
 	batches := slices.DeleteFunc(a.batches, func(b recordbatch.Batch) bool { return b.First >= c.End })
 	if len(batches) > 0 {
+		if f := c.feed.fetcher; c.FetchBytes > 0 {
+			f.hintedBatchBytes = max(int32(len(batches[0].Bytes)), f.hintedBatchBytes-f.hintedBatchBytes/64)
+		}
 		c.feed.pushBatches(c.Partition, batches, a.buffer, c.Range)
 		c.SkipUnreadable = false
 	}

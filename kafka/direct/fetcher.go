@@ -40,6 +40,8 @@ type fetcher struct {
 	// toWake are the feeds that update is to wake.
 	toWake  []*feed
 	figures map[kafka.Partition]*kafka.FetchFigures
+	// hintedBatchBytes is about the size of the batches that ranges with FetchBytes have lately met.
+	hintedBatchBytes int32
 	// lastRead outlasts the cursors.
 	lastRead map[kafka.Partition]lastRead
 

@@ -175,7 +175,8 @@ func (c *cursor) maxBytes() int32 {
 	const least, guessPerOffset = 64 << 10, 256
 	most := int64(cmp.Or(c.feed.fetcher.cluster.settings.PartitionBytes, partitionBytes))
 	if c.FetchBytes > 0 {
-		return min(int32(most), c.FetchBytes)
+		// Only a response's first partition is given a batch that is larger than its limit.
+		return min(int32(most), max(c.FetchBytes, c.feed.fetcher.hintedBatchBytes))
 	}
 	left := min(c.End-c.From.Offset, most)
 	return int32(min(most, least+2*left*cmp.Or(c.bytesPerOffset, guessPerOffset)))
