@@ -14,6 +14,7 @@ static int publish_and_commit(qk_handle h, void *value, qk_error *why) {
     int fails = !strcmp(value, "no");
     OK(qk_commit_spans(h, topic, &(qk_span){.last = fails ? 2 : 1}, 1, &err));
     FAILS(QK_ERROR, "do not nest", qk_transact(h, publish_and_commit, value, &err));
+    FAILS(QK_ERROR, "inside a target or a transaction", qk_reconnect(h, "{}", &err));
     snprintf(why->text, sizeof why->text, "changed my mind");
     return fails;
 }
@@ -22,6 +23,7 @@ static void transact(void) {
     qk_handle h = open_transactional();
     FAILS(QK_ARGUMENT, "work is NULL", qk_transact(h, NULL, NULL, &err));
     OK(qk_transact(h, publish_and_commit, "yes", &err));
+    OK(qk_reconnect(h, "{\"client.id\":\"other\"}", &err));
     FAILS(QK_ERROR, "changed my mind", qk_transact(h, publish_and_commit, "no", &err));
     OK(qk_close(h, &err));
 }
