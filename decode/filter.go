@@ -119,7 +119,9 @@ func matchRows(matchers []*matcher, kept []int, count int, columnOf func(string)
 		switch v := columnOf(m.column); {
 		case v != nil:
 			kept = m.keep(v, kept)
-			misfit = errors.Join(misfit, m.valuesFor(layoutOf(v)).misfit)
+			if err := m.valuesFor(layoutOf(v)).misfit; err != nil {
+				misfit = errors.Join(misfit, fmt.Errorf("%w (`types` can declare another type)", err))
+			}
 		case !m.isHint:
 			misfit = errors.Join(misfit, fmt.Errorf("option filter: no message has had a column %s, only %.300s (`types` can declare one that is rare)",
 				m.column, strings.Join(names(), ", ")))

@@ -25,8 +25,6 @@ const (
 type sharedDecoder struct {
 	pool    *decode.Pool[*decoding]
 	madeFor *spec
-	// misfit is the last fault of a filter that the host was told of.
-	misfit string
 }
 
 // decoding is a batch that a worker has. The batch may be rewound or sent back
@@ -146,7 +144,6 @@ func (s *Subscriber) finishDecoding(d *decoding) {
 	defer d.run.Release()
 	s.reportNewKeys(&d.run.Messages, d.result.NewKeys)
 	s.reportDropped(&d.run.Messages, d.result)
-	s.reportMisfit(d)
 	if b := d.batch; slices.Contains(b.stream.ready, b) {
 		b.keepDecoded(d)
 		b.fill(d.result, d.skipped != nil)
@@ -190,15 +187,6 @@ func (s *Subscriber) reportNewKeys(ms *table.Messages, keys []decode.NewKey) {
 		at := kafka.PositionOf(ms, key.Index)
 		s.host.Notify(kafka.Notice{Code: kafka.CodeSchema, Position: at, Text: fmt.Sprintf(
 			"%s offset %d: key %q is left out, as the target has no such column; add one, or give it the type \" \"", at.Partition, at.Offset, key.Key)})
-	}
-}
-
-// reportMisfit tells the host, once, of a filter that does not fit the columns so far.
-func (s *Subscriber) reportMisfit(d *decoding) {
-	if err, shared := d.result.Misfit, d.batch.sub.decoder; err != nil && err.Error() != shared.misfit {
-		shared.misfit = err.Error()
-		at := d.run.Position(0)
-		s.host.Notify(kafka.Notice{Code: kafka.CodeSchema, Position: at, Text: fmt.Sprintf("%s offset %d: %v", at.Partition, at.Offset, err)})
 	}
 }
 
@@ -261,6 +249,10 @@ func (b *Batch) fill(result *decode.Result, skipped bool) {
 	case result.Err != nil || len(result.Rejects) > 0 && sub.strict() && !skipped:
 		first := result.Rejects[0]
 		b.fault = &hold{Notice: kafka.Notice{Code: kafka.CodeDecode, Position: kafka.PositionOf(ms, first.Index), Text: first.Err.Error()}, culprit: first.Err}
+		return
+	case result.Misfit != nil && len(result.Tombstones)+len(result.Rejects) < result.Taken:
+		// A misspelled filter would pass and commit every message. Tombstones have no columns to judge it by.
+		b.fault = b.holdFor(kafka.CodeSchema, result.Misfit)
 		return
 	}
 	if len(result.Rejects) > 0 && (sub.decode.StoreRejects || skipped) {

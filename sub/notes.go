@@ -80,9 +80,22 @@ func (st *stream) keepNotesFor(next *spec) {
 		return !reflect.DeepEqual(before, after)
 	})
 	catchAllGrew := slices.ContainsFunc(last.Targets, func(t Target) bool { return t.Route != "" && !next.hasRoute(t.Route) })
-	for _, p := range st.partitions {
-		maps.DeleteFunc(p.notes.taken, func(m routedMessage, _ bool) bool { return !sameRecords || m.route == "" && catchAllGrew })
+	kept := map[string]bool{}
+	for _, t := range last.Targets {
+		sameFilter := reflect.DeepEqual(last.filterOf(t.Route), next.filterOf(t.Route))
+		kept[t.Route] = sameRecords && sameFilter && (t.Route != "" || !catchAllGrew)
 	}
+	for _, p := range st.partitions {
+		maps.DeleteFunc(p.notes.taken, func(m routedMessage, _ bool) bool { return !kept[m.route] })
+	}
+}
+
+// filterOf returns a route's own filter, or else the one that it has from the subscription.
+func (s *spec) filterOf(route string) decode.Filter {
+	if i := slices.IndexFunc(s.decode.Routes, func(r decode.Route) bool { return r.Value == route }); i >= 0 {
+		return s.decode.Routes[i].Options.Filter
+	}
+	return s.decode.Filter
 }
 
 func (s *spec) hasRoute(value string) bool {

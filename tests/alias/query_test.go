@@ -219,10 +219,6 @@ func TestASubscriptionCountsAndCommitsWhatItsFilterPasses(t *testing.T) {
 	assert.Equal(t, []int64{2, 3}, longs(g.rows(), "n"))
 	assert.Equal(t, []int64{8}, longs(h.Subscriptions(), "passed"))
 	assert.Empty(t, h.Notices)
-
-	h.subscribe(s.topic, `{"filter":{"m":2}}`)
-	s.fill(0, 10, 11)
-	assert.Contains(t, h.awaitNotice(kafka.CodeSchema).Text, "no message has had a column m")
 }
 
 func TestEachRouteHasTheFilterUnlessItHasItsOwn(t *testing.T) {
