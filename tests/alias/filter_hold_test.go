@@ -80,3 +80,33 @@ func TestAHeldBatchComesAgainToARouteWhoseFilterHasChanged(t *testing.T) {
 		})
 	}
 }
+
+func TestDeclaringARareColumnFreesARouteOfUndecodedMessages(t *testing.T) {
+	s := newScene(t, 1)
+	s.Produce(s.topic, 0, `{"k":"a"}`)
+	h := s.host()
+	g := &target{host: h}
+	subscribe := func(options string) {
+		require.NoError(t, h.Subscribe(sub.Request{Topic: s.topic, Routed: true, Host: g, Options: parse(t, options),
+			Targets: []sub.Target{{Route: "a", Kind: sub.Raw}}}))
+	}
+	subscribe(`{"route":"k","filter":{"rare":1}}`)
+	h.awaitNotice(kafka.CodeSchema)
+	subscribe(`{"route":"k","filter":{"rare":1},"types":{"rare":"j"}}`)
+	s.Produce(s.topic, 0, `{"k":"a","rare":1}`)
+	s.awaitCommittedWith(h, 2)
+	assert.Equal(t, []int64{1}, longs(g.rows(), "offset"))
+}
+
+func TestSkipRejectsTheMessageThatAFilterDoesNotFit(t *testing.T) {
+	s := newScene(t, 1)
+	s.Produce(s.topic, 0, `{"n":1}`)
+	h := s.host()
+	g := h.subscribe(s.topic, `{"filter":{"rare":1}}`)
+	h.awaitNotice(kafka.CodeSchema)
+	require.NoError(t, h.Skip(s.topic))
+	s.Produce(s.topic, 0, `{"n":2,"rare":1}`)
+	s.awaitCommittedWith(h, 2)
+	assert.Equal(t, []int64{2}, longs(g.rows(), "n"))
+	assert.Equal(t, []int64{1}, longs(h.Subscriptions(), "rejected"))
+}
