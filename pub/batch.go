@@ -14,6 +14,9 @@ import (
 
 // Batch is the messages of one call, ready to queue.
 type Batch struct {
+	// allOrNone marks a transaction's messages.
+	allOrNone bool
+
 	Runs []*table.Messages
 	// Wait bounds the wait for room in the queue. Below zero, the call waits
 	// for as long as messages are being delivered.

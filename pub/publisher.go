@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/qkafka/qkafka/kafka"
@@ -22,6 +23,9 @@ const recordOverhead = 36
 
 // Publisher is an alias's producer. It tracks each queued message until its delivery report.
 type Publisher struct {
+	// replacing is set while Replace recalls messages.
+	replacing atomic.Bool
+
 	config   *kafka.Config
 	listener kafka.Listener
 	timeout  func() time.Duration
@@ -62,7 +66,7 @@ type outcome struct {
 
 func (o *outcome) fail(count int, cause error) {
 	o.failed += count
-	if o.cause == nil {
+	if o.cause == nil || kafka.IsRecalled(o.cause) || kafka.IsTooLarge(cause) { // a refusal fails the rest of its transaction, in any order
 		o.cause = cause
 	}
 }
@@ -134,12 +138,17 @@ func (p *Publisher) publish(batch *Batch, mode Mode) error {
 	p.waiters[ticket] = result
 	p.mu.Unlock()
 	err = p.queue(&call{batch: batch, total: total, ticket: ticket, mode: mode})
+	// After a failure librdkafka may keep a transaction's other messages until it is aborted.
+	isDoomed := func() bool { return batch.allOrNone && result.cause != nil && !kafka.IsRecalled(result.cause) }
 	if err == nil {
-		p.await(func() bool { return result.waiting == 0 }, p.stalledSince(time.Now()))
+		p.await(func() bool { return result.waiting == 0 || isDoomed() }, p.stalledSince(time.Now()))
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.waiters, ticket)
+	if isDoomed() {
+		return result.err()
+	}
 	if err == nil && result.waiting > 0 {
 		err = p.stillQueuedError(int64(result.waiting))
 	}

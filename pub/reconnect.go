@@ -11,7 +11,8 @@ import (
 // NewProducer makes a producer that reports to the publisher, for Replace.
 func (p *Publisher) NewProducer(config *kafka.Config) (*kafka.Producer, error) {
 	return kafka.NewProducer(config, p.listener, func(report *kafka.Report) {
-		if report.Err == nil || !kafka.IsRecalled(report.Err) {
+		// librdkafka also recalls messages by itself, when a transaction fails. Those have failed.
+		if report.Err == nil || !p.replacing.Load() || !kafka.IsRecalled(report.Err) {
 			p.onReport(report)
 			return
 		}
@@ -32,11 +33,13 @@ func (p *Publisher) Replace(next *kafka.Producer) {
 	defer p.producerMu.Unlock()
 	start := time.Now()
 	p.await(p.isEmpty, func() bool { return min(time.Since(start), time.Since(p.lastProgress)) >= patience })
+	p.replacing.Store(true)
 	for unanswered := p.stalledSince(time.Now()); !p.check(p.isAllRecalled); {
 		p.producer.Recall(p.check(unanswered))
 		p.producer.Flush(pollInterval(start))
 	}
 	kafka.Within(200*time.Millisecond, p.listener, p.producer.Close)
+	p.replacing.Store(false)
 
 	p.mu.Lock()
 	recalled := p.recalled

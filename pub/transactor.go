@@ -235,7 +235,7 @@ func (t *Transactor) attempt(txn *kafka.Transaction, p *progress) error {
 }
 
 func (t *Transactor) send(txn *kafka.Transaction) error {
-	err := t.publisher.Publish(&Batch{Runs: txn.Runs, Wait: -1}, Delivered)
+	err := t.publisher.Publish(&Batch{Runs: txn.Runs, Wait: -1, allOrNone: true}, Delivered)
 	if err != nil || len(txn.Cursors) == 0 {
 		return err
 	}
