@@ -44,12 +44,16 @@ type replay struct {
 	targets map[string]kafka.Topic
 	// counts has the letters dealt with, by the topic that they go to. Skipped ones are under "".
 	counts map[string]int64
+	// most limits the letters in a transaction. It is 0, for no limit, until the broker refuses some as too large.
+	most int
+	// refused has the letters that were too large even alone.
+	refused map[kafka.Position]error
 }
 
 // Replay sends each dead letter that no replay has sent back to its topic. It returns the columns topic and
 // letters, with what was sent before any error. The alias's cfg must have the keys of ReplayCfg.
 func (a *Alias) Replay(ctx context.Context, request ReplayRequest) (*table.Table, error) {
-	r := &replay{ReplayRequest: request, alias: a, targets: map[string]kafka.Topic{}, counts: map[string]int64{}}
+	r := &replay{ReplayRequest: request, alias: a, targets: map[string]kafka.Topic{}, counts: map[string]int64{}, refused: map[kafka.Position]error{}}
 	err := r.run(ctx)
 	rows := table.New("sj", "topic", "letters")
 	for _, topic := range slices.Sorted(maps.Keys(r.counts)) {
@@ -91,8 +95,22 @@ func (r *replay) run(ctx context.Context) (err error) {
 	if err := r.ensureProgressTopic(); err != nil {
 		return err
 	}
-	// An earlier replay can commit until it is fenced, so the second pass reads the progress again.
-	if err := a.transactor.Init(a.deadline()); err != nil {
+	config := a.currentCfg().config
+	defer func() { a.transactor.Reconnect(config, a.deadline()) }()
+	for {
+		err = r.send(ctx, letters)
+		if !kafka.IsTooLarge(err) || errors.Is(err, ErrUnsendable) {
+			return err
+		}
+		// The broker judges a batch as it is sent, so each letter now goes alone and compressed.
+		// The producer is new each time, as one that was refused can fail its next transaction too.
+		a.transactor.Reconnect(config.ForLargeMessages(), a.deadline())
+	}
+}
+
+// send fences other replays, and only then reads the progress, since they can commit until they are fenced.
+func (r *replay) send(ctx context.Context, letters []kafka.Range) error {
+	if err := r.alias.transactor.Init(r.alias.deadline()); err != nil {
 		return err
 	}
 	return r.pass(ctx, letters, true)
@@ -142,9 +160,13 @@ func (r *replay) pass(ctx context.Context, letters []kafka.Range, send bool) err
 
 // take checks some letters of one partition. If send, it commits them in one transaction with the progress past them.
 func (r *replay) take(letters *table.Messages, topicID string, send bool) error {
+	if r.most > 0 && letters.Len() > r.most {
+		return r.takeHalves(letters, topicID)
+	}
 	byTopic, skipped := map[string]*table.Messages{}, []error(nil)
 	for i := range letters.List {
 		message, err := r.restore(letters, i)
+		err = cmp.Or(err, r.refused[kafka.PositionOf(letters, i)])
 		if err != nil {
 			at := kafka.PositionOf(letters, i)
 			err = fmt.Errorf("%s offset %d: %w", at.Partition, at.Offset, err)
@@ -158,16 +180,11 @@ func (r *replay) take(letters *table.Messages, topicID string, send bool) error 
 		byTopic[message.Topic].AppendFrom(message, 0)
 	}
 	if send {
-		txn, last := kafka.NewTransaction(), kafka.PositionOf(letters, letters.Len()-1)
-		for _, messages := range byTopic {
-			txn.Add(messages)
-		}
-		txn.Add(progressRecord(last.Partition, kafka.Cursor{TopicID: topicID, Offset: last.Offset + 1}))
-		if err := r.alias.transactor.Commit(txn, r.alias.deadline()); err != nil {
-			if r.alias.transactor.Failed() != nil { // its advice is for a subscription
-				err = fmt.Errorf("%w; another replay may have taken over, and it is safe to replay again", cmp.Or(errors.Unwrap(err), err))
-			}
-			return fmt.Errorf("%s offsets %d to %d: %w", last.Partition, letters.List[0].Offset, last.Offset, err)
+		err := r.commit(letters, byTopic, topicID)
+		if kafka.IsTooLarge(err) {
+			return r.narrow(letters, len(byTopic) > 0, err)
+		} else if err != nil {
+			return err
 		}
 	}
 	for topic, messages := range byTopic {
@@ -180,4 +197,51 @@ func (r *replay) take(letters *table.Messages, topicID string, send bool) error 
 		}
 	}
 	return nil
+}
+
+func (r *replay) takeHalves(letters *table.Messages, topicID string) error {
+	half := letters.Len() / 2
+	if err := r.take(letters.Slice(0, half), topicID, true); err != nil {
+		return err
+	}
+	return r.take(letters.Slice(half, letters.Len()), topicID, true)
+}
+
+// narrow halves the transactions after a refusal for size, until the letter to blame is alone. It returns the refusal.
+func (r *replay) narrow(letters *table.Messages, sentAny bool, refusal error) error {
+	// Letters that go alone take a round trip each, and a transaction must end within the timeout.
+	const mostAlone = 50
+	switch {
+	case r.most == 0:
+		r.most = mostAlone
+	case letters.Len() > 1:
+		r.most = letters.Len() / 2
+	case !sentAny: // the progress itself was refused
+		return fmt.Errorf("the progress %w: %w", ErrUnsendable, refusal)
+	default:
+		r.most = mostAlone
+		r.refused[kafka.PositionOf(letters, 0)] = fmt.Errorf("%w: its topic refuses it as too large, so raise max.message.bytes of that topic to %d or more",
+			ErrUnsendable, letters.List[0].Size()+batchOverhead)
+		if r.Skip == nil {
+			r.most = 1
+		}
+	}
+	return refusal
+}
+
+// commit sends messages in one transaction with the progress past the letters that they came from.
+func (r *replay) commit(letters *table.Messages, byTopic map[string]*table.Messages, topicID string) error {
+	txn, last := kafka.NewTransaction(), kafka.PositionOf(letters, letters.Len()-1)
+	for _, messages := range byTopic {
+		txn.Add(messages)
+	}
+	txn.Add(progressRecord(last.Partition, kafka.Cursor{TopicID: topicID, Offset: last.Offset + 1}))
+	err := r.alias.transactor.Commit(txn, r.alias.deadline())
+	if err == nil {
+		return nil
+	}
+	if r.alias.transactor.Failed() != nil { // its advice is for a subscription
+		err = fmt.Errorf("%w; another replay may have taken over, and it is safe to replay again", cmp.Or(errors.Unwrap(err), err))
+	}
+	return fmt.Errorf("%s offsets %d to %d: %w", last.Partition, letters.List[0].Offset, last.Offset, err)
 }

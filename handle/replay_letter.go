@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/qkafka/qkafka/kafka"
@@ -34,6 +35,9 @@ func (r *replay) restore(letters *table.Messages, i int) (*table.Messages, error
 	return message, nil
 }
 
+// gainedHeaders are those that a message gains as a dead letter.
+var gainedHeaders = []string{errorHeader, "qkafka.topic", "qkafka.partition", "qkafka.offset", "qkafka.msgtime"}
+
 // splitHeaders parts a message's own headers from those that it gained as a dead letter. One that
 // was rejected from a dead-letter topic keeps its earlier set, which names where it came from.
 func splitHeaders(headers table.Headers) (own table.Headers, added map[string]string) {
@@ -44,7 +48,7 @@ func splitHeaders(headers table.Headers) (own table.Headers, added map[string]st
 			own = bytes.Clone(all)
 			clear(added)
 		}
-		if bytes.HasPrefix(name, []byte("qkafka.")) {
+		if slices.Contains(gainedHeaders, string(name)) {
 			added[string(name)] = string(value)
 		} else {
 			own = own.Append(string(name), value)

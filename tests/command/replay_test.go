@@ -1,6 +1,7 @@
 package command_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os/exec"
 	"strconv"
@@ -38,7 +39,7 @@ func TestReplayRestoresARejectedMessageOnce(t *testing.T) {
 	underEachFetcher(t, func(t *testing.T, o operator) {
 		topic, dead := o.Topic(3), o.Topic(2)
 		original := &kgo.Record{Topic: topic, Partition: 2, Key: []byte("k\x00"), Value: []byte("{\xff"), Timestamp: time.Now().Add(-time.Hour).Truncate(time.Millisecond),
-			Headers: []kgo.RecordHeader{{Key: "a", Value: []byte("1")}, {Key: "a"}}}
+			Headers: []kgo.RecordHeader{{Key: "a", Value: []byte("1")}, {Key: "a"}, {Key: "qkafka.trace", Value: []byte("own")}}}
 		o.ProduceRecords(original)
 		ingest := fmt.Sprintf("ingest %s --checkpoint %s/at --to file://%s --decode json --dead-letter %s --stop-at-end", topic, t.TempDir(), t.TempDir(), dead)
 		o.does(ingest)
@@ -112,5 +113,34 @@ func TestReplaysThatAreKilledOrRaceSendEachLetterOnce(t *testing.T) {
 		o.does("replay " + dead)
 		o.awaitRecords(topic, count)
 		assert.ElementsMatch(t, want, o.Values(topic))
+	})
+}
+
+func TestReplayOfLettersThatTheirTopicFindsTooLarge(t *testing.T) {
+	underEachFetcher(t, func(t *testing.T, o operator) {
+		topic, dead := o.Topic(1, "max.message.bytes=2000"), o.Topic(1)
+		noise := func(texts int) (text string) {
+			for range texts {
+				text += rand.Text()
+			}
+			return text
+		}
+		// The first fits only compressed, the next sixty only apart, and the one before the last never.
+		want := []string{strings.Repeat("x", 10_000)}
+		for range 60 {
+			want = append(want, noise(10))
+		}
+		var letters []*kgo.Record
+		for _, value := range append(want, noise(400), "last") {
+			letters = append(letters, letter(dead, value, "qkafka.topic="+topic))
+		}
+		o.ProduceRecords(letters...)
+		o.refuses("replay "+dead, "raise max.message.bytes of that topic")
+		o.awaitRecords(topic, len(want))
+
+		assert.Equal(t, "topic,letters\n,1\n"+topic+",1\n", o.does("replay --format csv --skip-unsendable "+dead))
+		assert.Empty(t, o.does("replay "+dead))
+		o.awaitRecords(topic, len(want)+1)
+		assert.Equal(t, append(want, "last"), o.Values(topic))
 	})
 }
