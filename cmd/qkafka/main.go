@@ -16,7 +16,7 @@ import (
 )
 
 // version is the release that --version reports.
-const version = "0.1.0"
+const version = "0.2.0"
 
 func main() {
 	handle.PaceGC()
