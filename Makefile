@@ -95,7 +95,7 @@ install: all
 	install -Dm755 -t "$(ROOT)/lib" $(LIBRARIES)
 	install -Dm644 -t "$(ROOT)/include" build/qkafka.h
 	install -Dm644 -t "$(ROOT)/share/qkafka" $(Q_FILES)
-	install -Dm644 -t "$(ROOT)/share/doc/qkafka" README.md LICENSE NOTICE
+	install -Dm644 -t "$(ROOT)/share/doc/qkafka" README.md CHANGELOG.md LICENSE NOTICE
 	install -Dm644 -t "$(ROOT)/share/doc/qkafka/docs" docs/*
 	install -Dm644 -t "$(ROOT)/share/doc/qkafka/examples" examples/*
 	cp -R build/licenses "$(ROOT)/share/doc/qkafka"

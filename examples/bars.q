@@ -1,6 +1,7 @@
 / One-minute bars from trades, each published exactly once however often this is killed.
-/ Usage: q examples/bars.q HOST:PORT TRADES BARS, from the root of the checkout.
+/ Usage: q examples/bars.q HOST:PORT TRADES BARS [DEAD], from the root of the checkout.
 / TRADES is a topic of JSON with time, sym, px and size, in which each sym keeps to one partition.
+/ A message that does not decode is copied to the topic DEAD. Without DEAD, it holds TRADES.
 \l build/kafka.q
 
 source:`$.z.x 1
@@ -32,7 +33,9 @@ publish:{[done;unused]
   .kafka.append[h;(sink;(enlist`keycol)!enlist`sym);0!bars];
   .kafka.commit[h;done]}
 
-.kafka.sub[h;source;(onTrades;`commit`types`meta!(`manual;`time`sym`px`size!"psfj";`topic`partition`offset))]
+opts:`commit`types`meta!(`manual;`time`sym`px`size!"psfj";`topic`partition`offset)
+if[3<count .z.x;opts[`dead_letter]:`$.z.x 3]
+.kafka.sub[h;source;(onTrades;opts)]
 
 / A script has no event loop, so it polls.
 while[1b;.kafka.poll[h;1000]]

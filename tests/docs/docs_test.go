@@ -1,12 +1,13 @@
 // Package docs_test runs the q examples of the manual as a reader would: each
 // page's blocks in order, at one prompt. A line that ends in `/ => value` must
-// come to have that value.
+// come to have that value. The README and the tutorial have their shell steps run too.
 package docs_test
 
 import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,7 +40,7 @@ func pages(t *testing.T) map[string]string {
 func TestExamplesGiveWhatTheySay(t *testing.T) {
 	for path, text := range pages(t) {
 		blocks := qBlock.FindAllStringSubmatch(text, -1)
-		if len(blocks) == 0 {
+		if len(blocks) == 0 || slices.Contains(walkthroughs, filepath.Base(path)) {
 			continue
 		}
 		t.Run(filepath.Base(path), func(t *testing.T) {
