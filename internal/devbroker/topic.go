@@ -10,7 +10,8 @@ import (
 // maxPartitions keeps a mistyped count from exhausting memory.
 const maxPartitions = 10_000
 
-var legalName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+// The length is checked apart, since a count in the pattern would take half a millisecond to compile at every start.
+var legalName = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
 
 // Topic is a topic that the broker starts with.
 type Topic struct {
@@ -33,7 +34,7 @@ func ParseTopic(spec string) (Topic, error) {
 }
 
 func (t Topic) check() error {
-	if !legalName.MatchString(t.Name) || t.Name == "." || t.Name == ".." {
+	if !legalName.MatchString(t.Name) || len(t.Name) > 249 || t.Name == "." || t.Name == ".." {
 		return fmt.Errorf("topic %q: want a name of 1 to 249 letters, digits, '.', '_' or '-'", t.Name)
 	}
 	if t.Partitions < 1 || t.Partitions > maxPartitions {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -43,7 +42,11 @@ func (w *window) fill() error {
 		return w.errorAt(0, fmt.Errorf("no record ends within %d MB: is a quote or a bracket left open?", maxRecord>>20))
 	}
 	unfinished := len(w.text)
-	w.buffer = slices.Grow(append(w.buffer[:0], w.text...), max(2*readBytes, min(unfinished, maxRecord-unfinished)))
+	if size := unfinished + max(2*readBytes, min(unfinished, maxRecord-unfinished)); cap(w.buffer) < size {
+		// slices.Grow would write to every new page, which costs a small file more than parsing it.
+		w.buffer = make([]byte, 0, size+min(unfinished, readBytes))
+	}
+	w.buffer = append(w.buffer[:0], w.text...)
 	for more := true; more; more = len(w.buffer) < cap(w.buffer) && (w.source.Buffered() > 0 || w.shouldWaitForMore(unfinished)) {
 		n, err := w.decoded.Read(w.buffer[len(w.buffer):cap(w.buffer)])
 		w.buffer = w.buffer[:len(w.buffer)+n]

@@ -146,6 +146,8 @@ var otherCases = []benchCase{
 	keyCase(),
 	parquetCase(),
 	loadCase(),
+	smallReadCase(1), smallReadCase(1000),
+	smallLoadCase(1), smallLoadCase(1000),
 	callsCase(),
 	changesCase(),
 	pipelineCase(),

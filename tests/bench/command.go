@@ -112,7 +112,7 @@ func timeScript(c *cluster, command []string, out io.Writer, count int64) (figur
 		return nil, err
 	}
 	span, cpu, rows := time.Since(started), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime(), float64(count)
-	return figures{timedRows: rows, rate: rows / span.Seconds() / 1e6, cpuPerRow: float64(cpu.Nanoseconds()) / rows}, nil
+	return figures{timedRows: rows, callTime: 1e3 * span.Seconds(), rate: rows / span.Seconds() / 1e6, cpuPerRow: float64(cpu.Nanoseconds()) / rows}, nil
 }
 
 func checkRaw(lines *bufio.Scanner, want tally) error {

@@ -10,21 +10,22 @@ import (
 	"github.com/qkafka/qkafka/tests/bench/trade"
 )
 
+const (
+	publishSettings = ` -b "$1" -X enable.idempotence=true -X compression.codec="$4"`
+	pubCommand      = `build/qkafka pub "$2" "$3"` + publishSettings
+	kcatPublish     = `kcat -P -t "$2"` + publishSettings
+)
+
 // loadCase times the publishing of a file, from the start of a pipeline to its exit.
 func loadCase() benchCase {
-	const (
-		settings = ` -b "$1" -X enable.idempotence=true -X compression.codec="$4"`
-		ours     = `build/qkafka pub "$2" "$3"` + settings
-		kcat     = `kcat -P -t "$2"` + settings
-		fromCSV  = `split(",") | {time: .[0], sym: .[1]} + (.[2:] | map(tonumber) | {px: .[0], size: .[1], bid: .[2], ask: .[3], id: .[4]})`
-	)
+	const fromCSV = `split(",") | {time: .[0], sym: .[1]} + (.[2:] | map(tonumber) | {px: .[0], size: .[1], bid: .[2], ask: .[3], id: .[4]})`
 	return benchCase{
 		name: "load", headline: rate, untracked: runLoad,
 		sides: []side{
-			{name: "pub-json", host: shell(), mode: ours},
-			{name: "kcat-json", host: shell("kcat"), mode: kcat + ` -l "$3"`},
-			{name: "pub-csv", host: shell(), mode: ours},
-			{name: "jq-kcat-csv", host: shell("kcat", "jq"), mode: `tail -n +2 "$3" | jq -Rc '` + fromCSV + `' | ` + kcat},
+			{name: "pub-json", host: shell(), mode: pubCommand},
+			{name: "kcat-json", host: shell("kcat"), mode: kcatPublish + ` -l "$3"`},
+			{name: "pub-csv", host: shell(), mode: pubCommand},
+			{name: "jq-kcat-csv", host: shell("kcat", "jq"), mode: `tail -n +2 "$3" | jq -Rc '` + fromCSV + `' | ` + kcatPublish},
 		},
 		targets: []target{
 			{metric: rate, side: "pub-json", against: "kcat-json", atLeast: 1},
@@ -34,14 +35,18 @@ func loadCase() benchCase {
 }
 
 func runLoad(c *cluster, s side) (figures, error) {
-	program, err := s.host()
-	if err != nil {
-		return nil, err
-	}
 	// Through jq, the full count would take minutes.
 	count, isCSV := times(0.5)(c.opts.messages), strings.HasSuffix(s.name, "csv")
 	if isCSV {
 		count = times(0.125)(count)
+	}
+	return loadTrades(c, s, count, isCSV)
+}
+
+func loadTrades(c *cluster, s side, count int, isCSV bool) (figures, error) {
+	program, err := s.host()
+	if err != nil {
+		return nil, err
 	}
 	file, err := os.CreateTemp("", "qkafka-bench")
 	if err != nil {
