@@ -119,7 +119,7 @@ func (p perColumn[T]) or(base perColumn[T]) perColumn[T] {
 
 // ParseOptions reads the decoding options. Errors are left in set for set.Err.
 func ParseOptions(set *option.Set) Options {
-	format := option.Decode.ReadOneOf(set, "json", slices.Sorted(maps.Keys(formats)))
+	format := option.Decode.ReadOneOf(set, option.Decode.Default, slices.Sorted(maps.Keys(formats)))
 	types := parseTypes(set, option.Types.Option)
 	return Options{
 		Format:       format,

@@ -31,7 +31,7 @@ type encoder struct {
 
 func newEncoder(alias *handle.Alias, topic string, reading records.Options, set *option.Set) (*encoder, error) {
 	e := &encoder{alias: alias, topic: topic, options: set.Dict(), key: option.KeyColumn.Read(set, ""), time: option.TimeColumn.Read(set, "")}
-	if option.Encode.Read(set, "json") != "json" {
+	if option.Encode.OrDefault(set) != "json" {
 		decoding := option.From(nil)
 		if reading.Types != nil {
 			decoding.Apply(option.Types.IsValue(reading.Letters))

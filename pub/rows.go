@@ -27,7 +27,7 @@ func Rows(topic string, rows *table.Table, set *option.Set, schemas *registry.Cl
 		}
 		opts.times = parseTimes(set, option.TimeColumn.Option, times)
 	}
-	format := option.Encode.Read(set, "json")
+	format := option.Encode.OrDefault(set)
 	subject := parseSubject(set, topic, format, schemas)
 	if err := errors.Join(kafka.CheckTopic(topic), set.Err()); err != nil {
 		return nil, err

@@ -49,7 +49,7 @@ func parseBounds(set *option.Set) *bounds {
 	b := &bounds{
 		partitionIDs: offsetRange{0, unbounded}, offsets: offsetRange{0, unbounded}, since: math.MinInt64, until: never,
 		limit: option.Limit.Read(set, unbounded), tail: option.Tail.Read(set, unbounded),
-		lateness: option.Lateness.Read(set, -1), byTime: option.Order.Read(set, "partition") == "msgtime",
+		lateness: option.Lateness.Read(set, -1), byTime: option.Order.OrDefault(set) == "msgtime",
 	}
 	if value, given := option.Partition.Get(set); given {
 		numbers, ok := option.Wholes(value)

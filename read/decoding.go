@@ -66,7 +66,7 @@ func (d *Decoding) applyDefaults(set *option.Set) {
 		return
 	}
 	set.Inherit(d.options, option.All(option.Inherited)...)
-	if format := option.Decode.Read(d.options, "json"); option.Decode.Read(set, format) != format {
+	if format := option.Decode.OrDefault(d.options); option.Decode.Read(set, format) != format {
 		return // the other options are for another format
 	}
 	// Types merge by column. The target's table gives its types but is not used as

@@ -122,6 +122,9 @@ func New(cluster kafka.Cluster, fetcher kafka.Fetcher, request Request, decoding
 	if request.Follow && r.bounds.until != never {
 		return nil, errors.New("option until: a read that follows has no end")
 	}
+	if request.Follow && r.options.HasChanges() {
+		return nil, errors.New("the current state of a topic of changes is known only at its end: read it without following")
+	}
 	r.options.Registry, r.options.Check = request.Registry, request.Check
 	r.options.AsSent = request.AsSent
 	r.options.Only, r.options.Undelivered, r.options.MaxCells = request.Only, !request.Chunked, decode.BatchCells
@@ -140,10 +143,8 @@ func New(cluster kafka.Cluster, fetcher kafka.Fetcher, request Request, decoding
 			r.chunks = []*Chunk{{Rows: columns}}
 		}
 	}
-	if r.options.HasChanges() {
-		if r.request.Chunked {
-			return nil, errors.New("the current state of a topic of changes is known only at its end: read it whole, or subscribe")
-		}
+	if r.options.HasChanges() && r.request.Chunked {
+		return nil, errors.New("the current state of a topic of changes is known only at its end: read it whole, or subscribe")
 	}
 	if r.options.HasChanges() || r.last {
 		// A message outside the select's bounds may still delete or replace a row inside them.

@@ -37,9 +37,6 @@ func (r *Read) chooseSurveyMode() (*table.Table, error) {
 		r.options.Check = func(rows *table.Table) []table.Unwritable { return r.request.Survey.Check(r.selected(rows)) }
 		return columns, nil
 	}
-	if r.request.Follow && r.options.HasChanges() {
-		return nil, errors.New("the current state of a topic of changes is known only at its end: read it without following")
-	}
 	if r.request.Follow {
 		return nil, errFollowNeedsTemplate
 	}

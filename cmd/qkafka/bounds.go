@@ -20,7 +20,7 @@ func addBoundFlags(cmd *cobra.Command) func(*option.Set) error {
 	flags.String(option.Since.Name, "", option.Since.Help)
 	flags.String(option.Until.Name, "", option.Until.Help)
 	flags.String(option.Lateness.Name, "", option.Lateness.Help)
-	flags.String(option.Order.Name, "", option.Order.Help)
+	flags.String(option.Order.Name, option.Order.Default, option.Order.Help)
 	flags.Int64(option.Tail.Name, 0, option.Tail.Help)
 	flags.Int64P(option.Limit.Name, "c", 0, option.Limit.Help)
 	return func(set *option.Set) error {

@@ -23,13 +23,13 @@ func addConnectionFlags(cmd *cobra.Command) *connection {
 	c, flags := &connection{}, cmd.Flags()
 	flags.StringVarP(&c.brokers, "brokers", "b", "", "brokers, as `host:port`,...")
 	flags.StringArrayVarP(&c.pairs, "set", "X", nil, "a librdkafka or Schema Registry `key=value`; may be repeated")
-	flags.StringVarP(&c.properties, "properties", "F", "", "a `file` of such lines, which -X overrides")
+	flags.StringVarP(&c.properties, "properties", "F", "", "a `file` of key=value lines, which -X overrides")
 	flags.DurationVar(&c.timeout, "timeout", handle.DefaultTimeout, "how long to wait for a broker that makes no progress")
 	return c
 }
 
 func (c *connection) addGroupFlag(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&c.group, "group", "G", "", "the consumer group")
+	cmd.Flags().StringVarP(&c.group, "group", "G", "", "the consumer group's `name`")
 }
 
 func (c *connection) open() (*handle.Alias, error) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 
@@ -30,27 +31,39 @@ run with status 1. SIGTERM finishes the batch, commits and exits 0.`,
 	var job ingest.Job
 	var to destination.Config
 	flags.StringVar(&to.URL, "to", "", "the `destination`: kdb://host:port/table or file://dir")
-	flags.StringVar(&to.Function, "function", "", "what kdb+ is to call: .u.upd, upsert (the default for a keyed table) or a `name`")
-	flags.StringVar(&to.User, "user", "", "the kdb+ user")
-	flags.StringVar(&to.Password, "password", "", "the kdb+ password; prefer QKAFKA_PASSWORD, which ps does not show")
+	flags.StringVar(&to.Function, "function", "", "the `name` of the function that kdb+ calls with each batch (default .u.upd, or upsert for a keyed table)")
+	flags.StringVar(&to.User, "user", "", "the kdb+ user's `name`")
+	flags.StringVar(&to.Password, "password", "", "the kdb+ `password`; prefer QKAFKA_PASSWORD, which ps does not show")
 	flags.BoolVar(&to.TLS, "tls", false, "connect to kdb+ over TLS")
-	flags.StringVar(&to.CAFile, "ca-file", "", "a `file` of the authorities that may sign its certificate")
-	flags.DurationVar(&to.Timeout, "call-timeout", 0, "how long kdb+ may take over a batch before it is sent again")
-	flags.StringVar(&to.Format, "format", "", "the files' `format`: csv, json or parquet")
-	flags.StringVar(&to.PartitionBy, "partition-by", "", "`date`: put Parquet files in a folder for each UTC day of message time")
-	flags.Int64Var(&to.RollBytes, "roll-bytes", 0, "start a new file at this size")
-	flags.DurationVar(&to.RollEvery, "roll-every", 0, "start a new file after this long")
+	flags.StringVar(&to.CAFile, "ca-file", "", "a `file` of the authorities that may sign the certificate of kdb+; implies --tls")
+	flags.DurationVar(&to.Timeout, "call-timeout", 0, fmt.Sprintf("how long kdb+ may take over a batch before it is sent again (default %s)", shortDuration(destination.DefaultTimeout)))
+	flags.StringVar(&to.Format, "format", "", fmt.Sprintf("the files' `format`: csv, json or parquet (default %q)", destination.DefaultFormat))
+	flags.StringVar(&to.PartitionBy, "partition-by", "", "given `date`, put Parquet files in a folder for each UTC day of message time")
+	flags.Int64Var(&to.RollBytes, "roll-bytes", 0, fmt.Sprintf("start a new file at this many `bytes` (default %d, or %d MiB)", destination.DefaultRollBytes, destination.DefaultRollBytes>>20))
+	flags.DurationVar(&to.RollEvery, "roll-every", 0, fmt.Sprintf("start a new file after this long (default %s, or %s for Parquet)",
+		shortDuration(destination.DefaultRollEvery), shortDuration(destination.DefaultParquetRollEvery)))
 	flags.BoolVar(&job.Raw, "raw", false, "land each payload whole, in a column data, beside its message columns")
-	flags.Int64Var(&job.BatchSize, "batch-size", handle.MaxBatchMessages, "the most messages in a batch")
-	flags.DurationVar(&job.BatchWait, "batch-wait", 0, "how long a batch may wait to fill")
+	flags.Int64Var(&job.BatchSize, "batch-size", handle.MaxBatchMessages, "at most `n` messages in a batch")
+	flags.DurationVar(&job.BatchWait, "batch-wait", 0, "how long a batch may wait to fill (default no wait)")
 	flags.StringVar(&job.Checkpoint, "checkpoint", "", "keep the offsets in this `file`, and join no group")
-	flags.Int64Var(&job.StopAfter, "stop-after", 0, "stop after so many messages")
+	flags.Int64Var(&job.StopAfter, "stop-after", 0, "stop after `n` messages")
 	flags.BoolVar(&job.StopAtEnd, "stop-at-end", false, "stop once the messages that are there now are done")
 	flags.DurationVar(&job.StopIdle, "stop-idle", 0, "stop after this long with no message")
-	flags.Int64Var(&job.MaxRejects, "max-rejects", -1, "pass over up to so many bad messages, and fail at the next")
+	flags.Int64Var(&job.MaxRejects, "max-rejects", -1, "pass over up to `n` bad messages, and fail at the next (default none, or no limit under --ignore-errors or --dead-letter)")
+	flags.Lookup("max-rejects").DefValue = "0" // so that --help does not show the -1 that stands for "not given"
 	flags.StringVar(&job.Metrics, "metrics", "", "serve /metrics and /health at this `host:port`")
 	flags.BoolVar(&job.DryRun, "dry-run", false, "decode to the end of the topics; write, join and commit nothing")
 	asJSON := flags.Bool("log-json", false, "log JSON lines, in place of key=value")
+	groupFlags(cmd, connectionFlags,
+		flagGroup{"Destination and position", "to group checkpoint start"},
+		flagGroup{"Writing to kdb+", "function user password tls ca-file call-timeout"},
+		flagGroup{"Writing files", "format partition-by roll-bytes roll-every"},
+		flagGroup{"Choosing messages", "key filter"},
+		flagGroup{decodingFlags.title, decodingFlags.names + " raw"}, columnFlags, changeFlags,
+		flagGroup{"Bad messages", "max-rejects ignore-errors dead-letter"},
+		flagGroup{"Batches", "batch-size batch-wait"},
+		flagGroup{"Stopping", "stop-after stop-at-end stop-idle dry-run"},
+		flagGroup{"Monitoring", "metrics log-json"})
 
 	cmd.RunE = func(cmd *cobra.Command, topics []string) (err error) {
 		switch {

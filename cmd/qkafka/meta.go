@@ -24,6 +24,7 @@ func metaCommand() *cobra.Command {
 	}
 	conn, decoding := addConnectionFlags(cmd), addOptionFlags(cmd, option.ReadFlag)
 	sample := cmd.Flags().Int64("sample", 1000, "how many messages to decode from the end of each partition")
+	groupFlags(cmd, connectionFlags, flagGroup{"Sampling", "sample ignore-errors"}, decodingFlags, columnFlags, changeFlags)
 	cmd.ValidArgsFunction = conn.completeTopics
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		options, err := decoding()

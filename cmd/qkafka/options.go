@@ -31,7 +31,7 @@ func addFlagsFor(cmd *cobra.Command, options ...*option.Option) func() (*option.
 		case option.KeyList, option.ValueLists:
 			cmd.Flags().StringArray(o.Name, nil, o.Help)
 		default:
-			cmd.Flags().String(o.Name, "", o.Help)
+			cmd.Flags().String(o.Name, o.Default, o.Help)
 		}
 	}
 	return func() (*option.Set, error) {

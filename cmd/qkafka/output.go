@@ -27,7 +27,7 @@ type output struct {
 
 func addOutputFlag(cmd *cobra.Command, formats ...string) *output {
 	o := &output{formats: formats}
-	cmd.Flags().StringVar(&o.format, "format", "", "`"+strings.Join(formats, "|")+"` (default table on a terminal, else json)")
+	cmd.Flags().StringVar(&o.format, "format", "", "the output's `format`: "+strings.Join(formats, ", ")+" (default table on a terminal, else json)")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	return o
 }

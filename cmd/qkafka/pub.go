@@ -46,6 +46,11 @@ The status is 0 only if there were records and all were delivered.`,
 	cmd.Flags().StringVarP(&raw.KeyDelimiter, "key-delimiter", "K", "", "under --format raw, the `text` that ends each line's key, such as : or \\t")
 	cmd.Flags().BoolVarP(&raw.EmptyIsNull, "empty-is-null", "Z", false, "under -K, send an empty key or value as null")
 	fileOptions, publishOptions := addOptionFlags(cmd, option.PubFlag|option.ForFile), addOptionFlags(cmd, option.PubFlag|option.ForPublish)
+	groupFlags(cmd, connectionFlags,
+		flagGroup{"Reading the file", "format skip"},
+		flagGroup{"Reading CSV", "delimiter names types nulls decimal dateformat totals unguard"},
+		flagGroup{"Reading raw lines", "key-delimiter empty-is-null"},
+		flagGroup{"Making messages", "key timecol partition headers encode subject register"})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		reading, readingErr := fileOptions()
 		publishing, err := publishOptions()

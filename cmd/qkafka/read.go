@@ -43,6 +43,10 @@ others, or none. --format raw prints each payload undecoded, on a line.
 	headers := flags.Bool("headers", false, "add the column headers")
 	flags.StringSliceVar(&request.Select, "select", nil, "print only these `columns`, in this order")
 	count := flags.Bool("count", false, "print only the number of messages, or of rows given --filter or a decoding flag")
+	groupFlags(cmd, connectionFlags,
+		flagGroup{"Choosing messages", "partition offset msgtime until lateness tail limit limit-per-partition key filter last follow ignore-errors"},
+		flagGroup{"Output", "format select count order headers"},
+		decodingFlags, columnFlags, changeFlags)
 	cmd.ValidArgsFunction = conn.completeTopics
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if flags.Changed("limit-per-partition") && request.PerPartition < 1 {
@@ -64,6 +68,13 @@ others, or none. --format raw prints each payload undecoded, on a line.
 			return err
 		}
 		request.Topic, request.Options = args[0], options.Dict()
+		if hasChanges(options) {
+			if out.format == "raw" {
+				return errors.New("--format raw prints messages, and under --cdc or --tombstones delete --filter picks the rows that remain: use --format json")
+			}
+			// A later message can replace or delete any row, and keys are compared by their types.
+			request.Chunked, request.AsSent = false, false
+		}
 		if *count {
 			return conn.runInterruptibly(cmd.Context(), func(alias *handle.Alias) error { return printCount(cmd.Context(), alias, request, decodes) })
 		}
@@ -71,6 +82,12 @@ others, or none. --format raw prints each payload undecoded, on a line.
 		return conn.runInterruptibly(cmd.Context(), func(alias *handle.Alias) error { return printRead(cmd.Context(), alias, request, out) })
 	}
 	return cmd
+}
+
+func hasChanges(options *option.Set) bool {
+	rule, _ := option.Tombstones.Get(options)
+	word, _ := table.Text(rule)
+	return word == "delete" || option.CDC.Given(options)
 }
 
 func checkSelect(cmd *cobra.Command, columns []string, out *output, count bool) error {

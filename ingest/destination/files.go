@@ -21,8 +21,10 @@ import (
 )
 
 const (
-	defaultRollBytes = 256 << 20
-	defaultRollEvery = time.Hour
+	// DefaultFormat, DefaultRollBytes and DefaultRollEvery stand in for the fields of Config that are zero.
+	DefaultFormat    = "json"
+	DefaultRollBytes = 256 << 20
+	DefaultRollEvery = time.Hour
 	// maxTopicLength leaves room for the rest of a name in the 255 bytes that file systems allow.
 	maxTopicLength = 200
 	csvExtension   = ".csv"
@@ -49,8 +51,8 @@ type files struct {
 
 func newFiles(folder string, c Config) (Destination, error) {
 	f := &files{
-		folder: folder, format: cmp.Or(c.Format, "json"), dryRun: c.DryRun, open: map[string]*openFile{},
-		rollBytes: cmp.Or(c.RollBytes, defaultRollBytes), rollEvery: cmp.Or(c.RollEvery, defaultRollEvery),
+		folder: folder, format: cmp.Or(c.Format, DefaultFormat), dryRun: c.DryRun, open: map[string]*openFile{},
+		rollBytes: cmp.Or(c.RollBytes, DefaultRollBytes), rollEvery: cmp.Or(c.RollEvery, DefaultRollEvery),
 	}
 	switch {
 	case folder == "":

@@ -14,7 +14,8 @@ import (
 	"time"
 )
 
-const defaultTimeout = 5 * time.Minute
+// DefaultTimeout bounds a call to kdb+ when Config.Timeout is zero.
+const DefaultTimeout = 5 * time.Minute
 
 // globalName excludes names such as `:file, which q would treat as a handle.
 var globalName = regexp.MustCompile(`^\.?[a-zA-Z]\w*(\.\w+)*$`)
@@ -31,7 +32,7 @@ func newKdb(c Config) (Destination, error) {
 		return nil, errors.New("a format is for file:// destinations")
 	}
 	k := &kdb{table: u.Path[1:], configured: c.Function}
-	k.endpoint = endpoint{address: u.Host, timeout: cmp.Or(c.Timeout, defaultTimeout)}
+	k.endpoint = endpoint{address: u.Host, timeout: cmp.Or(c.Timeout, DefaultTimeout)}
 	k.endpoint.credentials, err = credentials(u.User, c)
 	if err != nil {
 		return nil, err

@@ -13,8 +13,8 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
-// defaultParquetRollEvery is shorter than that of text files, since readers see no row until its file is finished.
-const defaultParquetRollEvery = 10 * time.Minute
+// DefaultParquetRollEvery is shorter than that of text files, since readers see no row until its file is finished.
+const DefaultParquetRollEvery = 10 * time.Minute
 
 var errOvertaken = errors.New("another process has written some of the same partitions to the folder")
 
@@ -40,7 +40,7 @@ type parquetFolder struct {
 type openLog struct{ before, after logContents }
 
 func newParquetFolder(folder string, c Config) *parquetFolder {
-	return &parquetFolder{folder: folder, config: c, rollBytes: cmp.Or(c.RollBytes, defaultRollBytes), rollEvery: cmp.Or(c.RollEvery, defaultParquetRollEvery)}
+	return &parquetFolder{folder: folder, config: c, rollBytes: cmp.Or(c.RollBytes, DefaultRollBytes), rollEvery: cmp.Or(c.RollEvery, DefaultParquetRollEvery)}
 }
 
 func (p *parquetFolder) String() string { return "file://" + p.folder }

@@ -23,12 +23,12 @@ const (
 
 // Options that say which records a message holds.
 var (
-	Decode     = text("decode", recordOption, "the messages' `format`: json, connect, avro, protobuf, csv, q, bytes or string")
+	Decode     = text("decode", recordOption, "the messages' `format`: json, connect, avro, protobuf, csv, q, bytes or string").withDefault("json")
 	Path       = typed("path", recordOption, DottedPath, Steps.value, "where the records are in a message, as `key.key`")
 	Route      = typed("route", ForSubscription|PicksRecords, DottedPath, Steps.value, "where a record has the value that picks its target")
 	Ignore     = typed("ignore", recordOption, CommaList, stringList, "`payloads` that are not data, or JSON of keys to values")
 	Names      = typed("names", recordOption, CommaList, symbolList, "the `columns` of CSV messages")
-	Delimiter  = text("delimiter", recordOption, "the `character` between the fields of CSV messages")
+	Delimiter  = text("delimiter", recordOption, "the `character` between the fields of CSV messages, if not a comma")
 	Schema     = Text{Option: declare("schema", recordOption, FileName, "a `file` with the Avro or Protobuf schema, where there is no registry")}
 	Message    = text("message", recordOption, "the Protobuf message's `name`")
 	Serializer = text("serializer", recordOption, "the `language` of the Protobuf producers, java or go, where their frames differ", "java", "go")
@@ -52,7 +52,7 @@ var (
 var (
 	KeyDecode  = text("keydecode", decoding|InheritedWithFormat, "the `format` of message keys, to make them columns")
 	CDC        = text("cdc", decoding|InheritedWithFormat, "the `kind` of change events: debezium or flat", "debezium", "flat")
-	Tombstones = text("tombstones", decoding|Inherited, "`what` a null value becomes: row, skip, reject or delete", "row", "skip", "reject", "delete")
+	Tombstones = text("tombstones", decoding|Inherited, "`what` a null value becomes: row, skip, reject or delete (default delete under --cdc; else row, or reject in ingest without --raw)", "row", "skip", "reject", "delete")
 )
 
 // Options that choose messages and rows by their content.
@@ -72,7 +72,7 @@ var (
 
 // Options of a subscription.
 var (
-	Start      = typed("start", ForSubscription|IngestFlag, PlainText, Position.value, "`where` to begin while no position is stored: beginning, end or a time")
+	Start      = typed("start", ForSubscription|IngestFlag, PlainText, Position.value, "`where` to begin while no position is stored: beginning, end or a time (default beginning, unless a group has auto.offset.reset)")
 	Group      = boolean("group", ForSubscription, "share the partitions with the consumer group")
 	Commit     = text("commit", ForSubscription, "who commits offsets: auto, manual or transaction", "auto", "manual", "transaction")
 	MaxPerWake = whole("max_per_wake", ForSubscription, 1, "the most messages in a batch")
@@ -89,7 +89,7 @@ var (
 	Since     = timestamp("msgtime", ForRead, "only messages at or after this `time`, such as 2026-01-05T09:30:00Z, 09:30 (today, UTC) or -15m")
 	Until     = timestamp("until", ForRead|ForSubscription, "only messages at or before this `time`; a date means the end of that day")
 	Lateness  = span("lateness", ForRead, "stop at --until, as no message is more than this `duration` out of order, such as 5s")
-	Order     = text("order", ForRead, "the rows' `order`: partition, or msgtime to merge the partitions by time", "partition", "msgtime")
+	Order     = text("order", ForRead, "the rows' `order`: partition, or msgtime to merge the partitions by time", "partition", "msgtime").withDefault("partition")
 	Tail      = whole("tail", ForRead, 0, "only the last `n` messages of each partition")
 	Limit     = whole("limit", ForRead, 0, "stop after `n` messages in all")
 )
@@ -102,7 +102,7 @@ var (
 	Wait        = millis("wait", ForPublish, longestWait, "how long to wait for room in the queue")
 	KeyColumn   = text("keycol", ForPublish, "the `column` that holds each message's key")
 	TimeColumn  = text("timecol", publishOption, "the `column` that holds each message's time")
-	Encode      = text("encode", publishOption, "the messages' `format`: json, avro or q", "json", "q", "avro")
+	Encode      = text("encode", publishOption, "the messages' `format`: json, avro or q", "json", "q", "avro").withDefault("json")
 	Subject     = text("subject", publishOption, "the Avro schema's `subject`, if not TOPIC-value")
 	Register    = boolean("register", publishOption, "register an Avro schema made from the records")
 )

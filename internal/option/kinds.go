@@ -94,6 +94,14 @@ func text(name string, scope Scope, help string, choices ...string) Text {
 	return Text{declare(name, scope, PlainText, help), choices}
 }
 
+func (o Text) withDefault(value string) Text {
+	o.Default = value
+	return o
+}
+
+// OrDefault returns the option's value, or its Default if it was not given.
+func (o Text) OrDefault(set *Set) string { return o.Read(set, o.Default) }
+
 // Is sets the option.
 func (o Text) Is(text string) Setting { return o.IsValue(table.String(text)) }
 

@@ -12,6 +12,8 @@ type Option struct {
 	Form  Form
 	// Help is a flag's usage text. A word in backquotes names its argument.
 	Help string
+	// Default is the value when the option is not given. It is empty if there is none, or if it depends on other options.
+	Default string
 }
 
 // Scope says where an option applies.
