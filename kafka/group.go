@@ -118,7 +118,12 @@ func (g *Group) subscribe(topics []string) error {
 		return g.client.Unsubscribe()
 	}
 	return g.client.SubscribeTopics(topics, func(_ *confluent.Consumer, event confluent.Event) error {
-		g.report(g.syncAssignment(g.rebalance(event)))
+		err := g.rebalance(event)
+		// At close this answer can end the group, and librdkafka never replies to a request after that.
+		if !g.closed {
+			err = g.syncAssignment(err)
+		}
+		g.report(err)
 		return nil
 	})
 }
