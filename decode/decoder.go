@@ -78,6 +78,9 @@ type batch struct {
 	tape, scratchTape tape.Tape
 	scanner           json.Scanner
 	ignore            *ignoreList
+	byPosition        []*column // for the fast path, the column of each item of a record that is an array
+	parentForks       []int     // for the fast path, the steps that each parent's path shares with the records'
+	parentTape        tape.Tape // for the fast path, the envelope's members that hold parents
 	newKeys           []NewKey
 	reported          map[string]bool
 	released          *sync.Pool    // of *resultMemory
@@ -165,6 +168,7 @@ func (d *Decoder) decodeExcept(ms *table.Messages, rejected []Reject) *Result {
 	r.Ignored, r.Passed, r.NewKeys = d.counts.ignored, d.counts.passed, d.newKeys
 	d.lastMessages, d.lastBytes, d.newKeys, d.messages, d.outerRoute = ms.Len(), size, nil, nil, nil
 	d.tape.Reset(nil)
+	d.parentTape.Reset(nil)
 	return r
 }
 

@@ -25,8 +25,11 @@ func (d *Decoder) chooseFastPath() {
 		if b == nil {
 			continue
 		}
-		if len(b.positions)+len(b.parents)+len(b.floatKeys) > 0 || b.takesPayload() || d.router != nil && len(b.records.path) > 0 {
+		if len(b.floatKeys) > 0 || b.takesPayload() || d.router != nil && len(b.records.path)+len(b.positions)+len(b.parents) > 0 {
 			d.useFastPath = false
+		}
+		if len(b.positions)+len(b.parents) > 0 {
+			d.useFastPath = d.useFastPath && o.Format == "json" && b.setUpPositions() && b.setUpParents()
 		}
 		// Under a path, `ignore` looks at the envelope and not at the records.
 		if len(o.path) == 0 {
@@ -50,7 +53,11 @@ func (d *Decoder) appendFast() bool {
 		i = json.Start(src)
 	}
 	for {
-		i = d.appendPathFast(d.records.path, src, i, 1)
+		if len(d.parentForks) > 0 {
+			i = d.appendWithParentsFast(src, i)
+		} else {
+			i = d.appendPathFast(d.records.path, src, i, 1)
+		}
 		if i >= 0 && i < len(src) {
 			i = json.NextLine(src, i)
 		}
@@ -67,7 +74,7 @@ func (d *Decoder) appendPathFast(p path, src []byte, i, depth int) int {
 	switch {
 	case len(p) > 0:
 		return d.appendEnvelopeFast(p, src, i, depth)
-	case json.Peek(src, i) == '[':
+	case json.Peek(src, i) == '[' && !d.isPositionalRecord(src, i):
 		return d.appendRecordsFast(src, i, depth)
 	case d.router != nil:
 		return d.routeRecordFast(src, i, depth)
@@ -101,7 +108,7 @@ func (d *Decoder) appendEnvelopeFast(p path, src []byte, i, depth int) int {
 		if string(key) == p[0].key {
 			i, found = d.appendPathFast(p[1:], src, i, depth+1), true
 		} else {
-			i = d.parseValue(i, depth)
+			i = d.parseEnvelopeMember(key, i, depth)
 		}
 		if i < 0 {
 			return -1
@@ -134,7 +141,11 @@ func (d *Decoder) appendRecordsFast(src []byte, i, depth int) int {
 
 func (b *builder) appendRecordFast(src []byte, i, depth int) int {
 	b.filled = false
-	i = b.appendObjectFast(b.fields, src, i, depth)
+	if len(b.byPosition) > 0 {
+		i = b.appendItemsFast(src, i, depth)
+	} else {
+		i = b.appendObjectFast(b.fields, src, i, depth)
+	}
 	if i < 0 || !b.filled || b.endRow() != nil {
 		return -1
 	}

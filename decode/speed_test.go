@@ -175,6 +175,17 @@ func workloads(size int) map[string]func() workload {
 			c.add(&(*trades)[i])
 		}
 	}
+	underParent := func(count func() int) workload {
+		return workload{options: typed("path", "data", "parent", dict{"sym", list{"arg", "sym"}}), payloads: trades(func(i int) string {
+			records := repeat(count(), func(int) string { return object(members(i)[1:]) })
+			return `{"arg":{"channel":"trades",` + members(i)[0] + `},"data":[` + strings.Join(records, ",") + `]}`
+		}), rival: tradeRival(func(c *tradeColumns, e *tradesUnderParent) {
+			for i := range e.Data {
+				e.Data[i].Sym = e.Arg.Sym
+			}
+			addAll(c, &e.Data)
+		})}
+	}
 	wide := repeat(100*size, func(i int) string { return fmt.Sprintf("field%d", i) })
 	number := func(c int) string { return fmt.Sprintf(`"%s":%d.%02d`, wide[c], g.IntN(1000), g.IntN(100)) }
 	return map[string]func() workload{
@@ -222,17 +233,8 @@ func workloads(size int) map[string]func() workload {
 			return workload{options: typed("path", "data"), payloads: trades(func(i int) string { return `{"stream":"trades","data":` + flat(i) + `}` }),
 				rival: tradeRival(func(c *tradeColumns, w *wrappedTrade) { c.add(&w.Data) })}
 		},
-		"parent": func() workload {
-			return workload{options: typed("path", "data", "parent", dict{"sym", list{"arg", "sym"}}), payloads: trades(func(i int) string {
-				m := members(i)
-				return `{"arg":{"channel":"trades",` + m[0] + `},"data":[` + object(m[1:]) + `]}`
-			}), rival: tradeRival(func(c *tradeColumns, e *tradesUnderParent) {
-				for i := range e.Data {
-					e.Data[i].Sym = e.Arg.Sym
-				}
-				addAll(c, &e.Data)
-			})}
-		},
+		"parent": func() workload { return underParent(func() int { return 1 }) },
+		"fills":  func() workload { return underParent(func() int { return 1 + g.IntN(5) }) },
 		"ignore": func() workload {
 			return workload{options: typed("ignore", dict{"side", "none"}), payloads: trades(flat), rival: tradeRival(func(c *tradeColumns, t *trade) {
 				if t.Side != "none" {

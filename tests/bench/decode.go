@@ -20,15 +20,18 @@ func decodeCase() benchCase {
 		c.sides = append(c.sides, side{name: shape + "-" + variant, host: decodeTests, mode: "^" + shape + "$/" + variant})
 		return shape + "-" + variant
 	}
+	// How many times as fast as goccy each shape must be.
+	goals := map[string]float64{"wide": 2, "nested": 2, "text": 2.5, "shuffled": 2, "sparse": 2, "1MB": 2,
+		"route": 1, "ignore": 1, "parent": 2, "positional": 2, "fills": 2}
 	for _, shape := range []string{"wide", "nested", "text", "shuffled", "sparse", "1MB"} {
 		ours := add(shape, "ours")
 		c.targets = append(c.targets,
-			target{metric: messageTime, side: add(shape, "goccy"), against: ours, atLeast: 2},
+			target{metric: messageTime, side: add(shape, "goccy"), against: ours, atLeast: goals[shape]},
 			target{metric: byteTime, side: add(shape, "tenfold"), against: ours, atMost: 1.3})
 	}
-	for _, feed := range []string{"route", "parent", "ignore", "positional"} {
+	for _, feed := range []string{"route", "parent", "fills", "ignore", "positional"} {
 		ours := add(feed, "ours")
-		c.targets = append(c.targets, target{metric: messageTime, side: add(feed, "goccy"), against: ours, atLeast: 1})
+		c.targets = append(c.targets, target{metric: messageTime, side: add(feed, "goccy"), against: ours, atLeast: goals[feed]})
 	}
 	c.targets = append(c.targets, target{metric: messageTime, side: add("cores", "one"), against: add("cores", "two"), atLeast: 1.5})
 	return c
