@@ -20,11 +20,14 @@ import (
 	"github.com/qkafka/qkafka/table"
 )
 
+// The values that stand in for the fields of Config that are zero.
 const (
-	// DefaultFormat, DefaultRollBytes and DefaultRollEvery stand in for the fields of Config that are zero.
 	DefaultFormat    = "json"
 	DefaultRollBytes = 256 << 20
 	DefaultRollEvery = time.Hour
+)
+
+const (
 	// maxTopicLength leaves room for the rest of a name in the 255 bytes that file systems allow.
 	maxTopicLength = 200
 	csvExtension   = ".csv"
