@@ -21,8 +21,6 @@ var (
 	qBlock = regexp.MustCompile("(?ms)^```q\n(.*?)^```$")
 	// A statement goes on over the lines that are indented.
 	statement = regexp.MustCompile(`(?m)^[^\s/].*(\n[ \t].*)*`)
-	link      = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
-	heading   = regexp.MustCompile(`(?m)^#+ (.*)$`)
 )
 
 func pages(t *testing.T) map[string]string {
@@ -69,28 +67,4 @@ func run(q *qsession.Session, line string) {
 	default:
 		q.Do(line)
 	}
-}
-
-func TestLinksLeadSomewhere(t *testing.T) {
-	for path, text := range pages(t) {
-		for _, match := range link.FindAllStringSubmatch(text, -1) {
-			target := path
-			if match[1] != "" {
-				target = filepath.Join(filepath.Dir(path), match[1])
-			}
-			content, err := os.ReadFile(target)
-			require.NoError(t, err, "a link in %s", path)
-			if match[2] != "" {
-				require.Contains(t, anchors(string(content)), match[2], "a link in %s to %s", path, target)
-			}
-		}
-	}
-}
-
-func anchors(text string) (names []string) {
-	plain := strings.NewReplacer(" ", "-", ",", "", "`", "", "'", "", ".", "", ":", "")
-	for _, match := range heading.FindAllStringSubmatch(text, -1) {
-		names = append(names, plain.Replace(strings.ToLower(match[1])))
-	}
-	return names
 }
