@@ -102,9 +102,18 @@
   .kafka.i.rdbKeep rdb;
   @[.kafka.i.rdbStart;rdb;{[h;e] .kafka.i.rdbStop h;'e}h];}
 
+/ The format of the state files that are written. Every earlier one must still be read.
+.kafka.i.rdbVersion:1
+
+.kafka.i.rdbReadState:{[file]
+  state:-9!read1 file;
+  if[state[`version]>.kafka.i.rdbVersion;
+    '"kafka ",(1_string file)," is version ",string[state`version],", from a later release; this one reads up to ",string .kafka.i.rdbVersion];
+  state}
+
 .kafka.i.rdbStart:{[rdb]
   opened:.kafka.i.call[`opendb;rdb`h`db`from`to];
-  saved:$[count opened 2;-9!read1 hsym`$opened 2;.kafka.i.rdbNothingSaved];
+  saved:$[count opened 2;.kafka.i.rdbReadState hsym`$opened 2;.kafka.i.rdbNothingSaved];
   begun:.kafka.i.rdbBegun[opened 0;opened 1];
   rdb:rdb,`work`day`offsets`lost!(opened 0;opened 1;.kafka.i.rdbFillIn[saved`offsets;begun`offsets];saved`lost);
   rdb[`waiting]:(0=count opened 2)and .z.p<.kafka.i.rdbEnd[rdb;rdb[`day]-1];
@@ -155,12 +164,12 @@
 / would pass over late messages, and a trimmed partition would be taken for a loss.
 .kafka.i.rdbKeepStart:{[rdb;starts;lost]
   offsets:.kafka.i.rdbFillIn[rdb`offsets;starts where starts[`topic]in rdb`topics];
-  .kafka.i.call[`keepstart;(rdb`h;-8!`day`offsets`lost!(rdb`day;offsets;lost))];}
+  .kafka.i.call[`keepstart;(rdb`h;-8!`version`day`offsets`lost!(.kafka.i.rdbVersion;rdb`day;offsets;lost))];}
 
 / What earlier starts on a day found: the offsets at which it begins, and the last day that had lost messages.
 .kafka.i.rdbBegun:{[work;day]
   if[not -11h=type key file:hsym`$work,"/start";:.kafka.i.rdbNothingSaved];
-  begun:-9!read1 file;
+  begun:.kafka.i.rdbReadState file;
   $[day=begun`day;begun;.kafka.i.rdbNothingSaved]}
 
 / offsets, and the rows of more for the partitions that it lacks.
@@ -265,6 +274,6 @@
   .kafka.i.call[`stageday;rdb`h`day];
   .kafka.i.stageTable[rdb`work;rdb`parted] each names;
   schemas:(`,names)!(enlist(::)),{[name] -8!0#.kafka.i.global name} each names;
-  state:`offsets`whole`lost`schemas!(offsets;rdb[`lost]<rdb`day;rdb`lost;schemas);
+  state:`version`offsets`whole`lost`schemas!(.kafka.i.rdbVersion;offsets;rdb[`lost]<rdb`day;rdb`lost;schemas);
   .kafka.i.call[`publishday;(rdb`h;rdb`day;-8!state)];
   offsets}
