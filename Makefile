@@ -96,8 +96,7 @@ install: all
 	install -Dm644 -t "$(ROOT)/include" build/qkafka.h
 	install -Dm644 -t "$(ROOT)/share/qkafka" $(Q_FILES)
 	install -Dm644 -t "$(ROOT)/share/doc/qkafka" README.md CHANGELOG.md LICENSE NOTICE
-	install -Dm644 -t "$(ROOT)/share/doc/qkafka/docs" docs/*
-	install -Dm644 -t "$(ROOT)/share/doc/qkafka/examples" examples/*
+	for file in $$(find docs examples -type f); do install -Dm644 $$file "$(ROOT)/share/doc/qkafka/$$file" || exit; done
 	cp -R build/licenses "$(ROOT)/share/doc/qkafka"
 	install -d "$(ROOT)/lib/pkgconfig"
 	sed 's/@VERSION@/$(VERSION)/' capi/qkafka.pc.in >"$(ROOT)/lib/pkgconfig/qkafka.pc"

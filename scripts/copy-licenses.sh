@@ -39,3 +39,9 @@ modules=$("$go" list -deps -f '{{with .Module}}{{.Path}} {{.Dir}}{{end}}' "$@")
 echo "$modules" | sort -u | while read -r module folder; do
 	copy_texts "$module" "$folder"
 done
+
+# A package may have been taken into its module from elsewhere, with a licence of its own.
+packages=$("$go" list -deps -f '{{if .Module}}{{.ImportPath}} {{.Dir}}{{end}}' "$@")
+echo "$packages" | while read -r package folder; do
+	copy_texts "$package" "$folder" 2>/dev/null || true
+done

@@ -4,6 +4,7 @@ package install_test
 
 import (
 	"cmp"
+	"debug/buildinfo"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -61,6 +62,7 @@ func TestInstalledFilesRunTheMainJob(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, tarballs, 1)
 	run(t, unpacked, nil, "tar", "-xzf", tarballs[0], "--strip-components=1")
+	requireCopies(t, clone, unpacked)
 	require.NoError(t, os.RemoveAll(clone))
 
 	path := pathWithoutGo(t)
@@ -73,6 +75,16 @@ func TestInstalledFilesRunTheMainJob(t *testing.T) {
 	t.Run("make install-q", func(t *testing.T) { fromQ(t, "kafka.q", path, "QHOME="+qhome) })
 }
 
+// requireCopies checks that an installed tree has every q file, page and example of a checkout.
+func requireCopies(t *testing.T, checkout, root string) {
+	for _, file := range strings.Fields(run(t, checkout, nil, "git", "ls-files", "q/*.q")) {
+		require.FileExists(t, filepath.Join(root, "share", "qkafka", filepath.Base(file)))
+	}
+	for _, file := range strings.Fields(run(t, checkout, nil, "git", "ls-files", "docs", "examples", "README.md", "CHANGELOG.md")) {
+		require.FileExists(t, filepath.Join(root, "share", "doc", "qkafka", file))
+	}
+}
+
 func hasLicences(t *testing.T, root string) {
 	read := func(path string) string {
 		content, err := os.ReadFile(filepath.Join(root, path))
@@ -80,15 +92,24 @@ func hasLicences(t *testing.T, root string) {
 		return string(content)
 	}
 	for file, words := range map[string]string{
-		"librdkafka/LICENSES.txt": "Magnus Edenhill",
-		"openssl/LICENSE":         "Version 2.0, January 2004",
-		"curl/COPYING":            "Daniel Stenberg",
-		"zlib/LICENSE":            "Jean-loup Gailly and Mark Adler",
-		"zstd/LICENSE":            "For Zstandard software",
-		"divsufsort/LICENSE":      "Yuta Mori",
+		"librdkafka/LICENSES.txt":                  "Magnus Edenhill",
+		"openssl/LICENSE":                          "Version 2.0, January 2004",
+		"curl/COPYING":                             "Daniel Stenberg",
+		"zlib/LICENSE":                             "Jean-loup Gailly and Mark Adler",
+		"zstd/LICENSE":                             "For Zstandard software",
+		"divsufsort/LICENSE":                       "Yuta Mori",
+		"github.com/klauspost/compress/s2/LICENSE": "Klaus Post",
 		"github.com/confluentinc/confluent-kafka-go/v2/LICENSE": "Apache License",
 	} {
 		require.Contains(t, read("share/doc/qkafka/licenses/"+file), words, file)
+	}
+	for _, binary := range []string{"bin/qkafka", "lib/libqkafka.so"} {
+		info, err := buildinfo.ReadFile(filepath.Join(root, binary))
+		require.NoError(t, err)
+		require.NotEmpty(t, info.Deps)
+		for _, module := range info.Deps {
+			require.DirExists(t, filepath.Join(root, "share/doc/qkafka/licenses", module.Path), binary)
+		}
 	}
 
 	// A new bundle fails here, so that its licences are looked at again.
@@ -116,6 +137,12 @@ func fromTheCommand(t *testing.T, root, path string) {
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "trades.csv"), []byte(trades), 0o600))
 	run(t, folder, env, command, "pub", topic, "trades.csv")
 	require.Equal(t, trades, run(t, folder, env, command, "read", topic, "--format", "csv", "--meta", "none"))
+
+	changelog, err := os.ReadFile(filepath.Join(root, "share", "doc", "qkafka", "CHANGELOG.md"))
+	require.NoError(t, err)
+	latest := regexp.MustCompile(`(?m)^## (\d\S*)`).FindSubmatch(changelog)
+	require.NotNil(t, latest)
+	require.Contains(t, strings.Fields(run(t, folder, env, command, "--version")), string(latest[1]))
 }
 
 func fromQ(t *testing.T, script string, env ...string) {
