@@ -47,7 +47,7 @@ type change struct {
 
 // foldChanges reduces a part that has one row for each change to the net effect of those changes.
 func foldChanges(part Part, keys []string, changes []change) Part {
-	ix, keyTable := newKeyIndex(), keyColumns(part.Rows, keys)
+	ix, keyTable := newKeyIndex(len(changes)), keyColumns(part.Rows, keys)
 	net := &Changes{Keys: keys, Deletes: &table.Table{}}
 	var deleted []int
 	var key []byte
@@ -81,6 +81,7 @@ func foldChanges(part Part, keys []string, changes []change) Part {
 	folded := Part{Sniffed: part.Sniffed, Changes: net}
 	var last []int
 	folded.Rows, last, net.Unchanged = ix.current(part.Rows)
+	folded.Source, net.positions = slices.Grow(folded.Source, len(last)), slices.Grow(net.positions, len(last))
 	for _, row := range last {
 		folded.Source = append(folded.Source, part.Source[row])
 		net.positions = append(net.positions, changes[row].position)
@@ -114,7 +115,7 @@ func State(parts []Part) (*table.Table, error) {
 	if parts[0].Changes == nil {
 		return all, nil
 	}
-	ix, first := newKeyIndex(), 0
+	ix, first := newKeyIndex(0), 0
 	var positions []eventPosition
 	for _, part := range parts {
 		if part.Changes.Truncate {

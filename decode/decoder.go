@@ -77,6 +77,7 @@ type batch struct {
 	roots             uint64 // the number of top-level values so far
 	tape, scratchTape tape.Tape
 	scanner           json.Scanner
+	levels            levels
 	ignore            *ignoreList
 	byPosition        []*column // for the fast path, the column of each item of a record that is an array
 	parentForks       []int     // for the fast path, the steps that each parent's path shares with the records'

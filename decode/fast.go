@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/qkafka/qkafka/format/json"
+	"github.com/qkafka/qkafka/internal/cell"
 	"github.com/qkafka/qkafka/internal/tape"
 )
 
@@ -198,6 +199,11 @@ func (b *builder) appendValueFast(f *field, src []byte, i, depth int) int {
 	if f.inner != nil && f.column == nil && f.pathColumns == nil && src[i] == '{' && json.Peek(src, i+1) != '}' {
 		return b.appendObjectFast(f.inner, src, i, depth+1)
 	}
+	if src[i] == '[' {
+		if end := b.appendLevelsFast(f, src, i, depth); end != 0 {
+			return end
+		}
+	}
 	i = b.parseValue(i, depth)
 	if i < 0 || b.appendField(f, 0) != nil {
 		return -1
@@ -215,7 +221,7 @@ func (b *builder) putShortcut(c *column, src []byte, i int) (end int) {
 	if src[i] != '"' {
 		var n tape.Node
 		end = json.Scalar(src, i, &n)
-		if end > 0 && (n.Kind == tape.Null || c.putScalar(&n, row)) {
+		if end > 0 && (n.Kind == tape.Null || c.putScalar(&n, row) || c.putEpoch(&n, row)) {
 			return end
 		}
 		return 0
@@ -223,10 +229,40 @@ func (b *builder) putShortcut(c *column, src []byte, i int) (end int) {
 	if c.shortcut == takesString {
 		return c.putQuoted(src, i, row)
 	}
+	if c.takesQuotedNumbers() {
+		var n tape.Node
+		end = tape.ScanNumber(src, i+1, &n)
+		if json.Peek(src, end) == '"' && (c.putScalar(&n, row) || c.putEpoch(&n, row)) {
+			return end + 1
+		}
+	}
 	if stop := json.PlainEnd(src, i+1); json.Peek(src, stop) == '"' && c.putText(src[i+1:stop], row) {
 		return stop + 1
 	}
 	return 0
+}
+
+// takesQuotedNumbers reports whether the column reads a number in quotes as it would without them.
+func (c *column) takesQuotedNumbers() bool {
+	return !c.sniffed && c.nulls == nil && !c.scale.known && (c.shortcut == takesFloat || c.shortcut == takesLong || c.shortcut == takesTimestamp)
+}
+
+// epochRangeOf returns the range by which the column reads a value as a timestamp, or nil.
+func (c *column) epochRangeOf(n *tape.Node) *cell.EpochRange {
+	if c == nil || c.shortcut != takesTimestamp || c.sniffed || n.Kind != tape.Number || n.Flags != 0 || n.Exp != 0 {
+		return nil
+	}
+	return c.convert.EpochRangeOf(n.Bits)
+}
+
+// putEpoch stores a number as a timestamp if it is of a usual size, and reports whether it did.
+func (c *column) putEpoch(n *tape.Node, row int) bool {
+	r := c.epochRangeOf(n)
+	if r != nil {
+		stored, _ := r.Stored(n.Bits)
+		c.putWord(int64(stored), row)
+	}
+	return r != nil
 }
 
 // putQuoted stores the JSON string at src[i:] in a column of strings.

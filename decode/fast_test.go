@@ -71,3 +71,66 @@ func TestParentsAndPositionsLandAsTheyDoFromTheTape(t *testing.T) {
 		}
 	}
 }
+
+func TestBooksLandAsTheyDoFromTheTape(t *testing.T) {
+	g := newGenerator()
+	lists := dict{"px", list{"bids", nil, 0}, "qty", list{"bids", nil, 1}, "orders", list{"bids", nil, 2}}
+	floats := dict{"px", "F", "qty", "F", "orders", "F"}
+	for name, given := range map[string]dict{
+		"sniffed":       nil,
+		"mixed":         {"types", dict{"bids", "*"}},
+		"lists":         {"columns", lists, "types", floats},
+		"sniffed lists": {"columns", lists},
+		"nulls":         {"columns", lists, "types", floats, "nulls", 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			direct, taped := decoder(t, given), decoder(t, given).ByTapeAlone()
+			for _, quote := range []string{"", "", `"`, ""} {
+				number := func(int) string {
+					if g.IntN(30) == 0 {
+						return g.pick(g.value(1), quote+g.number()+quote, "-0", "0", "01.5", "1.", "123456789.5", "9007199254740993")
+					}
+					return quote + g.pick("", "-") + fmt.Sprint(g.IntN(50000)) + g.pick("", ".5", ".25", ".00000001") + quote
+				}
+				array := func(most int, item func(int) string) string {
+					return "[" + strings.Join(repeat(min(g.IntN(5*most), most), item), g.pick(",", ",", " , ")) + "]"
+				}
+				ms := messages(repeat(1000, func(int) string {
+					text := `{"bids":` + array(3, func(int) string { return array(3, number) }) + `,"n":1}`
+					return g.pick(text, text, text, g.withByteChanged(text), `{"n":2}`)
+				})...)
+				got := direct.Decode(ms)
+				require.Greater(t, len(got.Parts[0].Source), 500)
+				requireSameResult(t, taped.Decode(ms), got, nil)
+			}
+		})
+	}
+}
+
+func TestQuotedNumbersAndEpochsLandAsTheyDoFromTheTape(t *testing.T) {
+	g := newGenerator()
+	types := dict{"types", dict{"px", "f", "id", "j", "t", "p"}}
+	for _, given := range []dict{nil, {"epoch", "ms"}, {"epoch", "ns"}, {"epoch", "d"}, {"nulls", "1.5"}, {"scale", 2}, {"timestampformat", "%Y%m%d%H"}} {
+		given = append(given, types...)
+		direct, taped := decoder(t, given), decoder(t, given).ByTapeAlone()
+		for _, unit := range []uint64{1, 1e3, 1e6, 1e9} {
+			for _, quote := range []string{"", `"`} {
+				usually := func(value any) string {
+					if g.IntN(60) > 0 {
+						return quote + fmt.Sprint(value) + quote
+					}
+					edge := fmt.Sprint([]uint64{1e18, 9e18, 1e19}[g.IntN(3)]/unit - g.Uint64N(2))
+					return quote + g.pick(edge, "-"+edge, g.number(), "", "-0", "1.5", "+1", "007", "NaN", "null", "2024010210") + quote
+				}
+				ms := messages(repeat(400, func(int) string {
+					text := `{"px":` + usually(float64(g.IntN(1e6))/100) + `,"id":` + usually(g.Int64()>>g.IntN(64)) + `,"t":` + usually((1e18+g.Uint64N(8e18))/unit) + "}"
+					if g.IntN(50) == 0 {
+						return g.withByteChanged(text)
+					}
+					return text
+				})...)
+				requireSameResult(t, taped.Decode(ms), direct.Decode(ms), nil)
+			}
+		}
+	}
+}

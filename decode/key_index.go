@@ -25,7 +25,10 @@ type entry struct {
 	earlier map[string]int // by column, the row to take an unchanged cell from
 }
 
-func newKeyIndex() *keyIndex { return &keyIndex{byKey: map[string]int{}} }
+// newKeyIndex returns an index with capacity for size keys.
+func newKeyIndex(size int) *keyIndex {
+	return &keyIndex{byKey: make(map[string]int, size), entries: make([]entry, 0, size)}
+}
 
 func (ix *keyIndex) upsert(key []byte, row int, unchanged []string) {
 	at, ok := ix.byKey[string(key)]

@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/qkafka/qkafka/format/avro"
+	"github.com/qkafka/qkafka/internal/cell"
 	"github.com/qkafka/qkafka/table"
 )
 
@@ -58,9 +59,10 @@ type planStep struct {
 	used, room int            // bytes of chars
 	terminator int            // 1 for a symbol's NUL, else 0
 
-	most    uint64     // the largest long that the column's shortcut takes, of either sign
-	scale   avro.Scale // for avroInt and avroLong
-	symbols []string   // for avroEnum
+	most    uint64           // the largest long that the column's shortcut takes, of either sign
+	epochs  *cell.EpochRange // for a jsonLong that is a timestamp
+	scale   avro.Scale       // for avroInt and avroLong
+	symbols []string         // for avroEnum
 
 	minute      [2]uint64 // the last timestamp's text, as far as its minute
 	minuteStart int64     // that minute as a timestamp

@@ -118,7 +118,15 @@ func followSteps(s *planStep, at, end unsafe.Pointer, row int) bool {
 					return false
 				}
 			}
-			putWordAt(s.out, 8*row, value^-negative+negative)
+			value = value ^ -negative + negative
+			if s.epochs != nil {
+				stored, ok := s.epochs.Stored(value)
+				if !ok {
+					return false
+				}
+				value = stored
+			}
+			putWordAt(s.out, 8*row, value)
 			at = unsafe.Add(at, size)
 
 		case jsonBool:

@@ -144,6 +144,10 @@ func (j *jsonPlanner) value(c *column, i int) int {
 	if j.src[i] == '"' {
 		return j.text(c, i+1)
 	}
+	return j.scalar(c, i)
+}
+
+func (j *jsonPlanner) scalar(c *column, i int) int {
 	var n tape.Node
 	var e encoding
 	end := json.Scalar(j.src, i, &n)
@@ -156,7 +160,7 @@ func (j *jsonPlanner) value(c *column, i int) int {
 		e = jsonBool
 	case n.Kind != tape.Number:
 		return -1
-	case c == nil && n.Bits > 1<<53, c != nil && c.takes(takesLong, takesSmallLong):
+	case c == nil && n.Bits > 1<<53, c != nil && c.takes(takesLong, takesSmallLong), c.epochRangeOf(&n) != nil:
 		e = jsonLong
 	case c.takes(takesFloat):
 		e = jsonFloat
@@ -164,7 +168,7 @@ func (j *jsonPlanner) value(c *column, i int) int {
 		return -1
 	}
 	j.fixUntil(i)
-	j.plan.add(e, c)
+	j.plan.add(e, c).epochs = c.epochRangeOf(&n)
 	j.planned = end
 	return end
 }
@@ -174,6 +178,12 @@ func (j *jsonPlanner) text(c *column, i int) int {
 	end := json.PlainEnd(j.src, i)
 	if json.Peek(j.src, end) != '"' {
 		return -1
+	}
+	if c != nil && c.takesQuotedNumbers() && tape.ScanNumber(j.src, i, new(tape.Node)) == end {
+		if j.scalar(c, i) != end {
+			return -1
+		}
+		return end + 1
 	}
 	j.fixUntil(i)
 	j.planned = end
