@@ -227,7 +227,19 @@ func (h Headers) Dict() *Dict {
 	if len(h) == 0 {
 		return noHeaders
 	}
-	names, values := NewVector(Symbol), NewList(Byte)
+	count, nameBytes, valueBytes := 0, 0, 0
+	for name, value := range h.All() {
+		count, nameBytes, valueBytes = count+1, nameBytes+len(name)+1, valueBytes+len(value)
+	}
+	// Allocating is most of the work, so the vectors share three allocations and never grow.
+	vectors, data, ends := &[3]Vector{}, make([]byte, nameBytes+valueBytes), make([]int, 2*count)
+	names, values := &vectors[0], &vectors[1]
+	names.Type, names.Data, names.Ends = Symbol, data[:0:nameBytes], ends[:0:count]
+	values.Type, values.Elem, values.Ends = List, &vectors[2], ends[count:count]
+	values.Elem.Type = Byte
+	if valueBytes > 0 {
+		values.Elem.Data = data[nameBytes:nameBytes]
+	}
 	for name, value := range h.All() {
 		names.AppendText(name)
 		if value == nil {
