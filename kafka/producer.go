@@ -47,6 +47,14 @@ type Producer struct {
 	recentError recentError
 	stopTokens  func()
 
+	hashesWithCRC bool
+	grouping      grouping
+	// roomMessages and roomBytes are never more than the room in librdkafka's queue.
+	roomMessages, roomBytes atomic.Int64
+	// heapMu has the queueing of long runs and the freeing of delivered messages take turns.
+	// Side by side, they would fight over malloc's lock and librdkafka's at every message.
+	heapMu sync.Mutex
+
 	stopping atomic.Bool
 	workers  sync.WaitGroup
 }
@@ -69,6 +77,10 @@ func NewProducer(config *Config, listener Listener, report func(*Report)) (*Prod
 		handle: handle, events: C.rd_kafka_queue_get_main(handle), wakeup: wakeup, report: report,
 		topics: map[string]*producerTopic{}, sticky: config.sticky, codes: make([]C.int, C.RK_CHUNK),
 	}
+	effective, _ := config.withDefaults().effective("partitioner") // NewConfig has checked it
+	p.hashesWithCRC = effective["partitioner"] == crcPartitioner
+	p.roomMessages.Store(config.QueueMessages)
+	p.roomBytes.Store(config.QueueBytes)
 	p.recentError.listener, p.recentError.repeats = listener, &Repeats{}
 	p.stopTokens = config.supplyTokens(handle)
 	wakeup.watch(p.events)
@@ -91,31 +103,64 @@ func (p *Producer) Produce(ms *table.Messages, ticket uint64) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	taken := 0
+	for taken < ms.Len() {
+		list := p.groupByPartition(topic, ms, taken)
+		isGrouped := list != nil
+		if !isGrouped {
+			list = ms.List[taken:min(ms.Len(), taken+len(p.codes))]
+		}
+		for chunk := range slices.Chunk(list, len(p.codes)) {
+			run := table.Messages{Topic: ms.Topic, List: chunk, Bytes: ms.Bytes}
+			n := p.produceChunk(topic, &run, ticket)
+			if n < len(chunk) && !isGrouped {
+				return taken + n, nil
+			}
+			// There was room for these. If librdkafka disagrees, later messages may already be queued.
+			for ; n < len(chunk); n++ {
+				p.reportRefused(&run, n, ticket, ErrQueueFull)
+			}
+			taken += n
+		}
+	}
+	return taken, nil
+}
+
+// produceChunk queues up to RK_CHUNK messages, and returns how many it queued or reported as refused.
+func (p *Producer) produceChunk(topic *producerTopic, ms *table.Messages, ticket uint64) int {
 	bytes := unsafe.SliceData(ms.Bytes)
 	if bytes == nil {
 		bytes = new(byte) // an empty value must not look like a null one
 	}
-	codes := p.codes
-	taken := 0
-	for taken < ms.Len() {
-		want := min(ms.Len()-taken, len(codes))
-		keyless := p.keylessPartition(topic, ms.List[taken:])
-		n := int(C.rk_produce(p.handle, topic.handle, (*C.rk_record)(unsafe.Pointer(&ms.List[taken])), C.int(want),
-			(*C.char)(unsafe.Pointer(bytes)), C.int32_t(keyless), C.uintptr_t(ticket), &codes[0]))
-		for i, code := range codes[:n] {
-			if code != 0 {
-				refused := &Report{Topic: ms.Topic, Ticket: ticket, Count: 1, ValueBytes: len(ms.Value(taken + i)), Err: p.failure(code)}
-				refused.Failed.Topic = ms.Topic
-				refused.Failed.AppendFrom(ms, taken+i)
-				p.report(refused)
-			}
-		}
-		taken += n
-		if n < want {
-			break
-		}
+	keyless := p.keylessPartition(topic, ms.List)
+	isLong := ms.Len() == C.RK_CHUNK
+	if isLong {
+		p.heapMu.Lock()
 	}
-	return taken, nil
+	n := int(C.rk_produce(p.handle, topic.handle, (*C.rk_record)(unsafe.Pointer(&ms.List[0])), C.int(ms.Len()),
+		(*C.char)(unsafe.Pointer(bytes)), C.int32_t(keyless), C.uintptr_t(ticket), &p.codes[0]))
+	if isLong {
+		p.heapMu.Unlock()
+	}
+	var queued, queuedBytes int64
+	for i, code := range p.codes[:n] {
+		if code != 0 {
+			p.reportRefused(ms, i, ticket, p.failure(code))
+			continue
+		}
+		queued++
+		queuedBytes += int64(max(ms.List[i].ValueLen, 0))
+	}
+	p.roomMessages.Add(-queued)
+	p.roomBytes.Add(-queuedBytes)
+	return n
+}
+
+func (p *Producer) reportRefused(ms *table.Messages, i int, ticket uint64, cause error) {
+	refused := &Report{Topic: ms.Topic, Ticket: ticket, Count: 1, ValueBytes: len(ms.Value(i)), Err: cause}
+	refused.Failed.Topic = ms.Topic
+	refused.Failed.AppendFrom(ms, i)
+	p.report(refused)
 }
 
 func (p *Producer) topic(name string) (*producerTopic, error) {
@@ -138,6 +183,14 @@ func (p *Producer) topic(name string) (*producerTopic, error) {
 	return p.topics[name], nil
 }
 
+var errPurgedInFlight = errors.New("it was sent before the alias reconnected and had no answer, so the broker may or may not have it")
+
+// IsPurged reports whether the producer dropped messages, or would not take them, only because
+// their transaction had already failed or they were recalled.
+func IsPurged(err error) bool {
+	return IsRecalled(err) || errors.Is(err, errPurgedInFlight) || codeOf(err) == confluent.ErrState
+}
+
 func (p *Producer) failure(code C.int) error {
 	switch err := codeError(confluent.ErrorCode(code)); err.Code() {
 	case confluent.ErrFatal:
@@ -145,7 +198,7 @@ func (p *Producer) failure(code C.int) error {
 		C.rd_kafka_fatal_error(p.handle, &why[0], C.size_t(len(why)))
 		return errors.New(fatalErrorText("producer", why.String()))
 	case confluent.ErrPurgeInflight:
-		return errors.New("it was sent before the alias reconnected and had no answer, so the broker may or may not have it")
+		return errPurgedInFlight
 	case confluent.ErrMsgTimedOut:
 		return p.Explain(err)
 	default:
@@ -203,23 +256,30 @@ func (p *Producer) serve() {
 			p.wakeup.Wait(time.Second)
 			continue
 		}
+		var count C.size_t
+		var bytes int
 		switch C.rd_kafka_event_type(event) {
 		case C.RK_EVENT_DR:
-			count := C.rd_kafka_event_message_count(event)
+			count = C.rd_kafka_event_message_count(event)
 			pointers = slices.Grow(pointers, int(count))
 			messages := (**C.rd_kafka_message_t)(unsafe.Pointer(unsafe.SliceData(pointers)))
-			p.reportAll(unsafe.Slice(messages, C.rd_kafka_event_message_array(event, messages, count)))
+			bytes = p.reportAll(unsafe.Slice(messages, C.rd_kafka_event_message_array(event, messages, count)))
 		case C.RK_EVENT_ERROR:
 			p.recentError.note(confluent.ErrorCode(C.rd_kafka_event_error(event)), C.GoString(C.rd_kafka_event_error_string(event)))
 		case C.RK_EVENT_STATS:
 			p.recentError.listener.Stats(C.GoString(C.rd_kafka_event_stats(event)))
 		}
+		p.heapMu.Lock()
 		C.rd_kafka_event_destroy(event)
+		p.heapMu.Unlock()
+		p.roomMessages.Add(int64(count))
+		p.roomBytes.Add(int64(bytes))
 	}
 }
 
 // reportAll makes one report of each run of messages with the same ticket and outcome.
-func (p *Producer) reportAll(messages []*C.rd_kafka_message_t) {
+// It returns the bytes of their values.
+func (p *Producer) reportAll(messages []*C.rd_kafka_message_t) (bytes int) {
 	// The ticket is a number in a pointer's place, so Go must not load it as one.
 	ticket := func(m *C.rd_kafka_message_t) uint64 { return *(*uint64)(unsafe.Pointer(&m._private)) }
 	for len(messages) > 0 {
@@ -236,8 +296,10 @@ func (p *Producer) reportAll(messages []*C.rd_kafka_message_t) {
 				appendMessage(&report.Failed, messages[0])
 			}
 		}
+		bytes += report.ValueBytes
 		p.report(report)
 	}
+	return bytes
 }
 
 // Close drops what is still queued, unreported, and frees the client.

@@ -28,6 +28,7 @@ type producerTopic struct {
 
 type partitionsWithLeader struct {
 	partitions []int32
+	count      int // of all the topic's partitions
 	at         time.Time
 }
 
@@ -39,13 +40,8 @@ func (p *Producer) keylessPartition(o *producerTopic, run []table.Message) int32
 	if p.sticky == 0 || len(run) < C.RK_CHUNK || run[0].KeyLen >= 0 || run[0].Partition >= 0 {
 		return -1
 	}
-	now := time.Now()
-	if now.Sub(o.asked) > leadersMaxAge/2 {
-		o.asked = now
-		p.inBackground(func() { p.withMetadata(o.handle, o.noteLeaders) })
-	}
-	leaders := o.leaders.Load()
-	if leaders == nil || len(leaders.partitions) == 0 || now.Sub(leaders.at) > leadersMaxAge {
+	leaders, now := p.recentLeaders(o), time.Now()
+	if leaders == nil {
 		return -1
 	}
 	if now.Sub(o.chosen) > p.sticky || o.chosen.Before(leaders.at) {
@@ -54,9 +50,24 @@ func (p *Producer) keylessPartition(o *producerTopic, run []table.Message) int32
 	return o.partition
 }
 
+// recentLeaders returns the topic's leaders, or nil if none is known of late. It asks again in the background.
+func (p *Producer) recentLeaders(o *producerTopic) *partitionsWithLeader {
+	now := time.Now()
+	if now.Sub(o.asked) > leadersMaxAge/2 {
+		o.asked = now
+		p.inBackground(func() { p.withMetadata(o.handle, o.noteLeaders) })
+	}
+	leaders := o.leaders.Load()
+	if leaders == nil || len(leaders.partitions) == 0 || now.Sub(leaders.at) > leadersMaxAge {
+		return nil
+	}
+	return leaders
+}
+
 func (o *producerTopic) noteLeaders(metadata *C.rd_kafka_metadata_t) {
 	leaders := &partitionsWithLeader{at: time.Now()}
 	for _, topic := range unsafe.Slice(metadata.topics, metadata.topic_cnt) {
+		leaders.count = int(topic.partition_cnt)
 		for _, partition := range unsafe.Slice(topic.partitions, topic.partition_cnt) {
 			if topic.err == 0 && partition.leader >= 0 {
 				leaders.partitions = append(leaders.partitions, int32(partition.id))

@@ -180,6 +180,12 @@ func (t *Transactor) Commit(txn *kafka.Transaction, deadline time.Time) error {
 	ended, err := t.inTurn(deadline, func() error {
 		for ; ; time.Sleep(rebalancePause) {
 			err := t.attempt(txn, &p)
+			// A batch that the broker refused leaves a gap in its partition's sequence numbers.
+			// librdkafka finds out in a later transaction, and purges that one. Its abort
+			// closes every gap, and unlike a new producer it cannot fence our successor.
+			if kafka.IsPurged(err) && t.next.Load() == nil {
+				err = t.attempt(txn, &p)
+			}
 			// A member that keeps its partitions through a rebalance has only a new generation.
 			if !kafka.IsNotYetMember(err) {
 				return err
@@ -227,7 +233,11 @@ func (t *Transactor) attempt(txn *kafka.Transaction, p *progress) error {
 	if abortErr := t.step(producer.AbortTransaction); abortErr != nil && !errors.Is(abortErr, errReplaced) {
 		return t.failForGood(abortErr)
 	}
-	t.publisher.Undelivered() // drops the aborted messages
+	// The report of the message that failed the transaction can come after those of the rest.
+	late := t.publisher.dropFailures()
+	if kafka.IsPurged(err) && late != nil && !kafka.IsPurged(late) {
+		err = late
+	}
 	if errors.Is(err, kafka.ErrRebalanced) || kafka.IsNotYetMember(err) {
 		return err
 	}

@@ -60,6 +60,15 @@ func (p *Publisher) Undelivered() *table.Table {
 	return rows
 }
 
+// dropFailures forgets the failed messages, and returns why those failed that no call waited for.
+func (p *Publisher) dropFailures() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	cause := p.unflushed.cause
+	p.undelivered, p.unflushed = undelivered{}, outcome{}
+	return cause
+}
+
 // Counts returns how many messages are queued, how many failed ones are kept,
 // and how many failed ones have been dropped for lack of room.
 func (p *Publisher) Counts() (queued, kept, dropped int64) {
