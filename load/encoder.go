@@ -70,6 +70,21 @@ func (e *encoder) resetDecoder() (err error) {
 	return err
 }
 
+// check returns the error that encode would.
+func (e *encoder) check(batch *records.Batch) error {
+	// JSON that is sent as it is can be refused only for its size.
+	if e.raw == nil && e.decoder == nil && e.key == "" && e.time == "" {
+		if _, err := e.tryEncode(batch.Longest()); err == nil {
+			return nil
+		}
+	}
+	messages, err := e.encode(batch)
+	if err == nil {
+		messages.Release()
+	}
+	return err
+}
+
 // encode returns the messages for a batch, or an error naming the first line that cannot be sent.
 func (e *encoder) encode(batch *records.Batch) (*handle.Outgoing, error) {
 	messages, err := e.tryEncode(batch)

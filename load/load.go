@@ -73,6 +73,7 @@ func encodeFile(ctx context.Context, alias *handle.Alias, topic string, file *os
 		if err != nil {
 			return err
 		}
+		defer messages.Release()
 		if err := send(messages, len(batch.Lines)); err != nil {
 			return &publishError{err}
 		}
@@ -95,10 +96,7 @@ func checkFile(ctx context.Context, file *os.File, size int64, options records.O
 		if err := encoder.resetDecoder(); err != nil {
 			return nil, err
 		}
-		if err := eachBatch(ctx, reader, func(batch *records.Batch) error {
-			_, err := encoder.encode(batch)
-			return err
-		}); err != nil {
+		if err := eachBatch(ctx, reader, encoder.check); err != nil {
 			return nil, err
 		}
 	}
@@ -106,6 +104,7 @@ func checkFile(ctx context.Context, file *os.File, size int64, options records.O
 }
 
 // eachBatch reads on another goroutine, which also lets a signal end the wait for a pipe.
+// use may not keep the batch.
 func eachBatch(ctx context.Context, reader *records.Reader, use func(*records.Batch) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -127,6 +126,7 @@ func eachBatch(ctx context.Context, reader *records.Reader, use func(*records.Ba
 			if err := use(batch); err != nil {
 				return err
 			}
+			batch.Release()
 		case err := <-ended:
 			switch {
 			case !errors.Is(err, io.EOF):

@@ -16,6 +16,8 @@ import (
 type Batch struct {
 	// allOrNone marks a transaction's messages.
 	allOrNone bool
+	// isPooled marks a batch from batchPool.
+	isPooled bool
 
 	Runs []*table.Messages
 	// Wait bounds the wait for room in the queue. Below zero, the call waits
@@ -87,10 +89,13 @@ func Messages(topic string, count int, at func(i int) (key, value []byte), set *
 }
 
 // batchPool reuses batches, so that publishing one message at a time does not allocate.
-var batchPool = sync.Pool{New: func() any { return BatchOf(&table.Messages{}) }}
+var batchPool = sync.Pool{New: func() any { return &Batch{Runs: []*table.Messages{{}}, isPooled: true} }}
 
-// Release gives back the memory of a batch from Bytes or Messages, once it has been published.
+// Release gives back the memory of a batch, once it has been published.
 func (p *Batch) Release() {
+	if !p.isPooled {
+		return
+	}
 	p.Outputs = nil
 	if ms := p.Runs[0]; cap(ms.Bytes) <= kafka.RunBytes && cap(ms.List) <= kafka.RunMessages {
 		batchPool.Put(p)

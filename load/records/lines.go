@@ -36,8 +36,7 @@ func (p *jsonParser) takeLines(w *window, into *Batch) bool {
 	}
 	hash := maphash.Bytes(seed, text)
 	if !p.checked[hash] && !areObjects(into.Records) {
-		into.Records.Truncate(0)
-		into.Lines = into.Lines[:0]
+		into.clear()
 		return false
 	}
 	w.take(len(text))
@@ -47,18 +46,31 @@ func (p *jsonParser) takeLines(w *window, into *Batch) bool {
 	return true
 }
 
+// missesPerShape keeps a file of many shapes from paying to learn each.
+const missesPerShape = 64
+
 func areObjects(records *table.Vector) bool {
 	text, count := records.Elem.Data, records.Len()
 	valid := make([]bool, 4*runtime.GOMAXPROCS(0))
 	_ = table.Parallel(len(valid), len(text), func(worker int) error {
 		var scanner json.Scanner
 		var t tape.Tape
+		var usual shape
+		misses := 0
 		from, to := count*worker/len(valid), count*(worker+1)/len(valid)
 		for i := from; i < to; i++ {
-			t.Reset(records.Bytes(i))
+			record := records.Bytes(i)
+			if usual.matches(record) {
+				continue
+			}
+			t.Reset(record)
 			if t.Source[0] != '{' || scanner.Value(&t, 0, 0) != len(t.Source) {
 				return nil
 			}
+			if misses%missesPerShape == 0 {
+				usual.learn(record)
+			}
+			misses++
 		}
 		part := text[records.Start(from):records.Start(to)]
 		valid[worker] = utf8.Valid(part) && bytes.IndexByte(part, '\r') < 0

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/qkafka/qkafka/format/csv"
 	"github.com/qkafka/qkafka/format/json"
@@ -105,6 +106,32 @@ func (b *Batch) Slice(from, to int) *Batch {
 	return &Batch{b.Records.Slice(from, to), b.Lines[from:to]}
 }
 
+// Longest returns a batch of only the longest record.
+func (b *Batch) Longest() *Batch {
+	longest, most, start := 0, 0, 0
+	for i, end := range b.Records.Ends {
+		if end-start > most {
+			longest, most = i, end-start
+		}
+		start = end
+	}
+	return b.Slice(longest, longest+1)
+}
+
+// batchPool reuses batches, since fresh pages cost more than the parsing of JSON lines.
+var batchPool = sync.Pool{New: func() any { return &Batch{Records: table.NewList(table.Char)} }}
+
+// Release gives back the memory of a batch from Next, which nothing may use again.
+func (b *Batch) Release() {
+	b.clear()
+	batchPool.Put(b)
+}
+
+func (b *Batch) clear() {
+	b.Records.Truncate(0)
+	b.Lines = b.Lines[:0]
+}
+
 func (b *Batch) endRecord(line int) {
 	b.Records.EndItem()
 	b.Lines = append(b.Lines, line)
@@ -149,8 +176,10 @@ func (r *Reader) Restart(file io.Reader) (retyped bool) {
 // Next returns the records that are available, waiting for at least one, or io.EOF. It
 // returns the records before a bad line first, and the error on the next call.
 func (r *Reader) Next() (*Batch, error) {
-	batch := &Batch{Records: table.NewList(table.Char)}
-	batch.Records.Elem.Data = make([]byte, 0, r.size+r.size/16)
+	batch := batchPool.Get().(*Batch)
+	if cap(batch.Records.Elem.Data) < r.size {
+		batch.Records.Elem.Data = make([]byte, 0, r.size+r.size/16)
+	}
 	for r.err == nil && len(batch.Lines) == 0 {
 		if r.window.ended {
 			r.err = io.EOF
