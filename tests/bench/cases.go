@@ -161,12 +161,15 @@ var otherCases = []benchCase{
 		sides: []side{
 			{"c-append", oursC, "publish", copied(times(0.5))},
 			{"librdkafka", bareC, "publish", copied(times(0.5))},
+			{"c-append-keyed", oursC, "keyed", copied(times(0.5))},
+			{"librdkafka-keyed", bareC, "keyed", copied(times(0.5))},
 			// Row by row, the full count would take minutes.
 			{"q-append", oursQ, "publish", copied(times(0.0625))},
 			{"q-jj-pub", oursQ, "pubeach", copied(times(0.0625))},
 		},
 		targets: []target{
-			{metric: rate, side: "c-append", against: "librdkafka", atLeast: 0.85},
+			{metric: rate, side: "c-append", against: "librdkafka", atLeast: 0.9},
+			{metric: rate, side: "c-append-keyed", against: "librdkafka-keyed", atLeast: 0.9},
 			{metric: rate, side: "q-append", against: "q-jj-pub", atLeast: 2},
 		},
 	},

@@ -28,7 +28,7 @@ func loadCase() benchCase {
 			{name: "jq-kcat-csv", host: shell("kcat", "jq"), mode: `tail -n +2 "$3" | jq -Rc '` + fromCSV + `' | ` + kcatPublish},
 		},
 		targets: []target{
-			{metric: rate, side: "pub-json", against: "kcat-json", atLeast: 1},
+			{metric: rate, side: "pub-json", against: "kcat-json", atLeast: 1.2},
 			{metric: rate, side: "pub-csv", against: "jq-kcat-csv", atLeast: 1},
 		},
 	}

@@ -12,6 +12,7 @@ static rd_kafka_topic_t *producerTopic;
 static int64_t bytes, delivered;
 /* Unless NULL, gets a copy of each message received. */
 static rd_kafka_message_t *kept;
+static int is_keyed;
 
 static void check(const char *what, rd_kafka_resp_err_t err) {
     if (err) die(what, rd_kafka_err2str(err));
@@ -129,16 +130,33 @@ static void close_consumer(void) {
     consumer = NULL;
 }
 
+/* Points each kept message's key at the sym in its value. */
+static void key_by_sym(void) {
+    static const char before[] = "\"sym\":\"";
+    for (int64_t i = 0; i < rows; i++) {
+        char *member = strstr(kept[i].payload, before);
+        if (!member) die("key", "a message has no sym");
+        kept[i].key = member + strlen(before);
+        kept[i].key_len = strcspn(kept[i].key, "\"");
+    }
+}
+
 static void publish(void) {
     kept = allocate(number("BENCH_ROWS") + BATCH, sizeof *kept);
     subscribe();
     receive_until(number("BENCH_ROWS"));
     close_consumer();
+    if (is_keyed) key_by_sym();
     open_outlet(text("BENCH_OUT"));
     deliver_until(number("BENCH_OPENERS"));
     mark("start");
     deliver_until(rows);
     mark("stop");
+}
+
+static void publish_keyed(void) {
+    is_keyed = 1;
+    publish();
 }
 
 void finish(void) {
@@ -149,4 +167,4 @@ void finish(void) {
     rd_kafka_destroy(producer);
 }
 
-const mode modes[] = {{"publish", publish}, {0}};
+const mode modes[] = {{"publish", publish}, {"keyed", publish_keyed}, {0}};

@@ -16,6 +16,7 @@ static qk_handle opened;
 static int64_t checksum;
 static const char *sub_options = "{" TYPES "}";
 static const char *read_options = "{" TYPES "}";
+static const char *append_options;
 /* Unless NULL, takes the batches as they come, to be summed after the clock stops. */
 static qk_table *landed;
 static size_t landed_count;
@@ -148,7 +149,7 @@ static void deliver(qk_table view, int64_t first, int64_t count) {
     view.schema.children += skipped, view.array.children += skipped;
     view.schema.n_children = view.array.n_children = TRADE_COLUMNS;
     view.array.offset = first, view.array.length = count;
-    CHECK(qk_append(alias(), text("BENCH_OUT"), &view, NULL, &err));
+    CHECK(qk_append(alias(), text("BENCH_OUT"), &view, append_options, &err));
     CHECK(qk_flush(alias(), FLUSH_MS, &err));
 }
 
@@ -160,6 +161,11 @@ static void publish(void) {
     mark("start");
     deliver(table, openers, table.array.length - openers);
     mark("stop");
+}
+
+static void publish_keyed(void) {
+    append_options = "{\"keycol\":\"sym\"}";
+    publish();
 }
 
 static void publish_one(qk_status (*publish)(qk_handle, const char *, const qk_message *, size_t, const char *, qk_error *)) {
@@ -210,4 +216,4 @@ void finish(void) {
 
 const mode modes[] = {{"land", land}, {"read", read_whole}, {"publish", publish}, {"inferred", consume_inferred},
                       {"avro", consume_avro}, {"protobuf", consume_protobuf}, {"calls", calls},
-                      {"ordered", read_ordered}, {0}};
+                      {"ordered", read_ordered}, {"keyed", publish_keyed}, {0}};
