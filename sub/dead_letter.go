@@ -48,7 +48,9 @@ func (s *Subscriber) sendDeadLetters(b *Batch, letters *table.Messages) (deliver
 			return
 		}
 		if err != nil {
-			s.endRun(b.holdFor(kafka.CodeDelivery, fmt.Errorf("dead letters: %w", err)))
+			// A missing topic shows only as a timeout, because the producer waits for it to be created.
+			cause := fmt.Errorf("dead letters: %w; check that the topic %s exists and can be written", err, letters.Topic)
+			s.endRun(b.holdFor(kafka.CodeDelivery, cause))
 			return
 		}
 		if b.Transaction != nil { // they are dropped if it aborts, so a retry must stage them again

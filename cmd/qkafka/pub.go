@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/qkafka/qkafka/internal/option"
+	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/load"
 )
 
@@ -79,7 +81,11 @@ The status is 0 only if there were records and all were delivered.`,
 		if err != nil {
 			return err
 		}
-		return load.File(cmd.Context(), alias, args[0], file, reading, publishing, raw)
+		err = load.File(cmd.Context(), alias, args[0], file, reading, publishing, raw)
+		if kafka.IsUnknownTopic(err) && !cmd.Flags().Changed("partition") {
+			return fmt.Errorf("%w; check the name, or run: qkafka topic create %s --partitions 1", err, args[0])
+		}
+		return err
 	}
 	return cmd
 }

@@ -166,6 +166,14 @@ func TestRawIngestLandsThePayloadBesideItsMessageColumns(t *testing.T) {
 	require.Regexp(t, `^{"topic":".*","partition":0,"offset":0,"msgtime":".*","msgkey":"k","headers":{},"data":"<xml/>"}$`, g.landed()[0])
 }
 
+func TestIngestNamesAMissingDeadLetterTopic(t *testing.T) {
+	g := newIngestion(t, 1, "not JSON")
+	dead := g.TopicName()
+	log := g.run(1, "-G", g.group, "--stop-at-end", "--dead-letter", dead,
+		"-X", "allow.auto.create.topics=false", "-X", "topic.metadata.propagation.max.ms=100")
+	require.Contains(t, log, "check that the topic "+dead+" exists")
+}
+
 func TestIngestRefusesWhatCouldNeverWork(t *testing.T) {
 	g := newIngestion(t, 1)
 	require.Contains(t, g.run(1), "--group or --checkpoint")

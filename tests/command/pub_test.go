@@ -142,6 +142,12 @@ func TestPubNamesAMissingTopicBeforeTheTimeout(t *testing.T) {
 	got := run(t, "a\n1\n", nil, "pub", "-b", b.Addr(), topic, "--timeout=20s", "-X", "allow.auto.create.topics=false")
 	assert.Equal(t, 1, got.Status)
 	assert.Contains(t, got.Stderr, topic+": Broker: Unknown topic")
+
+	_, advice, found := strings.Cut(got.Stderr, "run: qkafka ")
+	require.True(t, found, got.Stderr)
+	created := run(t, "", nil, append(strings.Fields(advice), "-b", b.Addr())...)
+	require.Zero(t, created.Status, created.Stderr)
+	assert.Zero(t, run(t, "a\n1\n", nil, "pub", "-b", b.Addr(), topic).Status)
 }
 
 func TestPubRegistersASchemaOnlyForAGoodFile(t *testing.T) {
