@@ -87,3 +87,6 @@ func (a *Alias) clusterFor(topic string) (kafka.Cluster, error) {
 	}
 	return a.ensureCluster()
 }
+
+// IsUnknownTopic reports whether a publish failed because its topic or partition does not exist.
+func IsUnknownTopic(err error) bool { return kafka.IsUnknownTopic(err) }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/qkafka/qkafka/handle"
 	"github.com/qkafka/qkafka/internal/option"
-	"github.com/qkafka/qkafka/kafka"
 	"github.com/qkafka/qkafka/load"
 )
 
@@ -82,7 +82,7 @@ The status is 0 only if there were records and all were delivered.`,
 			return err
 		}
 		err = load.File(cmd.Context(), alias, args[0], file, reading, publishing, raw)
-		if kafka.IsUnknownTopic(err) && !cmd.Flags().Changed("partition") {
+		if handle.IsUnknownTopic(err) && !cmd.Flags().Changed("partition") {
 			return fmt.Errorf("%w; check the name, or run: qkafka topic create %s --partitions 1", err, args[0])
 		}
 		return err
