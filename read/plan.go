@@ -13,6 +13,10 @@ import (
 
 // Topics returns the topics that a request names, each once.
 func (r *Request) Topics() (topics []string) {
+	// An address given by mistake stays whole, so that the error can hide its password.
+	if strings.Contains(r.Topic, "@") {
+		return []string{r.Topic}
+	}
 	for name := range strings.SplitSeq(r.Topic, ",") {
 		if !slices.Contains(topics, name) {
 			topics = append(topics, name)
