@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -26,39 +25,21 @@ func Text(file io.Reader) io.Reader {
 // window is the text that has been read from the file but not yet parsed.
 type window struct {
 	source       *bufio.Reader
-	decoded      io.Reader // nil until the first fill
+	decoded      io.Reader
 	buffer, text []byte
 	line         int // the line number at which text starts
 	ended        bool
 }
 
 func newWindow(file io.Reader) *window {
-	return &window{source: bufio.NewReaderSize(file, readBytes), line: 1}
-}
-
-// chooseDecoder spares a file with no byte-order mark the decoder, which copies all of it twice.
-func (w *window) chooseDecoder() error {
-	first, err := w.source.Peek(1)
-	switch {
-	case err != nil:
-		return err
-	case first[0] < utf8.RuneSelf:
-		w.decoded = w.source
-	default:
-		w.decoded = Text(w.source)
-	}
-	return nil
+	source := bufio.NewReaderSize(file, readBytes)
+	return &window{source: source, decoded: Text(source), line: 1}
 }
 
 // fill reads the input that is available, and blocks only if there is none.
 func (w *window) fill() error {
 	if len(w.text) > maxRecord {
 		return w.errorAt(0, fmt.Errorf("no record ends within %d MB: is a quote or a bracket left open?", maxRecord>>20))
-	}
-	if w.decoded == nil {
-		if err := w.chooseDecoder(); err != nil {
-			return err
-		}
 	}
 	unfinished := len(w.text)
 	if size := unfinished + max(2*readBytes, min(unfinished, maxRecord-unfinished)); cap(w.buffer) < size {
