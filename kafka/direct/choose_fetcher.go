@@ -16,7 +16,7 @@ func (f *fallback) newFetcher(create func(kafka.Cluster) (kafka.Fetcher, error))
 	if err != nil {
 		return nil, err
 	}
-	return lateFetcher(sync.OnceValue(func() kafka.Fetcher {
+	return &lateFetcher{sync.OnceValue(func() kafka.Fetcher {
 		chosen := f.decided()
 		if chosen == nil || chosen == f.direct {
 			return direct
@@ -27,13 +27,13 @@ func (f *fallback) newFetcher(create func(kafka.Cluster) (kafka.Fetcher, error))
 		}
 		direct.Close()
 		return fetcher
-	})), nil
+	})}, nil
 }
 
-// lateFetcher is the fetcher that the function returns.
-type lateFetcher func() kafka.Fetcher
+// lateFetcher is the fetcher that get returns.
+type lateFetcher struct{ get func() kafka.Fetcher }
 
-func (get lateFetcher) Open(topic string, wake func()) kafka.Feed { return get().Open(topic, wake) }
-func (get lateFetcher) Explain(err error) error                   { return get().Explain(err) }
-func (get lateFetcher) AddStats(stats kafka.Stats)                { get().AddStats(stats) }
-func (get lateFetcher) Close()                                    { get().Close() }
+func (l *lateFetcher) Open(topic string, wake func()) kafka.Feed { return l.get().Open(topic, wake) }
+func (l *lateFetcher) Explain(err error) error                   { return l.get().Explain(err) }
+func (l *lateFetcher) AddStats(stats kafka.Stats)                { l.get().AddStats(stats) }
+func (l *lateFetcher) Close()                                    { l.get().Close() }
