@@ -351,7 +351,12 @@ func TestNothingIsAllocatedPerMessage(t *testing.T) {
 			w.routeOptions = dict{"types", w.routeOptions[1]}
 		}
 		ms, d := messages(w.payloads...), w.decoder(t, "meta", list{"topic", "offset"})
-		columns := len(d.Decode(ms).Parts[0].Rows.Columns)
-		require.Less(t, testing.AllocsPerRun(2, func() { d.Decode(ms) }), float64(30+6*columns), name)
+		rows := d.Decode(ms).Parts[0].Rows
+		perColumn := 6
+		if rows.Len() > ms.Len() {
+			perColumn = 10 // each column grows a few times past one row for each message
+		}
+		limit := 30 + perColumn*len(rows.Columns)
+		require.Less(t, testing.AllocsPerRun(2, func() { d.Decode(ms) }), float64(limit), name)
 	}
 }
