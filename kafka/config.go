@@ -107,28 +107,13 @@ func NewConfig(cfg map[string]string) (*Config, error) {
 		}
 		c.user[key] = value
 	}
-	if err := errors.Join(c.try(c.consumerSettings(forGroup), consumerRole), c.readLimits()); err != nil {
+	if err := errors.Join(c.consumerSettings(forGroup).try(consumerRole), c.readLimits()); err != nil {
 		return nil, err
 	}
 	if err := c.readTokenSource(cfg[keyTokenFile]); err != nil {
 		return nil, err
 	}
-	return c, c.try(c.ForTransactions().producerSettings(), producerRole)
-}
-
-// independentKeys name no file, and conflict neither with each other nor with a default.
-// So checkSetting is all the check that they need.
-var independentKeys = []string{keyBrokers, keyGroup, "client.id", "topic.metadata.propagation.max.ms", "compression.codec", "enable.idempotence"}
-
-// try checks settings on a trial client, unless cfg has only independentKeys. Starting and
-// joining a client's threads would be a large part of a short command's time.
-func (c *Config) try(s settings, r role) error {
-	for key := range c.user {
-		if !slices.Contains(independentKeys, key) {
-			return s.try(r)
-		}
-	}
-	return nil
+	return c, c.ForTransactions().producerSettings().try(producerRole)
 }
 
 func (c *Config) readFetcher(cfg map[string]string) error {
