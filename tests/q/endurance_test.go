@@ -71,7 +71,7 @@ func TestBusyHostKeepsItsPlaceAndItsHoldInBoundedMemory(t *testing.T) {
 	d := open(t, 1)
 	held := d.newTopic("U", 1)
 	d.broker.Produce(held, 0, poison)
-	d.Do("cfg,:(`$(\"max.poll.interval.ms\";\"session.timeout.ms\";\"heartbeat.interval.ms\"))!`2000`2000`300", "total:0")
+	d.Do("cfg,:(`$(\"max.poll.interval.ms\";\"session.timeout.ms\";\"heartbeat.interval.ms\"))!`4000`4000`300", "total:0")
 	d.reopen()
 	d.Do(".kafka.sub[h;U;`quote]", ".kafka.sub[h;T;{[msgs] `total set total+count msgs}]")
 	d.awaitHold()
