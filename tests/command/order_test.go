@@ -14,7 +14,7 @@ import (
 func TestReadMergesTopicsAndTakesShortTimes(t *testing.T) {
 	b := broker.Start(t)
 	topics, now := []string{b.Topic(1), b.Topic(1)}, time.Now()
-	for n, hours := range []time.Duration{-60, -50, -1, 50} {
+	for n, hours := range []time.Duration{-60, -50, -1, 0} {
 		b.ProduceRecords(&kgo.Record{Topic: topics[n%2], Value: []byte(numbered(n, n+1)[0]), Timestamp: now.Add(hours * time.Hour)})
 	}
 	read := "read " + strings.Join(topics, ",") + " --meta none --format csv "
