@@ -208,7 +208,7 @@ func TestUntilStopsOnlyWhereTheBrokerStampedTheRestLater(t *testing.T) {
 				tc.change(i, &batches[i])
 			}
 			served := s.ServeStamped(s.topic, batches)
-			r, err := s.host().Read(t.Context(), read.Request{Topic: s.topic, Options: option.Of(option.Until.Is(afterOpening(2 * minute))).Dict()})
+			r, err := s.host(cfg{"qkafka.fetcher": "direct"}).Read(t.Context(), read.Request{Topic: s.topic, Options: option.Of(option.Until.Is(afterOpening(2 * minute))).Dict()})
 			require.NoError(t, err)
 			served.Store(0) // probes have no fixed number
 			all, err := r.All(t.Context())
